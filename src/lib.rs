@@ -1,0 +1,12 @@
+//! Tracks a face's 3D pose and its lighting through video, with compute shaders.
+
+mod camera;
+mod light;
+mod picture;
+mod pose;
+
+pub use camera::{Camera, Lens, Rect};
+pub use glam;
+pub use light::Light;
+pub use picture::{Picture, PictureError, Plane, YuvMatrix, YuvRange};
+pub use pose::Pose;
