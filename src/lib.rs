@@ -2,11 +2,14 @@
 
 mod camera;
 mod light;
+mod pending_file;
 mod picture;
 mod pose;
+pub mod video;
 
 pub use camera::{Camera, Lens, Rect};
 pub use glam;
 pub use light::Light;
+pub use pending_file::PendingFile;
 pub use picture::{Picture, PictureError, Plane, YuvMatrix, YuvRange};
 pub use pose::Pose;

@@ -1,0 +1,20 @@
+//! Everything that needs FFmpeg.
+//!
+//! libavfilter is left out on purpose: loading it and its dependencies doubles the time to start the program.
+
+mod convert;
+mod decode;
+mod encode;
+mod hdr;
+mod log;
+mod planes;
+
+pub(super) use convert::YuvFrame;
+pub(super) use decode::Decoder;
+pub use encode::VideoWriter;
+
+impl From<ffmpeg_next::Error> for super::Fault {
+    fn from(error: ffmpeg_next::Error) -> Self {
+        Self::Codec(error.to_string())
+    }
+}

@@ -1,0 +1,22 @@
+//! Frames from video files, image folders and pipes, and MP4 files from frames.
+//!
+//! ```no_run
+//! for frame in ninelight::video::Video::open("clip.mp4")? {
+//!     let frame = frame?;
+//!     println!("frame {} at {:.3} s is {} pixels", frame.number, frame.timestamp, frame.picture().size());
+//! }
+//! # Ok::<(), ninelight::video::VideoError>(())
+//! ```
+
+mod error;
+#[cfg(feature = "ffmpeg")]
+mod ffmpeg;
+mod frame;
+mod images;
+mod reader;
+
+#[cfg(feature = "ffmpeg")]
+pub use self::ffmpeg::VideoWriter;
+pub use error::{Fault, VideoError};
+pub use frame::Frame;
+pub use reader::Video;

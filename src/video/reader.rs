@@ -1,0 +1,156 @@
+//! Opens any kind of input and decodes it ahead on a thread.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use image::ImageFormat;
+
+use super::images::{self, Animation, Stills};
+use super::{Fault, Frame, VideoError};
+
+/// Takes each frame in turn, and breaks when no more are wanted.
+pub(super) type Sink<'a> = dyn FnMut(Frame) -> ControlFlow<()> + 'a;
+
+/// An opened input.
+pub(super) trait Source: Send {
+    /// How many frames it claims to have.
+    fn frame_count(&self) -> Option<u64>;
+
+    /// Frames a second.
+    fn frame_rate(&self) -> f64 {
+        Video::DEFAULT_FRAME_RATE
+    }
+
+    /// How many decoded frames may wait.
+    fn queue_length(&self) -> usize {
+        4
+    }
+
+    /// Gives the sink every frame that can be decoded, and only then reports damage.
+    fn decode(self: Box<Self>, sink: &mut Sink) -> Result<(), Fault>;
+}
+
+/// The frames of a video, in display order, decoded a few ahead on a thread of their own.
+///
+/// A damaged video yields every frame that can be decoded, then one error. Nothing follows an error.
+#[derive(Debug)]
+pub struct Video {
+    path: PathBuf,
+    frame_count: Option<u64>,
+    frame_rate: f64,
+    /// `Ok(None)` marks a clean end, which a decoder that died could not send.
+    queue: Option<Receiver<Result<Option<Frame>, Fault>>>,
+}
+
+impl Video {
+    /// The path that stands for standard input.
+    pub const STANDARD_INPUT: &str = "-";
+    /// The frames a second of image folders, and of videos that state none.
+    pub const DEFAULT_FRAME_RATE: f64 = 30.0;
+    /// The most pixels accepted in a frame.
+    pub const MAX_PIXELS: u32 = 1 << 27;
+
+    /// Opens a video file, an image, a folder of images in natural order, or `-` for standard input.
+    ///
+    /// The first video file opened takes over FFmpeg's log for the whole process, so that FFmpeg prints nothing.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, VideoError> {
+        let path = path.as_ref();
+        let source = open_source(path).map_err(|fault| fault.of(path))?;
+        let (frame_count, frame_rate) = (source.frame_count(), source.frame_rate());
+        let (sender, queue) = mpsc::sync_channel(source.queue_length());
+        // Never joined: it may be waiting on a silent pipe. It ends once the queue is dropped.
+        let decode = move || {
+            let end = source.decode(&mut |frame| match sender.send(Ok(Some(frame))) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            });
+            sender.send(end.map(|()| None)).ok();
+        };
+        thread::Builder::new().name("decode".into()).spawn(decode).map_err(|error| Fault::Io(error).of(path))?;
+        Ok(Self { path: path.into(), frame_count, frame_rate, queue: Some(queue) })
+    }
+
+    /// The number of frames that the file states or implies. It is a hint, good for a progress bar.
+    pub fn frame_count(&self) -> Option<u64> {
+        self.frame_count
+    }
+
+    /// The mean number of frames a second.
+    pub fn frame_rate(&self) -> f64 {
+        self.frame_rate
+    }
+
+    /// Like [`Iterator::next`], but gives `None` as soon as `stop` holds, even while the input is silent.
+    pub fn next_unless(&mut self, stop: impl Fn() -> bool) -> Option<Result<Frame, VideoError>> {
+        let message = loop {
+            if stop() {
+                return None;
+            }
+            match self.queue.as_ref()?.recv_timeout(Duration::from_millis(100)) {
+                Ok(message) => break message,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break Err(Fault::Codec("the decoder crashed".into())),
+            }
+        };
+        if !matches!(message, Ok(Some(_))) {
+            self.queue = None;
+        }
+        message.map_err(|fault| fault.of(&self.path)).transpose()
+    }
+}
+
+impl Iterator for Video {
+    type Item = Result<Frame, VideoError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_unless(|| false)
+    }
+}
+
+fn open_source(path: &Path) -> Result<Box<dyn Source>, Fault> {
+    if path == Path::new(Video::STANDARD_INPUT) {
+        return open_stream(standard_input()?, path);
+    }
+    if path.is_dir() {
+        return Ok(Box::new(Stills::in_folder(path)?));
+    }
+    let mut file = File::open(path)?;
+    // Raw MJPEG begins as a JPEG image does, and a pipe cannot be read twice.
+    let is_mjpeg = path.extension().is_some_and(|e| e.eq_ignore_ascii_case("mjpeg") || e.eq_ignore_ascii_case("mjpg"));
+    if is_mjpeg || !file.metadata()?.is_file() {
+        return open_stream(file, path);
+    }
+    if file.read(&mut [0])? == 0 {
+        return Err(Fault::Empty);
+    }
+    file.rewind()?;
+    match images::format_of(path)? {
+        Some(ImageFormat::Gif) => Ok(Box::new(Animation::open(file)?)),
+        Some(_) => Ok(Box::new(Stills::single(path))),
+        None => open_stream(file, path),
+    }
+}
+
+/// Standard input as a file, which can seek when the shell redirected one.
+fn standard_input() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    handle.map(File::from)
+}
+
+#[cfg(feature = "ffmpeg")]
+fn open_stream(file: File, path: &Path) -> Result<Box<dyn Source>, Fault> {
+    Ok(Box::new(super::ffmpeg::Decoder::open(file, path)?))
+}
+
+#[cfg(not(feature = "ffmpeg"))]
+fn open_stream(_: File, _: &Path) -> Result<Box<dyn Source>, Fault> {
+    Err(Fault::NoFfmpeg)
+}
