@@ -1,10 +1,12 @@
 //! Tracks a face's 3D pose and its lighting through video, with compute shaders.
 
 mod camera;
+pub mod face;
 mod light;
 mod pending_file;
 mod picture;
 mod pose;
+pub mod register;
 pub mod video;
 
 pub use camera::{Camera, Lens, Rect};

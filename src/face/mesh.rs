@@ -1,0 +1,62 @@
+//! A triangle mesh with smooth normals.
+
+use glam::{Vec2, Vec3};
+
+/// A surface in head axes: millimetres, x towards the picture's right, y down and z into the head, from the point
+/// midway between the eyes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mesh {
+    /// The vertices.
+    pub positions: Vec<Vec3>,
+    /// The outward unit normal at each vertex. On the front of the face its z is negative.
+    pub normals: Vec<Vec3>,
+    /// The texture coordinates of each vertex, from 0 to 1 with v down.
+    pub uvs: Vec<Vec2>,
+    /// Vertex indices `[a, b, c]`, ordered so that `(b − a) × (c − a)` points outward.
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Mesh {
+    /// A mesh with smooth normals.
+    ///
+    /// # Panics
+    /// If `positions` and `uvs` differ in length, or a triangle names a vertex beyond them.
+    pub fn new(positions: Vec<Vec3>, uvs: Vec<Vec2>, triangles: Vec<[u32; 3]>) -> Self {
+        let mut mesh = Self { positions: Vec::new(), normals: Vec::new(), uvs, triangles };
+        mesh.set_positions(positions);
+        mesh
+    }
+
+    /// Moves the vertices and recomputes their normals.
+    ///
+    /// # Panics
+    /// If the number of vertices changes.
+    pub fn set_positions(&mut self, positions: Vec<Vec3>) {
+        assert_eq!(positions.len(), self.uvs.len(), "a mesh needs one position for each texture coordinate");
+        self.positions = positions;
+        let mut sums = vec![Vec3::ZERO; self.positions.len()];
+        for &triangle in &self.triangles {
+            // Weighting by area keeps thin triangles, whose normals are noisy, from showing.
+            let normal = self.area_normal(triangle);
+            for vertex in triangle {
+                sums[vertex as usize] += normal;
+            }
+        }
+        self.normals = sums.into_iter().map(|sum| sum.normalize_or(Vec3::NEG_Z)).collect();
+    }
+
+    /// A triangle's outward normal, as long as its area in square millimetres.
+    pub fn area_normal(&self, triangle: [u32; 3]) -> Vec3 {
+        let [a, b, c] = triangle.map(|vertex| self.positions[vertex as usize]);
+        (b - a).cross(c - a) / 2.0
+    }
+
+    /// Each edge once, as its two vertices with the lower first, in order.
+    pub fn edges(&self) -> Vec<[usize; 2]> {
+        let sides = self.triangles.iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]);
+        let mut edges: Vec<_> = sides.map(|(a, b)| [a.min(b) as usize, a.max(b) as usize]).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        edges
+    }
+}

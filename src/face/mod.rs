@@ -1,0 +1,25 @@
+//! The face model as plain data: a mesh and its albedo.
+
+pub mod anatomy;
+mod generic;
+mod mesh;
+
+pub use mesh::Mesh;
+
+/// The mean luminance of every face's albedo. Video fixes only the product of light and albedo, so this sets the
+/// scale of the light.
+pub const MEAN_ALBEDO: f32 = 0.5;
+
+/// A face's shape and colour.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Face {
+    /// The surface, in head axes.
+    pub mesh: Mesh,
+    /// Linear reflectance over the mesh's texture coordinates. Texel (x, y) is centred on `(x + ½, y + ½) / size`.
+    pub albedo: image::Rgb32FImage,
+}
+
+/// The luminance of a linear colour with sRGB primaries.
+pub fn luminance(colour: [f32; 3]) -> f32 {
+    glam::Vec3::from(colour).dot(glam::Vec3::new(0.2126, 0.7152, 0.0722))
+}

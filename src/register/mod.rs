@@ -1,0 +1,25 @@
+//! Finding a face and its starting pose: automatically with two small networks, or from seven points.
+
+mod crop;
+mod detect;
+mod error;
+mod fetch;
+mod finder;
+mod landmarks;
+mod network;
+mod personal;
+mod points_file;
+mod region;
+mod seven_points;
+mod similarity;
+mod tiles;
+
+pub use detect::Detection;
+pub use error::RegisterError;
+pub use fetch::{FetchProgress, NetworkSource, NetworkStore};
+pub use finder::{FaceFinder, LandmarkCrop};
+pub use landmarks::Landmarks;
+pub use region::Region;
+pub use seven_points::{PointsError, SevenPoints};
+pub use similarity::Similarity;
+pub use tiles::Effort;

@@ -1,0 +1,59 @@
+//! Where the detector looks. It needs a face to span about a sixth of its view, so small faces need tiles.
+
+use glam::{DVec2, UVec2};
+
+use super::Region;
+
+/// The side of each level's tiles over that of the level above.
+const SHRINK: f64 = 0.4;
+/// The longest step between tiles, over their side. The overlap holds any face that the level above would miss.
+const STEP: f64 = 0.75;
+/// Smaller tiles would find faces with too few pixels to track.
+const LEAST_SIDE: f64 = 120.0;
+/// Levels, counting the whole picture. Each has about six times the tiles of the one above.
+const LEVELS: i32 = 3;
+
+/// How much of the search for faces to do on one picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// One run of the detector on the whole picture, which finds faces over about a sixth of its longer side.
+    Glance,
+    /// One run of the detector, on the view that this count selects. Counting up from 0 over successive frames goes
+    /// through the whole search again and again, with large faces looked for most often.
+    Step(u64),
+    /// The whole picture and every tile.
+    Thorough,
+}
+
+impl Effort {
+    pub(super) fn views(self, size: UVec2) -> Vec<Region> {
+        let levels = levels(size);
+        match self {
+            Self::Glance => levels[0].clone(),
+            Self::Step(count) => {
+                // The levels take turns, and each goes round its own tiles.
+                let (round, level) = (count / levels.len() as u64, &levels[(count % levels.len() as u64) as usize]);
+                vec![level[(round % level.len() as u64) as usize]]
+            }
+            Self::Thorough => levels.concat(),
+        }
+    }
+}
+
+/// The views of a picture from coarse to fine, each level starting from the middle.
+pub fn levels(size: UVec2) -> Vec<Vec<Region>> {
+    let size = size.as_dvec2();
+    let sides = (0..LEVELS).map(|level| size.max_element() * SHRINK.powi(level));
+    sides.filter(|&side| side >= LEAST_SIDE.min(size.max_element())).map(|side| tiles(size, side)).collect()
+}
+
+fn tiles(size: DVec2, side: f64) -> Vec<Region> {
+    let span = (size - side).max(DVec2::ZERO);
+    let gaps = (span / (STEP * side) - 1e-6).ceil().max(DVec2::ZERO);
+    let (step, counts, middle) = (span / gaps.max(DVec2::ONE), gaps.as_uvec2() + 1, (size - 1.0) / 2.0);
+    let places = (0..counts.y).flat_map(|y| (0..counts.x).map(move |x| UVec2::new(x, y).as_dvec2()));
+    let mut tiles: Vec<_> =
+        places.map(|place| Region { centre: middle - span / 2.0 + place * step, side, roll: 0.0 }).collect();
+    tiles.sort_by(|a, b| a.centre.distance(middle).total_cmp(&b.centre.distance(middle)));
+    tiles
+}
