@@ -2,11 +2,14 @@
 
 mod camera;
 pub mod face;
+pub mod gpu;
 mod light;
 mod pending_file;
 mod picture;
 mod pose;
 pub mod register;
+pub mod render;
+pub mod track;
 pub mod video;
 
 pub use camera::{Camera, Lens, Rect};

@@ -38,6 +38,12 @@ impl Light {
     pub fn irradiance(&self, normal: DVec3) -> f64 {
         Self::basis(normal).iter().zip(&self.0).map(|(b, l)| b * l).sum()
     }
+
+    /// The irradiance facing the light, from the first two bands: a measure of its strength.
+    pub(crate) fn peak_irradiance(&self) -> f64 {
+        let basis = Self::basis(DVec3::Z);
+        basis[0] * self.0[0] + basis[2] * DVec3::from_slice(&self.0[1..4]).length()
+    }
 }
 
 impl std::ops::Add for Light {

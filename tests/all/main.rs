@@ -3,5 +3,16 @@
 #[cfg(feature = "ffmpeg")]
 mod clips;
 mod image_input;
+mod reference;
+mod render;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
+
+/// Every adapter of this machine, opened once. With none, the test fails.
+fn every_gpu() -> &'static [ninelight::gpu::Gpu] {
+    use ninelight::gpu::Gpu;
+    static GPUS: std::sync::LazyLock<Vec<Gpu>> = std::sync::LazyLock::new(|| {
+        (0..Gpu::adapters().len().max(1)).map(|index| Gpu::new(Some(&index.to_string())).unwrap()).collect()
+    });
+    &GPUS
+}

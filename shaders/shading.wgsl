@@ -1,0 +1,36 @@
+// The shading that the tracker divides out of a frame to learn albedo, and multiplies back to predict one.
+
+// As a share of the irradiance facing the light.
+const SHADE_FLOOR = 0.06;
+
+fn peak_irradiance(light: Harmonics) -> f32 {
+    return BAND_0 * light.low.x + BAND_1 * length(light.low.yzw);
+}
+
+// Nine terms ring around zero in shadow, so the irradiance is held smoothly above a floor.
+fn shade(light: Harmonics, normal: vec3f) -> f32 {
+    let e = irradiance(light, normal);
+    let floor = 2.0 * SHADE_FLOOR * peak_irradiance(light);
+    return 0.5 * (e + sqrt(e * e + floor * floor + 1e-12));
+}
+
+// Falls to 0 towards the silhouette, where a small error of shape lets in the background.
+fn facing_weight(point: vec3f, normal: vec3f) -> f32 {
+    return smoothstep(0.15, 0.55, -dot(normalize(point), normal));
+}
+
+// The face's part of a frame, in linear light.
+struct Crop {
+    camera: Pinhole,
+    // The last texel that holds pixels of this frame.
+    last: vec2f,
+    // Added before taking a logarithm, so that noise in dark pixels does not count as contrast.
+    dark: f32,
+}
+
+// Linear values from here up may have been cut off by the sensor.
+const CLIPPED = 0.92;
+
+fn in_crop(crop: Crop, at: vec2f) -> bool {
+    return all(at >= vec2f(0.0)) && all(at <= crop.last);
+}

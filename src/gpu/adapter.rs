@@ -1,0 +1,93 @@
+//! Listing adapters and choosing one.
+
+use std::fmt;
+
+use wgpu::{Backend, Backends, DeviceType};
+
+use super::GpuError;
+
+/// A GPU or software rasteriser, reached through one back end.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    pub(super) handle: wgpu::Adapter,
+    info: wgpu::AdapterInfo,
+}
+
+impl Adapter {
+    /// The device's name, as its driver gives it.
+    pub fn name(&self) -> &str {
+        &self.info.name
+    }
+
+    /// The back end: `vulkan`, `metal`, `dx12` or `gl`.
+    pub fn backend(&self) -> &'static str {
+        self.info.backend.to_str()
+    }
+
+    /// Whether the shaders run on the CPU.
+    pub fn is_software(&self) -> bool {
+        self.info.device_type == DeviceType::Cpu
+    }
+
+    pub(super) fn failure(&self, cause: impl ToString) -> GpuError {
+        GpuError::Device { adapter: self.to_string(), cause: cause.to_string() }
+    }
+
+    /// Lower is better: hardware before software, then native back ends before GL.
+    fn rank(&self) -> (bool, bool, u8) {
+        let kind = match self.info.device_type {
+            DeviceType::DiscreteGpu => 0,
+            DeviceType::IntegratedGpu => 1,
+            _ => 2,
+        };
+        (self.is_software(), self.info.backend == Backend::Gl, kind)
+    }
+}
+
+impl fmt::Display for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.is_software() { "software" } else { "hardware" };
+        let driver = format!("{} {}", self.info.driver, self.info.driver_info);
+        write!(f, "{} [{}, {kind}, {}]", self.name(), self.backend(), driver.trim())
+    }
+}
+
+pub(super) fn list(backends: Backends) -> Vec<Adapter> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends,
+        flags: wgpu::InstanceFlags::empty().with_env(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let mut adapters: Vec<_> = pollster::block_on(instance.enumerate_adapters(backends))
+        .into_iter()
+        .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
+        .map(|handle| Adapter { info: handle.get_info(), handle })
+        .collect();
+    adapters.sort_by_key(Adapter::rank);
+    adapters
+}
+
+pub(super) fn choose(choice: Option<&str>) -> Result<Adapter, GpuError> {
+    // Loading a GL driver is slow, and it cannot win against hardware on a native back end.
+    if choice.is_none()
+        && let Some(native) = list(Backends::PRIMARY).into_iter().next()
+    {
+        let gl = if native.is_software() { list(Backends::GL) } else { Vec::new() };
+        return Ok(gl.into_iter().find(|adapter| !adapter.is_software()).unwrap_or(native));
+    }
+    let adapters = list(Backends::all());
+    let preferred = adapters.first().ok_or(GpuError::NoAdapter)?;
+    let Some(choice) = choice else { return Ok(preferred.clone()) };
+    let wanted = choice.trim().to_lowercase();
+    let found = match wanted.parse::<usize>() {
+        Ok(index) if index < adapters.len() => adapters.get(index),
+        // A short number is an index; a long one may be a model, such as 4090.
+        Ok(index) if index < 100 => None,
+        _ => (adapters.iter().find(|adapter| adapter.backend() == wanted))
+            .or_else(|| adapters.iter().find(|adapter| adapter.to_string().to_lowercase().contains(&wanted))),
+    };
+    found.cloned().ok_or_else(|| GpuError::NoSuchAdapter {
+        choice: choice.to_owned(),
+        available: adapters.iter().enumerate().map(|(index, adapter)| format!("\n  {index}: {adapter}")).collect(),
+    })
+}

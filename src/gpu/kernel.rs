@@ -1,0 +1,79 @@
+//! Compiled compute shaders and their bound resources.
+
+use glam::UVec2;
+
+use super::Gpu;
+
+/// One stage's WGSL, after the helpers that it uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Shader {
+    pub name: &'static str,
+    pub source: &'static str,
+}
+
+/// The [`Shader`] made of these files in `shaders/`; the last names it.
+macro_rules! shader {
+    ($($helper:literal)* => $stage:literal) => {
+        $crate::gpu::Shader {
+            name: $stage,
+            source: concat!(
+                $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $helper, ".wgsl")),)*
+                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $stage, ".wgsl")),
+            ),
+        }
+    };
+}
+pub(crate) use shader;
+
+/// One entry point of a shader, compiled. Every entry point has workgroups of [`Kernel::GROUP`] threads.
+#[derive(Clone)]
+pub(crate) struct Kernel {
+    gpu: Gpu,
+    pipeline: wgpu::ComputePipeline,
+}
+
+impl Kernel {
+    pub const GROUP: UVec2 = UVec2::new(8, 8);
+
+    pub fn new(gpu: &Gpu, shader: Shader, entry: &str) -> Self {
+        let module = gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: Some(shader.name),
+            source: wgpu::ShaderSource::Wgsl(shader.source.into()),
+        });
+        let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry),
+            layout: None,
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        Self { gpu: gpu.clone(), pipeline }
+    }
+
+    /// Binds resources to `@binding(0)`, `@binding(1)` and so on.
+    pub fn bind(&self, resources: &[wgpu::BindingResource<'_>]) -> Dispatch {
+        let entries: Vec<_> =
+            (0..).zip(resources).map(|(binding, r)| wgpu::BindGroupEntry { binding, resource: r.clone() }).collect();
+        let layout = self.pipeline.get_bind_group_layout(0);
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries };
+        Dispatch { pipeline: self.pipeline.clone(), resources: self.gpu.device.create_bind_group(&descriptor) }
+    }
+}
+
+/// A kernel with its resources, ready to run any number of times.
+pub(crate) struct Dispatch {
+    pipeline: wgpu::ComputePipeline,
+    resources: wgpu::BindGroup,
+}
+
+impl Dispatch {
+    /// Records a run over a grid of at least `threads`.
+    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2) {
+        let groups = (threads + Kernel::GROUP - 1) / Kernel::GROUP;
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &self.resources, &[]);
+        pass.dispatch_workgroups(groups.x, groups.y, 1);
+    }
+}

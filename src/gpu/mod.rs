@@ -1,0 +1,98 @@
+//! The compute device, and the few wgpu operations that the rest of the crate needs.
+
+mod adapter;
+mod kernel;
+#[cfg(test)]
+pub(crate) mod reflect;
+mod resources;
+
+use std::sync::{Arc, OnceLock};
+
+pub use adapter::Adapter;
+pub(crate) use kernel::{Dispatch, Kernel, Shader, shader};
+pub(crate) use resources::{Output, Texture, Uniform};
+
+/// Why the compute device cannot be opened or has stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GpuError {
+    /// No driver offers compute shaders.
+    #[error(
+        "no graphics adapter with compute shaders was found; install your GPU's driver, or a software one \
+         (on Debian and Ubuntu: apt install mesa-vulkan-drivers)"
+    )]
+    NoAdapter,
+    /// There are adapters, but not the one asked for.
+    #[error("no adapter matches {choice:?}; choose a number, or part of a name or back end, from:{available}")]
+    NoSuchAdapter {
+        /// What was asked for.
+        choice: String,
+        /// The adapters, one a line.
+        available: String,
+    },
+    /// The driver refused or lost the device.
+    #[error("the adapter {adapter} failed: {cause}; update its driver or choose another adapter")]
+    Device {
+        /// The adapter's description.
+        adapter: String,
+        /// What the driver reported.
+        cause: String,
+    },
+}
+
+/// An open compute device. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    adapter: Adapter,
+    /// The first error that wgpu reported through a callback. Its default is to panic.
+    fault: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    /// Every adapter that can run compute shaders, the preferred one first.
+    pub fn adapters() -> Vec<Adapter> {
+        adapter::list(wgpu::Backends::all())
+    }
+
+    /// Opens an adapter: by its index in [`Self::adapters`], or by part of its name or back end, in any case.
+    /// `None` takes the fastest kind of hardware, else software.
+    pub fn new(choice: Option<&str>) -> Result<Self, GpuError> {
+        let adapter = adapter::choose(choice)?;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: wgpu::Limits::downlevel_defaults().using_resolution(adapter.handle.limits()),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) =
+            pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(|error| adapter.failure(error))?;
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(error.to_string())));
+        device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("device lost ({message})")));
+        Ok(Self { device, queue, adapter, fault })
+    }
+
+    /// The adapter in use.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    pub(crate) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// Starts the recorded work without waiting for it.
+    pub(crate) fn submit(&self, encoder: wgpu::CommandEncoder) -> Option<wgpu::SubmissionIndex> {
+        self.queue.submit([encoder.finish()])
+    }
+
+    fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
+        let polled = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        match self.fault.get() {
+            Some(fault) => Err(self.adapter.failure(fault)),
+            None => polled.map(drop).map_err(|error| self.adapter.failure(error)),
+        }
+    }
+}

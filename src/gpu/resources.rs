@@ -1,0 +1,127 @@
+//! Typed buffers and textures.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use glam::UVec2;
+use wgpu::{BufferUsages, TextureFormat, TextureUsages};
+
+use super::{Gpu, GpuError};
+
+impl Gpu {
+    pub(crate) fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
+        self.device.create_buffer(&descriptor)
+    }
+}
+
+/// A kernel's parameters. A write takes effect before the whole of the next submission.
+pub(crate) struct Uniform<T> {
+    buffer: wgpu::Buffer,
+    content: PhantomData<T>,
+}
+
+impl<T: Pod> Uniform<T> {
+    pub fn new(gpu: &Gpu) -> Self {
+        let buffer = gpu.buffer(size_of::<T>(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        Self { buffer, content: PhantomData }
+    }
+
+    pub fn write(&self, gpu: &Gpu, value: &T) {
+        gpu.queue.write_buffer(&self.buffer, 0, bytemuck::bytes_of(value));
+    }
+
+    pub fn binding(&self) -> wgpu::BindingResource<'_> {
+        self.buffer.as_entire_binding()
+    }
+}
+
+/// An array that a kernel fills and the CPU reads.
+pub(crate) struct Output<T> {
+    storage: wgpu::Buffer,
+    staging: wgpu::Buffer,
+    content: PhantomData<T>,
+}
+
+impl<T: Pod> Output<T> {
+    pub fn new(gpu: &Gpu, length: usize) -> Self {
+        let bytes = length * size_of::<T>();
+        Self {
+            storage: gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+            staging: gpu.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
+            content: PhantomData,
+        }
+    }
+
+    pub fn binding(&self) -> wgpu::BindingResource<'_> {
+        self.storage.as_entire_binding()
+    }
+
+    /// Runs the recorded work, waits for it, and shows the array to `read`: one round trip.
+    pub fn finish<R>(
+        &self,
+        gpu: &Gpu,
+        mut encoder: wgpu::CommandEncoder,
+        read: impl FnOnce(&[T]) -> R,
+    ) -> Result<R, GpuError> {
+        encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, None);
+        let (mapped, on_mapped) = std::sync::mpsc::sync_channel(1);
+        encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| _ = mapped.send(result));
+        gpu.wait(gpu.submit(encoder))?;
+        // Another thread that polls the same device may be the one to run the callback.
+        on_mapped.recv().map_err(|error| gpu.adapter.failure(error))?.map_err(|error| gpu.adapter.failure(error))?;
+        let view = self.staging.get_mapped_range(..).map_err(|error| gpu.adapter.failure(error))?;
+        let result = read(bytemuck::cast_slice(&view));
+        drop(view);
+        self.staging.unmap();
+        Ok(result)
+    }
+}
+
+/// A grid of one or four floats a texel. Kernels read bulk data from textures, not buffers: software
+/// adapters fetch texels for all lanes at once, and buffer elements one lane at a time.
+#[derive(Clone)]
+pub(crate) struct Texture {
+    view: wgpu::TextureView,
+}
+
+impl Texture {
+    pub fn scalar(gpu: &Gpu, size: UVec2) -> Self {
+        Self::new(gpu, size, TextureFormat::R32Float)
+    }
+
+    pub fn vector(gpu: &Gpu, size: UVec2) -> Self {
+        Self::new(gpu, size, TextureFormat::Rgba32Float)
+    }
+
+    fn new(gpu: &Gpu, size: UVec2, format: TextureFormat) -> Self {
+        let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: extent(size),
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format,
+            usage: TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING | TextureUsages::COPY_DST,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        Self { view: texture.create_view(&Default::default()) }
+    }
+
+    /// Fills the top left corner with rows of `width` texels, before the next submission.
+    pub fn write<T: Pod>(&self, gpu: &Gpu, width: u32, texels: &[T]) {
+        let layout =
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(width * size_of::<T>() as u32), ..Default::default() };
+        let size = extent(UVec2::new(width, texels.len() as u32 / width));
+        gpu.queue.write_texture(self.view.texture().as_image_copy(), bytemuck::cast_slice(texels), layout, size);
+    }
+
+    pub fn binding(&self) -> wgpu::BindingResource<'_> {
+        wgpu::BindingResource::TextureView(&self.view)
+    }
+}
+
+fn extent(size: UVec2) -> wgpu::Extent3d {
+    wgpu::Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 }
+}

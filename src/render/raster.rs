@@ -1,0 +1,47 @@
+//! The rasteriser stage: from a mesh and a scene to a visibility buffer.
+
+use glam::UVec2;
+use wgpu::BufferUsages;
+
+use super::Scene;
+use super::mesh::GpuMesh;
+use super::view::View;
+use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Uniform, shader};
+
+pub(super) const RASTERISE: Shader = shader!("view" "mesh" => "rasterise");
+
+/// The compiled rasteriser.
+#[derive(Clone)]
+pub(crate) struct Rasteriser(Kernel);
+
+impl Rasteriser {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self(Kernel::new(gpu, RASTERISE, "rasterise"))
+    }
+
+    /// A buffer in which to draw `mesh` at `size` pixels.
+    pub fn target(&self, gpu: &Gpu, mesh: &GpuMesh, size: UVec2) -> Visibility {
+        let view = Uniform::new(gpu);
+        let words = gpu.buffer(4 * size.element_product() as usize, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+        let rasterise = self.0.bind(&[view.binding(), mesh.corners.binding(), words.as_entire_binding()]);
+        Visibility { view, words, rasterise }
+    }
+}
+
+/// The nearest triangle at each pixel, and the view that it was drawn for.
+pub(crate) struct Visibility {
+    pub view: Uniform<View>,
+    pub words: wgpu::Buffer,
+    rasterise: Dispatch,
+}
+
+impl Visibility {
+    pub fn draw(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, mesh: &GpuMesh, scene: &Scene) {
+        let view = View::new(scene, mesh);
+        self.view.write(gpu, &view);
+        encoder.clear_buffer(&self.words, 0, None);
+        // A workgroup takes 64 triangles in one lane.
+        let groups = UVec2::new(view.triangle_count.div_ceil(Kernel::GROUP.element_product()), view.lanes);
+        self.rasterise.record(encoder, groups * Kernel::GROUP);
+    }
+}

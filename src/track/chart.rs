@@ -1,0 +1,79 @@
+//! Places on any face, and what is known about them from the generic one.
+
+use std::sync::LazyLock;
+
+use glam::{DVec2, DVec3, UVec2, Vec3};
+
+use crate::face::{self, Face};
+
+/// The chart wraps the face around an upright axis this far behind the eyes, in millimetres.
+const AXIS_DEPTH: f64 = 70.0;
+/// The chart's extent: radians either side of the nose, and millimetres below the eyes.
+const HALF_ANGLE: f64 = 1.55;
+const TOP: f64 = -70.0;
+const BOTTOM: f64 = 125.0;
+
+/// A place on the face, from (0, 0) at the top left to (1, 1).
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Site(pub DVec2);
+
+impl Site {
+    pub fn of(point: DVec3) -> Self {
+        let angle = point.x.atan2(AXIS_DEPTH - point.z);
+        let at = DVec2::new(0.5 + 0.5 * angle / HALF_ANGLE, (point.y - TOP) / (BOTTOM - TOP));
+        Self(at.clamp(DVec2::ZERO, DVec2::ONE))
+    }
+
+    /// The four nearest nodes of a grid that spans the chart, by rows, with their bilinear weights.
+    pub fn nodes(self, grid: UVec2) -> [(usize, f64); 4] {
+        let at = self.0 * (grid - 1).as_dvec2();
+        let low = at.as_uvec2().min(grid - 2);
+        let DVec2 { x, y } = at - low.as_dvec2();
+        let (first, row) = ((low.y * grid.x + low.x) as usize, grid.x as usize);
+        [
+            (first, (1.0 - x) * (1.0 - y)),
+            (first + 1, x * (1.0 - y)),
+            (first + row, (1.0 - x) * y),
+            (first + row + 1, x * y),
+        ]
+    }
+
+    /// What the generic face is like here.
+    pub fn traits(self) -> Traits {
+        let [rigidity, albedo] = self.nodes(GRID).iter().map(|&(node, w)| TRAITS[node] * w).sum::<DVec2>().into();
+        Traits { rigidity, albedo }
+    }
+}
+
+pub(super) struct Traits {
+    /// From 0 where speech and blinks move the skin most, to 1.
+    pub rigidity: f64,
+    pub albedo: f64,
+}
+
+/// Nodes about 8 mm apart.
+pub(super) const GRID: UVec2 = UVec2::new(29, 25);
+
+static TRAITS: LazyLock<Vec<DVec2>> = LazyLock::new(|| {
+    let Face { mesh, albedo } = Face::generic();
+    let last_texel = UVec2::from(albedo.dimensions()) - 1;
+    let unseen = DVec3::new(1.0, crate::face::MEAN_ALBEDO.into(), 1.0) * 1e-3;
+    let mut sums = vec![unseen; GRID.element_product() as usize];
+    for triangle in &mesh.triangles {
+        let corners = triangle.map(|index| index as usize);
+        let [a, b, c] = corners.map(|i| mesh.positions[i]);
+        let area = f64::from((b - a).cross(c - a).length());
+        for weights in [Vec3::splat(2.0), Vec3::new(4.0, 1.0, 1.0), Vec3::new(1.0, 4.0, 1.0), Vec3::new(1.0, 1.0, 4.0)]
+        {
+            let weights = weights / 6.0;
+            let uv = (0..3).map(|k| weights[k] * mesh.uvs[corners[k]]).sum::<glam::Vec2>();
+            let texel = (uv * last_texel.as_vec2()).round().as_uvec2().min(last_texel);
+            let luminance = face::luminance(albedo.get_pixel(texel.x, texel.y).0);
+            let rigidity = weights.dot(corners.map(|i| face::anatomy::rigidity()[i]).into());
+            for (node, weight) in Site::of((weights.x * a + weights.y * b + weights.z * c).as_dvec3()).nodes(GRID) {
+                sums[node] += area * weight * Vec3::new(rigidity, luminance, 1.0).as_dvec3();
+            }
+        }
+    }
+    sums.iter().map(|sum| sum.truncate() / sum.z).collect()
+});

@@ -1,0 +1,105 @@
+//! The tracker's compiled shaders and their parameters.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec2, Vec3};
+
+use super::crop::Crop;
+use super::tune::patch;
+use crate::gpu::{Gpu, Kernel, Shader, shader};
+use crate::render::raster::Rasteriser;
+use crate::render::view::{Harmonics, Pinhole};
+
+const PREDICT: Shader = shader!("view" "mesh" "bilinear_model" "shading" => "predict");
+const HALVE: Shader = shader!(=> "halve");
+const MEASURE: Shader = shader!("view" "bilinear_model" "shading" => "measure");
+const UNWRAP: Shader = shader!("view" "mesh" => "unwrap");
+const LEARN: Shader = shader!("view" "bilinear_model" "shading" => "learn");
+
+pub(super) struct Kernels {
+    pub gpu: Gpu,
+    pub rasteriser: Rasteriser,
+    pub predict: Kernel,
+    pub halve: Kernel,
+    pub measure: Kernel,
+    pub unwrap: Kernel,
+    pub learn: Kernel,
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu) -> Self {
+        let compile = |shader: Shader| Kernel::new(gpu, patch(shader), shader.name);
+        Self {
+            gpu: gpu.clone(),
+            rasteriser: Rasteriser::new(gpu),
+            predict: compile(PREDICT),
+            halve: compile(HALVE),
+            measure: compile(MEASURE),
+            unwrap: compile(UNWRAP),
+            learn: compile(LEARN),
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Probe {
+    pub tried_from_drawn: [f32; 16],
+    pub window: Pinhole,
+    pub crop: Crop,
+    pub drawn_light: Harmonics,
+    pub light: Harmonics,
+    pub pivot: Vec3,
+    pub cells_across: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Detail {
+    pub products: [[f32; 4]; 9],
+    pub weight: f32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct CellSums {
+    pub weight: f32,
+    pub point: Vec3,
+    pub basis: [f32; 9],
+    pub motion: [f32; 6],
+    pub intensity: f32,
+    pub clipped: f32,
+    pub details: [Detail; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Lesson {
+    pub camera_from_head: [f32; 16],
+    pub drawn_from_head: [f32; 16],
+    pub window: Pinhole,
+    pub crop: Crop,
+    pub light: Harmonics,
+    pub rates: Vec2,
+    pub memory: f32,
+    pub padding: f32,
+    pub knobs: [f32; 4],
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::reflect::{assert_same_layout, constant, validate};
+
+    #[test]
+    fn shaders_are_valid_and_layouts_match() {
+        for shader in [PREDICT, HALVE, UNWRAP] {
+            assert_eq!(validate(shader).entry_points[0].name, shader.name);
+        }
+        assert_same_layout!(MEASURE, Crop { camera, last, dark });
+        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, crop, drawn_light, light, pivot, cells_across });
+        assert_same_layout!(MEASURE, Detail { products, weight });
+        assert_same_layout!(MEASURE, CellSums { weight, point, basis, motion, intensity, clipped, details });
+        assert_same_layout!(LEARN, Lesson { camera_from_head, drawn_from_head, window, crop, light, rates, memory });
+        assert_eq!(constant(MEASURE, "CELL"), crate::track::window::cell_side());
+    }
+}

@@ -1,0 +1,88 @@
+//! How heads move: the prediction for the next frame, and the regulariser of equation 11.
+
+use glam::DVec3;
+use nalgebra::{Matrix6, Vector6};
+
+use super::cell::Motion;
+use super::solve::System;
+use super::tune::tune;
+use crate::Pose;
+
+/// The point that motions turn about, in head axes: the middle of the head.
+pub(super) const PIVOT: DVec3 = DVec3::new(0.0, 25.0, 75.0);
+
+/// The middle of the face's texture. Its place in the picture is known far better than the rotation.
+const FACE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
+
+pub(super) fn apply(pose: &Pose, motion: &Motion) -> Pose {
+    pose.moved(DVec3::from_slice(&motion.as_slice()[..3]), DVec3::from_slice(&motion.as_slice()[3..]), PIVOT)
+}
+
+pub(super) fn between(from: &Pose, to: &Pose) -> Motion {
+    let (shift, turn) = from.motion_to(to, PIVOT);
+    Motion::new(shift.x, shift.y, shift.z, turn.x, turn.y, turn.z)
+}
+
+/// Roughly how far a motion carries the face's skin, in millimetres.
+pub(super) fn extent(motion: &Motion) -> f64 {
+    (motion[0] - 75.0 * motion[4]).hypot(motion[1] + 75.0 * motion[3])
+        + 0.1 * motion[2].abs()
+        + 40.0 * motion.rows(3, 3).norm()
+}
+
+/// The information of independent errors: millimetres across and along the line of sight, and degrees.
+pub(super) fn information(across: f64, along: f64, degrees: f64) -> Matrix6<f64> {
+    let radians = degrees.to_radians();
+    Matrix6::from_diagonal(
+        &Vector6::new(across, across, along, radians, radians, radians).map(|spread| spread.powi(-2)),
+    )
+}
+
+pub(super) struct Trajectory {
+    pub pose: Pose,
+    /// The motion over one frame.
+    velocity: Motion,
+    /// How fast the face has lately crossed the picture, in millimetres a frame.
+    activity: f64,
+}
+
+impl Trajectory {
+    pub fn new(pose: Pose) -> Self {
+        Self { pose, velocity: Motion::zeros(), activity: 1.0 }
+    }
+
+    pub fn predicted(&self) -> Pose {
+        apply(&self.pose, &(tune!(DAMP, 0.9) * self.velocity))
+    }
+
+    /// How far the face's middle crosses the line of sight on the way to `pose`, with its roll.
+    fn visible_motion(&self, pose: &Pose) -> f64 {
+        let (shift, turn) = self.pose.motion_to(pose, FACE);
+        let sight = pose.translation.normalize();
+        shift.reject_from_normalized(sight).length() + 40.0 * turn.dot(sight).abs()
+    }
+
+    /// What is expected of a motion from `tried`. A face that stays put in the picture is hardly turning.
+    pub fn prior(&self, tried: &Pose) -> System {
+        let activity = self.activity.max(self.visible_motion(tried));
+        let mut prior = System::default();
+        let change = tune!(ACC0, 0.1) + tune!(ACC1, 0.3) * activity;
+        prior.expect(
+            &between(tried, &self.predicted()),
+            &information(change * tune!(ACC_T, 2.0), change * tune!(ACC_Z, 3.0), change),
+        );
+        let speed = tune!(VEL0, 0.03) + tune!(VEL1, 2.0) * activity;
+        prior.expect(
+            &between(tried, &self.pose),
+            &information(speed * tune!(VEL_T, 2.0), speed * tune!(VEL_Z, 3.0), speed),
+        );
+        prior
+    }
+
+    pub fn advance(&mut self, pose: Pose) {
+        let rate = tune!(ACT_RATE, 0.3);
+        self.activity += rate * (self.visible_motion(&pose) - self.activity);
+        self.velocity = between(&self.pose, &pose);
+        self.pose = pose;
+    }
+}

@@ -1,0 +1,111 @@
+//! Alternates between light and motion on the sums of one dispatch.
+
+use nalgebra::Matrix6;
+
+use super::cell::{Cell, LASTING, Match, Motion, RECENT, Vector9};
+use super::lighting::{Sample, brightness_weight, solve_light};
+use super::tune::tune;
+use crate::Light;
+
+/// A quadratic cost in the motion m: `mᵀ·normal·m − 2·pullᵀ·m`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct System {
+    pub normal: Matrix6<f64>,
+    pub pull: Motion,
+}
+
+impl System {
+    /// Adds the belief that the motion is `mean`.
+    pub fn expect(&mut self, mean: &Motion, information: &Matrix6<f64>) {
+        self.normal += information;
+        self.pull += information * mean;
+    }
+
+    fn add(&mut self, detail: &Match, weight: f64) {
+        self.normal += weight * detail.normal;
+        self.pull += weight * detail.pull;
+    }
+
+    /// Equation 11.
+    pub fn solve(&self) -> Motion {
+        self.normal.cholesky().map_or(Motion::zeros(), |factors| factors.solve(&self.pull))
+    }
+}
+
+/// The weight of a cell's detail, given the error left in it.
+pub(super) fn detail_weight(detail: &Match, layer: usize, error: f64, level: usize) -> f64 {
+    let scale = f64::from(1 << level);
+    let (noise, slip) = match layer {
+        LASTING => (tune!(NOISE_A, 0.015), tune!(SLIP_A, 0.15)),
+        _ => (tune!(NOISE_R, 0.01), tune!(SLIP_R, 0.1)),
+    };
+    let variance = error + noise * noise + (slip * scale).powi(2) * detail.sharpness();
+    let power = if layer == LASTING { tune!(POW_A, 1.0) } else { tune!(POW_R, 1.0) };
+    let explained = (detail.contrast + noise * noise) / (detail.contrast + noise * noise + tune!(EXPL, 3.0) * error);
+    detail.weight / 36.0 / variance * explained.powf(power)
+}
+
+pub(super) struct Solution {
+    pub motion: Motion,
+    pub light: Light,
+    /// The information in each layer's detail.
+    pub evidence: [System; 2],
+}
+
+/// `clear` is the chance that each cell is not covered, and `gains` weigh the two layers.
+pub(super) fn alternate(
+    cells: &[Cell],
+    clear: &[f64],
+    gains: [f64; 2],
+    tried: &Light,
+    prior: &System,
+    level: usize,
+) -> Solution {
+    let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
+    let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
+    let rigid: Vec<f64> = (cells.iter().zip(clear))
+        .map(|(cell, clear)| clear * cell.site.traits().rigidity.max(0.02).powf(tune!(RIGID, 1.0)))
+        .collect();
+    let mut solution = Solution { motion: Motion::zeros(), light: *tried, evidence: Default::default() };
+    for round in 0..tune!(ROUNDS, 4.0) as usize {
+        let motion = solution.motion;
+        let brightness = |cell: &Cell, light: &Light| {
+            let (observed, predicted) =
+                (cell.intensity - cell.motion.dot(&motion), cell.basis.dot(&Vector9::from(light.0)));
+            (
+                observed,
+                predicted,
+                cell.weight / 36.0 * (1.0 - 0.9 * cell.clipped) * brightness_weight(observed, predicted, typical),
+            )
+        };
+        let samples = cells.iter().zip(clear).map(|(cell, clear)| {
+            let (intensity, _, weight) = brightness(cell, &solution.light);
+            Sample { basis: cell.basis, intensity, weight: clear * if round == 0 { cell.weight } else { weight } }
+        });
+        solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
+
+        let mut evidence = [System::default(); 2];
+        let mut system = *prior;
+        for (cell, rigid) in cells.iter().zip(&rigid) {
+            for layer in [LASTING, RECENT] {
+                if let Some(detail) = &cell.details[layer] {
+                    evidence[layer]
+                        .add(detail, rigid * detail_weight(detail, layer, detail.error_after(&motion), level));
+                }
+            }
+            if let Some(detail) = &cell.details[LASTING] {
+                let (_, predicted, weight) = brightness(cell, &solution.light);
+                let weight = tune!(MEANS, 0.1) * gains[LASTING] * weight * rigid * detail.weight / cell.weight;
+                system.normal += (weight * cell.motion) * cell.motion.transpose();
+                system.pull += weight * (cell.intensity - predicted) * cell.motion;
+            }
+        }
+        for (evidence, gain) in evidence.iter().zip(gains) {
+            system.normal += gain * evidence.normal;
+            system.pull += gain * evidence.pull;
+        }
+        solution.motion = system.solve();
+        solution.evidence = evidence;
+    }
+    solution
+}

@@ -1,0 +1,21 @@
+//! TEMPORARY
+macro_rules! tune {
+    ($name:ident, $default:expr) => {{
+        static V: std::sync::LazyLock<f64> =
+            std::sync::LazyLock::new(|| std::env::var(stringify!($name)).map_or($default, |v| v.parse().unwrap()));
+        *V
+    }};
+}
+pub(crate) use tune;
+pub(crate) fn patch(mut shader: crate::gpu::Shader) -> crate::gpu::Shader {
+    let mut source = shader.source.to_owned();
+    if let Ok(p) = std::env::var("PATCH") {
+        for pair in p.split('|') {
+            let (a, b) = pair.split_once("=>").unwrap();
+            source = source.replace(a, b);
+        }
+    }
+    source = source.replace("const CELL = 6;", &format!("const CELL = {};", tune!(CELL, 6.0)));
+    shader.source = source.leak();
+    shader
+}
