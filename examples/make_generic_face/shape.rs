@@ -10,8 +10,10 @@ use ninelight::face::anatomy::{EYES, LANDMARKS, MOUTH, OUTLINE, PUPIL_DISTANCE, 
 use ninelight::register::{FaceFinder, Landmarks};
 use ninelight::video::Video;
 
+/// Portraits, studio recordings and broadcasts are taken with long lenses. A wider one here would widen the cheeks.
+const LENS: Lens = Lens::FieldOfView(25.0);
 const FRAME_STEP: usize = 4;
-const FRAMES_TRIED: usize = 10;
+const FRAMES_TRIED: usize = 20;
 /// The greatest turn to the side in a frontal view, in radians.
 const GREATEST_YAW: f32 = 0.25;
 /// The widest gap between closed lips and the narrowest between open lids, in millimetres.
@@ -20,6 +22,9 @@ const LEAST_LID_GAP: f32 = 6.0;
 /// The gap left between the lips, in millimetres, so that the triangles over the mouth have some area.
 const LIP_GAP: f32 = 2.0;
 const SMOOTHING_ROUNDS: usize = 2;
+/// A triangle is creased when the cosine between its normal and that of one of its corners is less than this.
+const CREASE: f32 = 0.6;
+const IRONING_ROUNDS: usize = 200;
 
 /// One person's shapes in head axes, from the frames in which they face the camera with a neutral expression.
 pub fn neutral_views(finder: &FaceFinder, path: &Path) -> Result<Vec<Vec<Vec3>>> {
@@ -39,7 +44,7 @@ pub fn neutral_views(finder: &FaceFinder, path: &Path) -> Result<Vec<Vec<Vec3>>>
 
 /// The landmarks as a camera aimed at the face would see them.
 fn along_sight(landmarks: &Landmarks, size: glam::UVec2) -> Vec<Vec3> {
-    let cloud = landmarks.cloud(&Lens::default().camera(size));
+    let cloud = landmarks.cloud(&LENS.camera(size));
     let aim = DQuat::from_rotation_arc(cloud.iter().sum::<DVec3>().normalize(), DVec3::Z);
     cloud.into_iter().map(|point| (aim * point).as_vec3()).collect()
 }
@@ -122,6 +127,23 @@ pub fn smoothed(mut mesh: Mesh, mirror: &[usize]) -> Mesh {
         });
         mesh.set_positions(moved.collect());
     }
+    iron(&mut mesh, &edges);
     mesh.set_positions(symmetric(&levelled(&mesh.positions), mirror));
     mesh
+}
+
+/// Eases the corners of creased or overhanging triangles, as where the lips roll inward, towards their neighbours.
+fn iron(mesh: &mut Mesh, edges: &[[usize; 2]]) {
+    for _ in 0..IRONING_ROUNDS {
+        let creased = mesh.triangles.iter().filter(|&&triangle| {
+            let normal = mesh.area_normal(triangle).normalize();
+            normal.z > -0.05 || triangle.iter().any(|&vertex| normal.dot(mesh.normals[vertex as usize]) < CREASE)
+        });
+        let mut positions = mesh.positions.clone();
+        for vertex in creased.flatten().map(|&vertex| vertex as usize).filter(|vertex| !OUTLINE.contains(vertex)) {
+            let neighbours: Vec<_> = edges.iter().filter(|e| e.contains(&vertex)).map(|[a, b]| a + b - vertex).collect();
+            positions[vertex] = mesh.positions[vertex].lerp(centre_of(&mesh.positions, &neighbours), 0.1);
+        }
+        mesh.set_positions(positions);
+    }
 }
