@@ -9,6 +9,8 @@ mod picture;
 mod pose;
 pub mod register;
 pub mod render;
+pub mod report;
+mod srgb;
 pub mod track;
 pub mod video;
 

@@ -38,7 +38,7 @@ impl Stills {
 }
 
 /// A file named as an image counts even if it is broken, so that the damage is reported.
-fn is_image(path: &Path) -> bool {
+pub(super) fn is_image(path: &Path) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let named_as_image = ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled());
     !hidden && path.is_file() && (named_as_image || matches!(format_of(path), Ok(Some(_))))

@@ -75,6 +75,11 @@ impl Video {
         Ok(Self { path: path.into(), frame_count, frame_rate, queue: Some(queue) })
     }
 
+    /// Whether this file would be one of the frames if its folder were opened.
+    pub fn is_folder_frame(path: &Path) -> bool {
+        images::is_image(path)
+    }
+
     /// The number of frames that the file states or implies. It is a hint, good for a progress bar.
     pub fn frame_count(&self) -> Option<u64> {
         self.frame_count

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "ffmpeg")]
 mod clips;
+#[cfg(feature = "ffmpeg")]
+mod command_line;
 mod image_input;
 mod reference;
 mod render;

@@ -7,6 +7,7 @@ use glam::{Mat3, Vec3};
 
 use super::planes::{row, rows_mut};
 use crate::YuvRange;
+use crate::srgb::{self, to_byte};
 
 /// Entries in each table: one for each 10-bit code.
 const CODES: usize = 1024;
@@ -86,10 +87,6 @@ fn look_up(table: &[f32], position: f32) -> f32 {
     table[((position * (CODES - 1) as f32 + 0.5) as usize).min(CODES - 1)]
 }
 
-fn to_byte(signal: f32) -> u8 {
-    (255.0 * signal + 0.5) as u8
-}
-
 fn luma_signal(code: usize, range: YuvRange) -> f32 {
     if range == YuvRange::Full { code as f32 / 1023.0 } else { (code as f32 - 64.0) / 876.0 }
 }
@@ -113,5 +110,5 @@ fn hlg_to_linear(signal: f32) -> f32 {
 /// Rolls the highlights off and applies the sRGB curve.
 fn encode(linear: f32) -> f32 {
     let shown = if linear <= KNEE { linear } else { KNEE + (1.0 - KNEE) * ((linear - KNEE) / (1.0 - KNEE)).tanh() };
-    if shown <= 0.0031308 { 12.92 * shown } else { 1.055 * shown.powf(1.0 / 2.4) - 0.055 }
+    srgb::encode(shown)
 }

@@ -1,0 +1,27 @@
+//! Ctrl-C as a request to stop after the current frame.
+
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+/// Some programs send the signal to a process and again to its group. That is one request.
+const ECHO: Duration = Duration::from_secs(1);
+/// What shells report for a program ended by Ctrl-C.
+const KILLED: i32 = 130;
+
+static REQUESTED_AT: OnceLock<Instant> = OnceLock::new();
+
+/// From now on Ctrl-C only sets [`requested`]. A second one ends the program at once.
+pub fn catch() -> Result<()> {
+    let handler = || {
+        if REQUESTED_AT.get_or_init(Instant::now).elapsed() > ECHO {
+            std::process::exit(KILLED);
+        }
+    };
+    ctrlc::set_handler(handler).context("cannot catch Ctrl-C")
+}
+
+pub fn requested() -> bool {
+    REQUESTED_AT.get().is_some()
+}

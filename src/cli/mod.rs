@@ -1,0 +1,90 @@
+//! The command line. Data goes to standard output or files; progress and messages go to standard error.
+
+mod demo;
+mod interrupt;
+mod outputs;
+mod overlay_video;
+mod paths;
+mod progress;
+mod registration;
+mod track;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+use ninelight::gpu::{Gpu, GpuError};
+
+/// Tracks a face's 3D pose and its lighting through video, with compute shaders.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+enum Command {
+    /// Write the pose and light of the face in every frame of a video
+    Track(track::Options),
+    /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
+    Demo(demo::Options),
+    /// List the adapters that can run the shaders, the default first
+    Adapters,
+}
+
+/// The option of every command that computes.
+#[derive(Args)]
+struct AdapterOption {
+    /// The adapter's number in `ninelight adapters`, or part of its name or back end [default: the fastest hardware]
+    #[arg(long, env = "NINELIGHT_ADAPTER", value_name = "NAME")]
+    adapter: Option<String>,
+}
+
+impl AdapterOption {
+    fn open(&self) -> Result<Gpu, GpuError> {
+        Gpu::new(self.adapter.as_deref())
+    }
+}
+
+/// Arguments that parse but cannot be meant together.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct UsageError(String);
+
+/// Runs the command in the program's arguments. The status is 0 if it ran, 1 if it failed and 2 for wrong usage.
+pub fn run() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Track(options) => track::run(&options),
+        Command::Demo(options) => demo::run(&options),
+        Command::Adapters => list_adapters(),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    tell(format!("error: {}", explanation(&error)));
+    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+}
+
+/// The error and its causes on one line, without the causes that a message already quotes.
+fn explanation(error: &anyhow::Error) -> String {
+    let messages = error.chain().map(ToString::to_string);
+    messages
+        .reduce(|text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+        .unwrap_or_default()
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.
+fn tell(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Writes a line to standard output. A reader that has left is no error.
+fn print(line: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("standard output"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn list_adapters() -> Result<()> {
+    let adapters = Gpu::adapters();
+    anyhow::ensure!(!adapters.is_empty(), GpuError::NoAdapter);
+    adapters.iter().enumerate().try_for_each(|(index, adapter)| print(format!("{index}: {adapter}")))
+}

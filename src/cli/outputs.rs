@@ -1,0 +1,139 @@
+//! Everything that `track` writes. The files appear together, once all are complete.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ninelight::PendingFile;
+use ninelight::report::{Plot, RowFormat, RowWriter};
+use ninelight::track::{TrackedFace, Tracker};
+use ninelight::video::Frame;
+
+use super::overlay_video::OverlayVideo;
+use super::tell;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Output")]
+pub struct Options {
+    /// Write the rows to this file [default: standard output]
+    #[arg(short, long, value_name = "OUT.csv|OUT.jsonl")]
+    output: Option<PathBuf>,
+    /// The format of the rows [default: by the file's extension, else csv]
+    #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| format_named(&name)))]
+    format: Option<RowFormat>,
+    /// Write the video with the mesh, the head's axes and a sphere in the estimated light
+    #[arg(long, value_name = "OUT.mp4")]
+    overlay: Option<PathBuf>,
+    /// Write a plot of pose and light over time
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
+}
+
+impl Options {
+    /// The files to be written.
+    pub fn files(&self) -> Vec<&Path> {
+        [self.rows_file(), self.overlay.as_deref(), self.plot.as_deref()].into_iter().flatten().collect()
+    }
+
+    /// `None` for standard output.
+    pub fn rows_file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    fn row_format(&self) -> RowFormat {
+        let extension = self.rows_file().and_then(Path::extension).unwrap_or_default();
+        self.format.unwrap_or_else(|| format_named(&extension.to_string_lossy().to_lowercase()))
+    }
+}
+
+fn format_named(name: &str) -> RowFormat {
+    if matches!(name, "jsonl" | "ndjson" | "json") { RowFormat::JsonLines } else { RowFormat::Csv }
+}
+
+enum Rows<'a> {
+    File(RowWriter<BufWriter<PendingFile>>, &'a Path),
+    /// Each row leaves at once, for a program that reads along.
+    Printed(RowWriter<Stdout>),
+    /// The reader of standard output has left.
+    Unwanted,
+}
+
+pub struct Outputs<'a> {
+    rows: Rows<'a>,
+    overlay: Option<(OverlayVideo, &'a Path)>,
+    plot: Option<(Plot, PendingFile, &'a Path)>,
+}
+
+impl<'a> Outputs<'a> {
+    /// Starts every file now, so that one that cannot be written fails before the work.
+    pub fn create(options: &'a Options, title: &str, frame_rate: f64) -> Result<Self> {
+        let rows = match options.rows_file() {
+            Some(path) => Rows::File(RowWriter::new(BufWriter::new(start_file(path)?), options.row_format()), path),
+            None => Rows::Printed(RowWriter::new(io::stdout(), options.row_format())),
+        };
+        let overlay =
+            options.overlay.as_deref().map(|path| OverlayVideo::create(path, frame_rate).map(|video| (video, path)));
+        let plot = options.plot.as_deref().map(|path| start_file(path).map(|file| (Plot::new(title), file, path)));
+        Ok(Self { rows, overlay: overlay.transpose()?, plot: plot.transpose()? })
+    }
+
+    /// Whether anything still takes results.
+    pub fn are_wanted(&self) -> bool {
+        !matches!(self, Self { rows: Rows::Unwanted, overlay: None, plot: None })
+    }
+
+    pub fn add(&mut self, frame: &Frame, face: Option<&TrackedFace>, tracker: &Tracker) -> Result<()> {
+        match &mut self.rows {
+            Rows::File(rows, path) => {
+                rows.write(frame.number, frame.timestamp, face).with_context(|| cannot_write(path))?
+            }
+            Rows::Printed(rows) => match rows.write(frame.number, frame.timestamp, face) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.rows = Rows::Unwanted,
+                written => written.context("cannot write to standard output")?,
+            },
+            Rows::Unwanted => {}
+        }
+        if let Some((video, _)) = &mut self.overlay {
+            video.add(frame.picture().to_rgb(), frame.timestamp, face, tracker)?;
+        }
+        if let Some((plot, ..)) = &mut self.plot {
+            plot.add(frame.timestamp, face);
+        }
+        Ok(())
+    }
+
+    /// Completes the files and puts them in place. Those of a run that is not `whole` replace no earlier file.
+    pub fn finish(self, whole: bool) -> Result<()> {
+        let mut files = Vec::new();
+        if let Rows::File(rows, path) = self.rows {
+            let file = rows.finish().and_then(|buffer| Ok(buffer.into_inner()?));
+            files.push((file.with_context(|| cannot_write(path))?, path));
+        }
+        if let Some((video, path)) = self.overlay {
+            files.push((video.close()?, path));
+        }
+        if let Some((plot, mut file, path)) = self.plot {
+            file.write_all(plot.to_string().as_bytes()).with_context(|| cannot_write(path))?;
+            files.push((file, path));
+        }
+        for (file, path) in files {
+            if whole {
+                file.commit().with_context(|| cannot_write(path))?;
+            } else {
+                let place = file.commit_partial().with_context(|| cannot_write(path))?;
+                tell(format!("the frames that could be tracked are in {}", place.display()));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn start_file(path: &Path) -> Result<PendingFile> {
+    PendingFile::create(path).with_context(|| cannot_write(path))
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,16 @@
+//! The progress bar, which shows only when standard error is a terminal.
+
+use std::fmt::Write;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+
+/// A count of frames with their rate. It is erased when dropped.
+pub fn frames(label: &'static str, expected: Option<u64>) -> ProgressBar {
+    let (bar, template) = match expected {
+        Some(count) => (ProgressBar::new(count), "{prefix} {wide_bar} {pos}/{len} frames, {fps} fps, {eta} left"),
+        None => (ProgressBar::no_length(), "{prefix} {pos} frames, {fps} fps"),
+    };
+    let fps = |state: &ProgressState, text: &mut dyn Write| _ = write!(text, "{:.0}", state.per_sec());
+    let style = ProgressStyle::with_template(template).expect("the template is valid").with_key("fps", fps);
+    bar.with_style(style).with_prefix(label).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,60 @@
+//! How the face is found: from the user's seven points, or by the networks.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish};
+use ninelight::register::{FaceFinder, FetchProgress, NetworkSource, SevenPoints};
+use ninelight::track::Registration;
+
+use super::tell;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    #[arg(long, value_name = "FILE", help = points_help())]
+    points: Option<PathBuf>,
+    /// Where the two face networks come from on first use: auto, google, pip, or a folder that holds them
+    /// [default: $NINELIGHT_NETWORKS, else auto]
+    #[arg(long, value_name = "SOURCE")]
+    networks: Option<NetworkSource>,
+}
+
+fn points_help() -> String {
+    let names = SevenPoints::NAMES.join(", ");
+    format!("Register by hand, with no networks: a CSV file of name,x,y in the first frame for {names}")
+}
+
+impl Options {
+    pub fn points_file(&self) -> Option<&Path> {
+        self.points.as_deref()
+    }
+
+    pub fn load(&self) -> Result<Registration> {
+        if let Some(path) = &self.points {
+            return Ok(Registration::Manual(SevenPoints::read(path)?));
+        }
+        let source = self.networks.clone().map_or_else(NetworkSource::from_env, Ok)?;
+        let mut line = None;
+        let show = |progress| line.get_or_insert_with(announce_fetch).set_message(describe(progress));
+        Ok(Registration::Automatic(FaceFinder::with_progress(&source, show)?))
+    }
+}
+
+fn announce_fetch() -> ProgressBar {
+    tell("fetching the two face networks, which is needed only once");
+    let line = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    line.enable_steady_tick(Duration::from_millis(200));
+    line
+}
+
+fn describe(progress: FetchProgress) -> String {
+    match progress {
+        FetchProgress::Download { file, received, total: Some(total) } => {
+            format!("{file}: {} of {}", HumanBytes(received), HumanBytes(total))
+        }
+        FetchProgress::Download { file, .. } => file.into(),
+        FetchProgress::Pip => "pip is downloading the mediapipe wheel".into(),
+    }
+}

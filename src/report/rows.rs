@@ -1,0 +1,113 @@
+//! One row a frame, as CSV or JSON Lines.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use crate::track::TrackedFace;
+
+/// Each column's name and decimal places.
+const COLUMNS: [(&str, usize); 28] = [
+    ("frame", 0),
+    ("face_id", 0),
+    ("timestamp", 6),
+    ("confidence", 3),
+    ("success", 0),
+    ("pose_Tx", 3),
+    ("pose_Ty", 3),
+    ("pose_Tz", 3),
+    ("pose_Rx", 6),
+    ("pose_Ry", 6),
+    ("pose_Rz", 6),
+    ("box_x", 2),
+    ("box_y", 2),
+    ("box_w", 2),
+    ("box_h", 2),
+    ("occlusion", 3),
+    ("light_x", 5),
+    ("light_y", 5),
+    ("light_z", 5),
+    ("sh_0", 6),
+    ("sh_1", 6),
+    ("sh_2", 6),
+    ("sh_3", 6),
+    ("sh_4", 6),
+    ("sh_5", 6),
+    ("sh_6", 6),
+    ("sh_7", 6),
+    ("sh_8", 6),
+];
+
+/// How rows are written. Both formats have the same columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowFormat {
+    /// A header, then comma-separated values. An unknown value is an empty cell.
+    Csv,
+    /// One flat JSON object a line. An unknown value is `null`.
+    JsonLines,
+}
+
+/// Writes each row as it comes, in one call to the writer.
+#[derive(Debug)]
+pub struct RowWriter<W> {
+    writer: W,
+    format: RowFormat,
+    /// Text not yet written.
+    text: String,
+}
+
+impl<W: Write> RowWriter<W> {
+    /// A writer whose header, if the format has one, goes out with the first row.
+    pub fn new(writer: W, format: RowFormat) -> Self {
+        let text = match format {
+            RowFormat::Csv => COLUMNS.map(|(name, _)| name).join(",") + "\n",
+            RowFormat::JsonLines => String::new(),
+        };
+        Self { writer, format, text }
+    }
+
+    /// Writes a frame's row. With no face, or one whose values are not all finite, `success` is 0.
+    pub fn write(&mut self, frame: u64, timestamp: f64, face: Option<&TrackedFace>) -> io::Result<()> {
+        let found = face.map(|face| cells(frame, timestamp, face)).filter(|cells| cells.iter().all(|c| c.is_finite()));
+        let cells = found.unwrap_or_else(|| vec![frame as f64, 0.0, timestamp, 0.0, 0.0]);
+        let json = self.format == RowFormat::JsonLines;
+        for (index, (name, decimals)) in COLUMNS.into_iter().enumerate() {
+            // Writing to a string cannot fail.
+            _ = match (json, index) {
+                (true, 0) => write!(self.text, "{{\"{name}\":"),
+                (true, _) => write!(self.text, ",\"{name}\":"),
+                (false, 0) => Ok(()),
+                (false, _) => self.text.write_char(','),
+            };
+            match cells.get(index).filter(|value| value.is_finite()) {
+                Some(value) => _ = write!(self.text, "{value:.decimals$}"),
+                None => self.text += if json { "null" } else { "" },
+            }
+        }
+        self.text += if json { "}\n" } else { "\n" };
+        let written = self.writer.write_all(self.text.as_bytes());
+        self.text.clear();
+        written
+    }
+
+    /// Flushes the writer and hands it back.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.writer.write_all(self.text.as_bytes())?;
+        self.writer.flush()?;
+        Ok(self.writer)
+    }
+}
+
+/// The values in the order of [`COLUMNS`].
+fn cells(frame: u64, timestamp: f64, face: &TrackedFace) -> Vec<f64> {
+    [
+        [frame as f64, face.id.into(), timestamp, face.confidence, 1.0].as_slice(),
+        &face.pose.translation.to_array(),
+        &face.pose.angles().to_array(),
+        &face.bounds.corner.to_array(),
+        &face.bounds.size.to_array(),
+        &[face.occlusion],
+        &face.light_direction.to_array(),
+        &face.light.0,
+    ]
+    .concat()
+}

@@ -1,0 +1,94 @@
+//! Rows, the plot and the overlay, from made-up results.
+
+use super::{Annotation, Plot, RowFormat, RowWriter, draw_overlay};
+use crate::face::Face;
+use crate::track::TrackedFace;
+use crate::{Camera, Light, Pose, Rect};
+use glam::{DVec2, DVec3, UVec2};
+use image::{Rgb, RgbImage};
+
+const HEADER: &str = "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,\
+    box_x,box_y,box_w,box_h,occlusion,light_x,light_y,light_z,sh_0,sh_1,sh_2,sh_3,sh_4,sh_5,sh_6,sh_7,sh_8";
+
+fn face() -> TrackedFace {
+    TrackedFace {
+        id: 3,
+        confidence: 0.9,
+        pose: Pose::from_angles(DVec3::new(0.1, 0.2, 0.3), DVec3::new(10.0, -20.0, 500.0)),
+        bounds: Rect { corner: DVec2::new(100.0, 50.0), size: DVec2::new(80.0, 110.0) },
+        occlusion: 0.25,
+        light: Light([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]),
+        light_direction: DVec3::new(0.6, 0.0, -0.8),
+    }
+}
+
+/// A face, no face, and a face with a value that is not a number.
+fn three_rows(format: RowFormat) -> String {
+    let mut rows = RowWriter::new(Vec::new(), format);
+    rows.write(1, 0.0, Some(&face())).unwrap();
+    rows.write(2, 0.04, None).unwrap();
+    rows.write(3, 0.08, Some(&TrackedFace { occlusion: f64::NAN, ..face() })).unwrap();
+    String::from_utf8(rows.finish().unwrap()).unwrap()
+}
+
+#[test]
+fn csv_has_the_promised_columns_and_empty_cells_without_a_face() {
+    let found = "1,3,0.000000,0.900,1,10.000,-20.000,500.000,0.100000,0.200000,0.300000,100.00,50.00,80.00,110.00,0.250,\
+        0.60000,0.00000,-0.80000,1.000000,2.000000,3.000000,4.000000,5.000000,6.000000,7.000000,8.000000,9.000000";
+    let empty = ",".repeat(23);
+    let expected = format!("{HEADER}\n{found}\n2,0,0.040000,0.000,0{empty}\n3,0,0.080000,0.000,0{empty}\n");
+    assert_eq!(three_rows(RowFormat::Csv), expected);
+}
+
+#[test]
+fn json_lines_hold_the_same_values_as_csv() {
+    let (csv, json) = (three_rows(RowFormat::Csv), three_rows(RowFormat::JsonLines));
+    assert_eq!(json.lines().count(), 3);
+    for (cells, line) in csv.lines().skip(1).zip(json.lines()) {
+        let object: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        for (name, cell) in HEADER.split(',').zip(cells.split(',')) {
+            assert_eq!(object[name].as_f64(), cell.parse().ok(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_plot_keeps_its_title_as_text_and_holds_no_nan() {
+    let mut plot = Plot::new("</text><script>a & b\u{1}");
+    let empty = plot.to_string();
+    plot.add(0.0, None);
+    plot.add(0.1, Some(&TrackedFace { confidence: f64::NAN, occlusion: f64::INFINITY, ..face() }));
+    for svg in [empty, plot.to_string()] {
+        assert!(svg.contains("&lt;/text&gt;&lt;script&gt;a &amp; b\u{fffd}<"));
+        assert!(!svg.contains("NaN") && !svg.contains("inf"));
+    }
+}
+
+#[test]
+fn a_long_plot_stays_small_and_keeps_a_spike() {
+    let mut plot = Plot::new("long");
+    let far = TrackedFace { pose: Pose { translation: DVec3::Z * 9000.0, ..face().pose }, ..face() };
+    for index in 0..100_000 {
+        plot.add(f64::from(index) / 30.0, Some(&if index == 54_321 { far } else { face() }));
+    }
+    let svg = plot.to_string();
+    assert!(svg.len() < 1 << 20, "{} bytes", svg.len());
+    assert!(svg.contains(">8000</text>"), "the distance axis does not reach the spike");
+}
+
+#[test]
+fn the_overlay_draws_each_part_where_it_belongs() {
+    let camera = Camera::centred(UVec2::new(400, 300), 500.0);
+    let pose = Pose::from_angles(DVec3::ZERO, DVec3::Z * 500.0);
+    let face = TrackedFace { pose, light: Light::lamp(DVec3::NEG_X, 1.0), ..face() };
+    let covered = [Rect::square(DVec2::new(30.0, 250.0), 20.0)];
+    let mut image = RgbImage::new(400, 300);
+    draw_overlay(&mut image, &Annotation { camera, face: &face, mesh: &Face::generic().mesh, covered: &covered });
+
+    let strongest = |x, y| (0..3).max_by_key(|&channel| image.get_pixel(x, y)[channel]).unwrap();
+    assert_eq!([strongest(245, 150), strongest(200, 195), strongest(30, 250)], [0, 1, 0], "x axis, y axis, cover");
+    let cheek = (150..190).flat_map(|x| (160..200).map(move |y| (x, y)));
+    assert!(cheek.filter(|&(x, y)| image.get_pixel(x, y)[1] > 10).count() > 100, "mesh");
+    assert!(image.get_pixel(340, 40)[0] > 150 && image.get_pixel(380, 40)[0] < 60, "the sphere is lit from the left");
+    assert_eq!(*image.get_pixel(30, 30), Rgb([0; 3]));
+}
