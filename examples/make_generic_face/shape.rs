@@ -141,7 +141,8 @@ fn iron(mesh: &mut Mesh, edges: &[[usize; 2]]) {
         });
         let mut positions = mesh.positions.clone();
         for vertex in creased.flatten().map(|&vertex| vertex as usize).filter(|vertex| !OUTLINE.contains(vertex)) {
-            let neighbours: Vec<_> = edges.iter().filter(|e| e.contains(&vertex)).map(|[a, b]| a + b - vertex).collect();
+            let neighbours: Vec<_> =
+                edges.iter().filter(|e| e.contains(&vertex)).map(|[a, b]| a + b - vertex).collect();
             positions[vertex] = mesh.positions[vertex].lerp(centre_of(&mesh.positions, &neighbours), 0.1);
         }
         mesh.set_positions(positions);

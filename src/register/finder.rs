@@ -73,7 +73,7 @@ impl FaceFinder {
         for &view in views {
             let mut planes = Crop::new(picture, view, detect::SAMPLES).planes(Border::Black);
             planes.iter_mut().for_each(|value| *value = 2.0 * *value - 1.0);
-            let [values, logits] = self.detector.run(&planes)?;
+            let [values, logits] = self.detector.run(planes)?;
             guesses.extend(detect::guesses(view, &values, &logits));
         }
         Ok(detect::merge(guesses))
@@ -86,7 +86,7 @@ impl FaceFinder {
 
     /// The landmarks of the face in a crop, in the pixels of the picture that it was cut from.
     pub fn landmarks_in(&self, LandmarkCrop(crop): &LandmarkCrop) -> Result<Landmarks, RegisterError> {
-        let [points, logit] = self.landmarker.run(&crop.planes(Border::Repeat))?;
+        let [points, logit] = self.landmarker.run(crop.planes(Border::Repeat))?;
         let points = points.as_chunks::<3>().0.iter().map(|point| {
             let [x, y, z] = point.map(|value| f64::from(value) / LANDMARK_SAMPLES as f64);
             crop.region.pixel(DVec2::new(x, y)).extend(z * crop.region.side)

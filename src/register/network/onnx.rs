@@ -90,7 +90,7 @@ pub struct Tensor {
 
 impl Tensor {
     pub fn floats(shape: &[usize], values: &[f32]) -> Self {
-        let data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let data = values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened();
         Self { shape: signed(shape), element: 1, name: String::new(), data }
     }
 

@@ -38,18 +38,14 @@ impl<'a> Table<'a> {
         Ok((start + 4, word(self.file, start)?))
     }
 
-    fn integers(self, field: u16) -> Read<Vec<i32>> {
-        let (start, count) = self.vector(field)?;
-        Ok(integers(bytes(self.file, start, 4 * count)?))
-    }
-
     fn tables(self, field: u16) -> Read<Vec<Self>> {
         let (start, count) = self.vector(field)?;
         (0..count).map(|index| Self::behind(self.file, start + 4 * index)).collect()
     }
 
     fn indices(self, field: u16) -> Read<Vec<usize>> {
-        Ok(self.integers(field)?.into_iter().map(|index| index as usize).collect())
+        let (start, count) = self.vector(field)?;
+        (0..count).map(|index| word(self.file, start + 4 * index)).collect()
     }
 
     /// Padding and stride, which the options of convolutions and pools both begin with.
@@ -67,20 +63,20 @@ fn word(file: &[u8], position: usize) -> Read<usize> {
     Ok(Verifier::new(&VerifierOptions::default(), file).get_uoffset(position)? as usize)
 }
 
-/// Little-endian 32-bit integers.
-pub fn integers(bytes: &[u8]) -> Vec<i32> {
-    bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word)).collect()
+/// A finite f16. Its bits, moved into place, are an f32 that is too small by the difference in exponent bias, 112.
+fn from_half(bits: u16) -> f32 {
+    let bits = u32::from(bits);
+    f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * f32::from_bits((127 + 112) << 23)
 }
 
 /// An activation, or a constant with its data. Images are laid out as batch, height, width, channels.
-#[derive(Clone)]
 pub struct Tensor<'a> {
     pub shape: Vec<usize>,
-    pub data: &'a [u8],
+    data: &'a [u8],
 }
 
 /// How a square filter slides over an image.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Window {
     /// Whether the image is padded so that the output has `size / stride` samples.
     pub padded: bool,
@@ -88,7 +84,7 @@ pub struct Window {
 }
 
 /// The operators of the two networks. Neither uses dilation or fused activations.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Add,
     Concatenate { axis: usize },
@@ -100,7 +96,7 @@ pub enum Kind {
     Prelu,
     Relu,
     Reshape,
-    Unknown(u8),
+    Unknown,
 }
 
 pub struct Operator {
@@ -139,7 +135,7 @@ impl<'a> Graph<'a> {
                 22 => Kind::Reshape,
                 34 => Kind::Pad,
                 54 => Kind::Prelu,
-                code => Kind::Unknown(code),
+                _ => Kind::Unknown,
             };
             Ok(Operator { kind, inputs: table.indices(1)?, output: table.indices(2)?[0] })
         };
@@ -149,5 +145,31 @@ impl<'a> Graph<'a> {
             input: graph.indices(1)?[0],
             outputs: graph.indices(2)?,
         })
+    }
+
+    pub fn maker_of(&self, tensor: usize) -> Option<&Operator> {
+        self.operators.iter().find(|operator| operator.output == tensor)
+    }
+
+    /// The shape of an image or a filter as batch, channels, height, width.
+    pub fn channel_first_shape(&self, tensor: usize) -> [usize; 4] {
+        [0, 3, 1, 2].map(|axis| self.tensors[tensor].shape[axis])
+    }
+
+    /// A tensor of weights. Both networks store them all as f16, behind a conversion.
+    pub fn weights(&self, tensor: usize) -> Vec<f32> {
+        let stored = self.maker_of(tensor).map_or(tensor, |conversion| conversion.inputs[0]);
+        self.tensors[stored].data.as_chunks().0.iter().map(|&half| from_half(u16::from_le_bytes(half))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn halves_convert_exactly() {
+        let cases = [(0, 0.0), (0x3c00, 1.0), (0xc100, -2.5), (0x7bff, 65504.0), (1, 1.0 / 16_777_216.0)];
+        assert_eq!(cases.map(|(bits, _)| from_half(bits)), cases.map(|(_, value)| value));
     }
 }

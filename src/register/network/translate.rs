@@ -1,84 +1,106 @@
-//! Turns a TensorFlow Lite graph into an ONNX one that keeps its images channel first throughout.
+//! Turns part of a TensorFlow Lite graph into an ONNX one that keeps its images channel first throughout.
 
 use super::onnx::{self, Attribute};
 use super::tflite::{self, Kind, Operator, Window};
 use crate::register::RegisterError;
 
-pub fn to_onnx(source: tflite::Graph) -> Result<onnx::Model, RegisterError> {
-    let value = |&tensor: &usize| onnx::Value { name: tensor.to_string() };
-    let (inputs, outputs) = (vec![value(&source.input)], source.outputs.iter().map(value).collect());
-    let mut translator =
-        Translator { tensors: source.tensors, target: onnx::Graph { inputs, outputs, ..Default::default() } };
-    for operator in &source.operators {
-        translator.translate(operator)?;
-    }
-    Ok(onnx::Model::of(translator.target))
+/// The model that computes tensor `wanted` from tensors that are `known`, and the ones that it takes, in order.
+pub fn to_onnx(
+    source: &tflite::Graph,
+    known: &[usize],
+    wanted: usize,
+) -> Result<(onnx::Model, Vec<usize>), RegisterError> {
+    let mut translator = Translator { source, known, visited: Vec::new(), target: onnx::Graph::default() };
+    translator.compute(wanted)?;
+    let inputs: Vec<_> = translator.visited.into_iter().filter(|tensor| known.contains(tensor)).collect();
+    let values = |tensors: &[usize]| tensors.iter().map(|tensor| onnx::Value { name: tensor.to_string() }).collect();
+    let graph = onnx::Graph { inputs: values(&inputs), outputs: values(&[wanted]), ..translator.target };
+    Ok((onnx::Model::of(graph), inputs))
 }
 
 struct Translator<'a> {
-    tensors: Vec<tflite::Tensor<'a>>,
+    source: &'a tflite::Graph<'a>,
+    known: &'a [usize],
+    visited: Vec<usize>,
     target: onnx::Graph,
 }
 
 impl Translator<'_> {
-    fn translate(&mut self, operator: &Operator) -> Result<(), RegisterError> {
-        let Operator { kind, ref inputs, output } = *operator;
-        let names: Vec<_> = inputs.iter().map(usize::to_string).collect();
-        let (first, result) = (names[0].clone(), output.to_string());
-        match kind {
-            // Both networks store every weight as f16, so the conversion is done once, here.
-            Kind::Dequantize => self.tensors[output].data = self.tensors[inputs[0]].data,
-            Kind::Add => self.node("Add", names, result, []),
-            Kind::Relu => self.node("Relu", names, result, []),
-            Kind::Concatenate { axis } => self.node("Concat", names, result, [Attribute::integer("axis", axis)]),
-            Kind::Convolve(window) => self.convolve(operator, window, false),
-            Kind::ConvolveDepthwise(window) => self.convolve(operator, window, true),
-            Kind::MaxPool { window, size } => {
-                self.node("MaxPool", names, result, self.window_attributes(inputs[0], window, size));
+    /// Adds the nodes that lead to `tensor`, and returns its name.
+    fn compute(&mut self, tensor: usize) -> Result<String, RegisterError> {
+        if !self.visited.contains(&tensor) {
+            self.visited.push(tensor);
+            if !self.known.contains(&tensor) {
+                let operator = self.source.maker_of(tensor).ok_or_else(|| RegisterError::network("a broken graph"))?;
+                self.translate(operator)?;
+                self.target.nodes.last_mut().expect("each operator adds a node").output = tensor.to_string();
             }
-            Kind::Prelu => {
-                let slopes = self.weights(inputs[1]);
-                let slopes = self.constant(onnx::Tensor::floats(&[slopes.len(), 1, 1], &slopes));
-                self.node("PRelu", vec![first, slopes], result, []);
-            }
-            Kind::Pad => {
-                // From (before, after) for each of N, H, W, C to all befores, then all afters, for N, C, H, W.
-                let pads = tflite::integers(self.tensors[inputs[1]].data);
-                let pads = self.constant(onnx::Tensor::integers(&[0, 6, 2, 4, 1, 7, 3, 5].map(|i| pads[i] as usize)));
-                self.node("Pad", vec![first, pads], result, []);
-            }
-            Kind::Reshape => {
-                let channel_last = format!("{result} channel last");
-                self.node("Transpose", vec![first], channel_last.clone(), [Attribute::integers("perm", &[0, 2, 3, 1])]);
-                let shape = self.constant(onnx::Tensor::integers(&self.tensors[output].shape));
-                self.node("Reshape", vec![channel_last, shape], result, []);
-            }
-            Kind::Unknown(code) => return Err(RegisterError::network(format!("operator {code} is not supported"))),
         }
-        Ok(())
+        Ok(tensor.to_string())
     }
 
-    fn convolve(&mut self, operator: &Operator, window: Window, depthwise: bool) {
-        let [image, filter, bias] = [0, 1, 2].map(|index| operator.inputs[index]);
-        let [filters, size, _, channels] = [0, 1, 2, 3].map(|axis| self.tensors[filter].shape[axis]);
-        let (weights, taps) = (self.weights(filter), size * size);
+    fn translate(&mut self, operator: &Operator) -> Result<String, RegisterError> {
+        let (source, inputs) = (self.source, &operator.inputs);
+        let first = self.compute(inputs[0])?;
+        Ok(match operator.kind {
+            Kind::Add => {
+                let second = self.compute(inputs[1])?;
+                self.node("Add", [first, second], [])
+            }
+            Kind::Concatenate { axis } => {
+                let second = self.compute(inputs[1])?;
+                self.node("Concat", [first, second], [Attribute::integer("axis", axis)])
+            }
+            Kind::Convolve(window) => self.convolve(first, operator, window),
+            Kind::MaxPool { window, size } => self.node("MaxPool", [first], self.window(inputs[0], window, size)),
+            // The networks only ever append channels, and rten concatenates much faster than it pads.
+            Kind::Pad => {
+                let mut shape = source.channel_first_shape(operator.output);
+                shape[1] -= source.channel_first_shape(inputs[0])[1];
+                let zeros = self.constant(onnx::Tensor::floats(&shape, &vec![0.0; shape.iter().product()]));
+                self.node("Concat", [first, zeros], [Attribute::integer("axis", 1)])
+            }
+            Kind::Prelu => {
+                let slopes = source.weights(inputs[1]);
+                let slopes = self.constant(onnx::Tensor::floats(&[slopes.len(), 1, 1], &slopes));
+                self.node("PRelu", [first, slopes], [])
+            }
+            Kind::Relu => self.node("Relu", [first], []),
+            Kind::Reshape => self.reshape(first, &source.tensors[operator.output].shape),
+            other => return Err(RegisterError::network(format!("{other:?} is not supported"))),
+        })
+    }
+
+    /// Reshapes an image in TensorFlow's order, channel last.
+    fn reshape(&mut self, image: String, shape: &[usize]) -> String {
+        let channel_last = self.node("Transpose", [image], [Attribute::integers("perm", &[0, 2, 3, 1])]);
+        let shape = self.constant(onnx::Tensor::integers(shape));
+        self.node("Reshape", [channel_last, shape], [])
+    }
+
+    fn convolve(&mut self, image: String, operator: &Operator, window: Window) -> String {
+        let [input, filter, bias] = [0, 1, 2].map(|index| operator.inputs[index]);
+        let shape @ [filters, channels, size, _] = self.source.channel_first_shape(filter);
+        let bias = self.constant(onnx::Tensor::floats(&[filters], &self.source.weights(bias)));
+        let (weights, taps) = (self.source.weights(filter), size * size);
+        if !window.padded && size == self.source.tensors[input].shape[1] {
+            // A filter as large as the image is a matrix times a vector, which needs no repacking of its weights.
+            let vector = self.reshape(image, &[1, taps * channels]);
+            let matrix = self.constant(onnx::Tensor::floats(&[filters, taps * channels], &weights));
+            return self.node("Gemm", [vector, matrix, bias], [Attribute::integer("transB", 1)]);
+        }
         let mut channel_first = Vec::with_capacity(weights.len());
         for filter in weights.chunks(taps * channels) {
             for channel in 0..channels {
                 channel_first.extend((0..taps).map(|tap| filter[tap * channels + channel]));
             }
         }
-        let groups = if depthwise { channels } else { 1 };
-        let shape = [filters * groups, channels / groups, size, size];
         let filter = self.constant(onnx::Tensor::floats(&shape, &channel_first));
-        let bias = self.constant(onnx::Tensor::floats(&shape[..1], &self.weights(bias)));
-        let attributes = self.window_attributes(image, window, size).into_iter();
-        let attributes = attributes.chain([Attribute::integer("group", groups)]);
-        self.node("Conv", vec![image.to_string(), filter, bias], operator.output.to_string(), attributes);
+        self.node("Conv", [image, filter, bias], self.window(input, window, size))
     }
 
-    fn window_attributes(&self, image: usize, Window { padded, stride }: Window, size: usize) -> [Attribute; 3] {
-        let side = self.tensors[image].shape[1];
+    fn window(&self, image: usize, Window { padded, stride }: Window, size: usize) -> [Attribute; 3] {
+        let side = self.source.tensors[image].shape[1];
         let padding = if padded { ((side.div_ceil(stride) - 1) * stride + size).saturating_sub(side) } else { 0 };
         // An odd sample of padding goes after the image.
         let (before, after) = (padding / 2, padding.div_ceil(2));
@@ -89,10 +111,6 @@ impl Translator<'_> {
         ]
     }
 
-    fn weights(&self, tensor: usize) -> Vec<f32> {
-        self.tensors[tensor].data.as_chunks().0.iter().map(|&half| from_half(u16::from_le_bytes(half))).collect()
-    }
-
     fn constant(&mut self, mut tensor: onnx::Tensor) -> String {
         let name = format!("constant {}", self.target.constants.len());
         tensor.name.clone_from(&name);
@@ -100,20 +118,16 @@ impl Translator<'_> {
         name
     }
 
+    /// Adds a node, and returns the name of its output.
     fn node(
         &mut self,
         operator: &str,
-        inputs: Vec<String>,
-        output: String,
-        attributes: impl IntoIterator<Item = Attribute>,
-    ) {
-        let attributes = attributes.into_iter().collect();
-        self.target.nodes.push(onnx::Node { inputs, output, operator: operator.into(), attributes });
+        inputs: impl Into<Vec<String>>,
+        attributes: impl Into<Vec<Attribute>>,
+    ) -> String {
+        let output = format!("node {}", self.target.nodes.len());
+        let (inputs, attributes) = (inputs.into(), attributes.into());
+        self.target.nodes.push(onnx::Node { inputs, output: output.clone(), operator: operator.into(), attributes });
+        output
     }
-}
-
-/// A finite f16. Its bits, moved into place, are an f32 that is too small by the difference in exponent bias, 112.
-fn from_half(bits: u16) -> f32 {
-    let bits = u32::from(bits);
-    f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * f32::from_bits((127 + 112) << 23)
 }
