@@ -125,9 +125,9 @@ fn open_source(path: &Path) -> Result<Box<dyn Source>, Fault> {
         return Ok(Box::new(Stills::in_folder(path)?));
     }
     let mut file = File::open(path)?;
-    // Raw MJPEG begins as a JPEG image does, and a pipe cannot be read twice.
-    let is_mjpeg = path.extension().is_some_and(|e| e.eq_ignore_ascii_case("mjpeg") || e.eq_ignore_ascii_case("mjpg"));
-    if is_mjpeg || !file.metadata()?.is_file() {
+    // These videos begin as still images do, and a pipe cannot be read twice.
+    let is_named = |kind: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
+    if ["mjpeg", "mjpg", "apng"].iter().any(is_named) || !file.metadata()?.is_file() {
         return open_stream(file, path);
     }
     if file.read(&mut [0])? == 0 {

@@ -68,6 +68,7 @@ fn formats_ranges_and_matrices_give_the_same_pictures() {
         ("ten_bit.mkv", "-pix_fmt yuv422p10le -c:v ffv1".into()),
         ("mjpeg.avi", "-c:v mjpeg -q:v 1 -pix_fmt yuvj422p".into()),
         ("raw.mjpeg", "-q:v 1".into()),
+        ("animated.apng", String::new()),
         ("rgb.mov", "-c:v png".into()),
         ("anamorphic.mp4", format!("{H264} -vf scale=48:64,setsar=2 -pix_fmt yuv420p")),
         ("anamorphic_container.mkv", "-vf scale=192:64 -aspect 3:2 -pix_fmt yuv420p -c:v ffv1".into()),
@@ -204,6 +205,27 @@ fn damaged_files_give_their_frames_and_then_an_error() {
         fs::write(&whole, bytes).unwrap();
         let (frames, error) = read_to_error(&whole);
         assert!(frames > 70 && matches!(error.fault, Fault::Damaged { .. }), "{frames}: {error}");
+    }
+}
+
+#[test]
+fn cuts_that_ffmpeg_passes_over_are_reported() {
+    let studio = Studio::new();
+    for name in ["clip.wmv", "clip.y4m"] {
+        let whole = studio.ffmpeg("-f lavfi -i testsrc2=s=160x120:d=2", name);
+        assert_eq!(frames_of(&whole).len(), 50);
+        assert!(matches!(read_to_error(&cut_short(&whole, 0.61)).1.fault, Fault::Damaged { .. }), "{name}");
+    }
+}
+
+#[test]
+fn whole_files_that_state_a_greater_length_are_not_damaged() {
+    let studio = studio();
+    fs::write(studio.path("chapters"), ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1\nSTART=0\nEND=20\ntitle=long\n").unwrap();
+    for (name, options) in
+        [("chapters.mp4", "-i chapters"), ("long_sound.mkv", "-f lavfi -i sine=d=3"), ("piped.avi", "-seekable 0")]
+    {
+        assert_eq!(frames_of(&studio.ffmpeg(&format!("{CLEAN} {options}"), name)).len(), FRAMES as usize, "{name}");
     }
 }
 

@@ -10,8 +10,8 @@ use ffmpeg_next::{Dictionary, Error, Packet, Rational, codec, decoder, ffi, form
 use glam::UVec2;
 
 use super::convert::Converter;
-use super::log;
 use super::planes::Orientation;
+use super::{asf, log};
 use crate::video::frame::{Pixels, checked_size};
 use crate::video::reader::{Sink, Source};
 use crate::video::{Fault, Frame, Video};
@@ -22,6 +22,8 @@ const QUEUE_BYTES: usize = 16 << 20;
 const MAX_FAILED_READS: u32 = 1000;
 /// Seconds by which a whole file may end before the duration that it states.
 const DURATION_SLACK: f64 = 1.0;
+/// The count of frames in an AVI that was written to a pipe.
+const UNKNOWN_FRAME_COUNT: u64 = 1 << 30;
 
 /// The video stream of a container.
 pub(in crate::video) struct Decoder {
@@ -29,12 +31,14 @@ pub(in crate::video) struct Decoder {
     stream: usize,
     codec: decoder::Video,
     seekable: bool,
+    cut_asf: bool,
 }
 
 impl Decoder {
     pub fn open(file: File, path: &Path) -> Result<Self, Fault> {
         log::start();
         let seekable = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        let cut_asf = seekable && asf::is_cut_short(&file)?;
         let io = if seekable { StreamIo::from_read_seek(file) } else { StreamIo::from_read(file) }?;
         // FFmpeg sees only the extension, as a hint: it would take `:` in a name for a protocol and `%d` for a pattern.
         let hint = path.extension().and_then(|extension| extension.to_str()).map(|extension| format!("in.{extension}"));
@@ -44,7 +48,7 @@ impl Decoder {
             .map_err(|error| unreadable(seekable, &error.to_string()))?;
         let stream = main_stream(&input).ok_or(Fault::NoVideoStream)?;
         let codec = open_codec(&stream)?;
-        Ok(Self { stream: stream.index(), input, codec, seekable })
+        Ok(Self { stream: stream.index(), input, codec, seekable, cut_asf })
     }
 
     fn stream(&self) -> Stream<'_> {
@@ -57,14 +61,33 @@ impl Decoder {
         let method = unsafe { (*self.input.as_ptr()).duration_estimation_method };
         if self.input.format().name() == "avi" && self.seekable {
             // FFmpeg shortens the duration of an AVI that is cut short, but not its count of frames.
-            return Some(self.stream().frames() as f64 * f64::from(self.stream().time_base()));
+            return Some(self.stated_frames()? as f64 * f64::from(self.stream().time_base()));
         }
         let stated = method == ffi::AVDurationEstimationMethod::AVFMT_DURATION_FROM_STREAM;
         self.duration().filter(|_| stated && self.seekable)
     }
 
+    fn stated_frames(&self) -> Option<u64> {
+        u64::try_from(self.stream().frames()).ok().filter(|count| (1..UNKNOWN_FRAME_COUNT).contains(count))
+    }
+
+    /// The video stream's seconds, or failing that the container's, which sound or chapters may lengthen.
     fn duration(&self) -> Option<f64> {
-        (self.input.duration() > 0).then(|| self.input.duration() as f64 / f64::from(ffi::AV_TIME_BASE))
+        let own = self.stream().duration() as f64 * f64::from(self.stream().time_base());
+        [own, self.input.duration() as f64 / f64::from(ffi::AV_TIME_BASE)].into_iter().find(|&seconds| seconds > 0.0)
+    }
+
+    /// Notes a cut that no packet showed.
+    fn check_end(&self, progress: &mut Progress) {
+        let slack = DURATION_SLACK + 2.0 / self.frame_rate();
+        if let Some(duration) = self.stated_duration().filter(|duration| progress.read_until + slack < *duration) {
+            progress.note_damage(format!("it ends after {:.1} of {duration:.1} seconds", progress.read_until));
+        }
+        // Y4M holds nothing but frames, so bytes after the last are part of another.
+        let is_y4m = self.seekable && self.input.format().name() == "yuv4mpegpipe";
+        if self.cut_asf || (is_y4m && self.input.io_size().is_some_and(|size| size > progress.bytes_read)) {
+            progress.note_damage("its end is missing");
+        }
     }
 
     /// The next packet of the video stream, past any damage.
@@ -81,6 +104,7 @@ impl Decoder {
                     let time_base = self.input.stream(packet.stream()).map_or(0.0, |s| f64::from(s.time_base()));
                     let end = packet.pts().or(packet.dts()).unwrap_or(0).saturating_add(packet.duration());
                     progress.read_until = progress.read_until.max(end as f64 * time_base);
+                    progress.bytes_read = packet.position() as i64 + packet.size() as i64;
                     if packet.stream() == self.stream && packet.size() > 0 {
                         return Some(packet);
                     }
@@ -129,8 +153,7 @@ impl Decoder {
 
 impl Source for Decoder {
     fn frame_count(&self) -> Option<u64> {
-        let stated = u64::try_from(self.stream().frames()).ok().filter(|&count| count > 0);
-        stated.or_else(|| Some((self.duration()? * self.frame_rate()).round() as u64))
+        self.stated_frames().or_else(|| Some((self.duration()? * self.frame_rate()).round() as u64))
     }
 
     fn frame_rate(&self) -> f64 {
@@ -146,7 +169,7 @@ impl Source for Decoder {
     fn decode(mut self: Box<Self>, sink: &mut Sink) -> Result<(), Fault> {
         let mut converter = converter_for(&self.stream());
         let clock = Clock { period: 1.0 / self.frame_rate(), origin: 0.0, last: None };
-        let mut progress = Progress { frames: 0, read_until: 0.0, clock, damage: None };
+        let mut progress = Progress { frames: 0, read_until: 0.0, bytes_read: 0, clock, damage: None };
         loop {
             let packet = self.read_packet(&mut progress);
             if packet.as_ref().is_some_and(Packet::is_corrupt) {
@@ -175,10 +198,7 @@ impl Source for Decoder {
         if progress.frames == 0 {
             return Err(unreadable(self.seekable, "no frame could be decoded"));
         }
-        let slack = DURATION_SLACK + 2.0 / self.frame_rate();
-        if let Some(duration) = self.stated_duration().filter(|duration| progress.read_until + slack < *duration) {
-            progress.note_damage(format!("it ends after {:.1} of {duration:.1} seconds", progress.read_until));
-        }
+        self.check_end(&mut progress);
         progress.damage.map_or(Ok(()), Err)
     }
 }
@@ -228,6 +248,8 @@ struct Progress {
     frames: u64,
     /// The latest end of a packet of any stream, in the container's seconds.
     read_until: f64,
+    /// Where in the file the last packet ended.
+    bytes_read: i64,
     clock: Clock,
     /// The first damage met.
     damage: Option<Fault>,

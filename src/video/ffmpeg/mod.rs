@@ -2,6 +2,7 @@
 //!
 //! libavfilter is left out on purpose: loading it and its dependencies doubles the time to start the program.
 
+mod asf;
 mod convert;
 mod decode;
 mod encode;
