@@ -123,3 +123,53 @@ impl Crop {
         row(low.y).lerp(row(high.y), share.y)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SIDE: u32 = 200;
+    const SAMPLES: usize = 16;
+
+    /// The red plane of a region of the grey picture whose pixels are `value(x, y)`.
+    fn cropped(value: impl Fn(u32, u32) -> u32, region: Region, border: Border) -> Vec<f32> {
+        let bytes: Vec<_> = (0..SIDE * SIDE).map(|i| value(i % SIDE, i / SIDE) as u8).collect();
+        let planes = Crop::new(&Picture::grey(SIDE, SIDE, &bytes).unwrap(), region, SAMPLES).planes(border);
+        planes[..SAMPLES * SAMPLES].iter().map(|value| 255.0 * value).collect()
+    }
+
+    fn middle(side: f64, roll: f64) -> Region {
+        Region { centre: DVec2::new(100.3, 99.6), side, roll }
+    }
+
+    #[test]
+    fn samples_lie_where_the_region_says_at_every_scale() {
+        for region in [middle(5.0, 0.0), middle(20.0, 0.7), middle(33.0, -2.0), middle(110.0, 0.3)] {
+            for (index, value) in cropped(|x, _| x + 50, region, Border::Black).into_iter().enumerate() {
+                let place = (DVec2::new((index % SAMPLES) as f64, (index / SAMPLES) as f64) + 0.5) / SAMPLES as f64;
+                assert!((f64::from(value) - 50.0 - region.pixel(place).x).abs() < 0.01, "{region:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn fine_stripes_do_not_alias() {
+        let samples = cropped(|x, _| 255 * (x % 2), middle(97.0, 0.0), Border::Repeat);
+        assert!(samples.iter().all(|value| (value - 127.5).abs() < 1.0));
+    }
+
+    #[test]
+    fn a_dark_region_is_lifted() {
+        let samples = cropped(|_, _| 20, middle(50.0, 0.0), Border::Repeat);
+        assert!(samples.iter().all(|value| (value - 255.0 * LIFTED_LEVEL).abs() < 0.1));
+    }
+
+    #[test]
+    fn a_region_beyond_the_picture_shows_the_border() {
+        for (x, side) in [(-1e3, 40.0), (1e12, 40.0), (1e9, 1e7), (-50.0, 0.0)] {
+            let region = Region { centre: DVec2::new(x, 100.0), side, roll: 0.4 };
+            assert!(cropped(|_, _| 200, region, Border::Black).iter().all(|&value| value == 0.0));
+            assert!(cropped(|_, _| 200, region, Border::Repeat).iter().all(|value| (value - 200.0).abs() < 0.1));
+        }
+    }
+}

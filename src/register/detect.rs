@@ -64,3 +64,16 @@ pub fn merge(mut guesses: Vec<Detection>) -> Vec<Detection> {
     faces.sort_by(|a, b| b.region.side.total_cmp(&a.region.side));
     faces
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guesses_at_one_face_are_averaged_and_faces_come_largest_first() {
+        let guess =
+            |x, side, score| Detection { region: Region { centre: DVec2::new(x, 0.0), side, roll: 0.0 }, score };
+        let faces = merge(vec![guess(0.0, 90.0, 1.0), guess(300.0, 120.0, 0.5), guess(9.0, 90.0, 0.5)]);
+        assert_eq!(faces, [guess(300.0, 120.0, 0.5), guess(3.0, 90.0, 1.0)]);
+    }
+}

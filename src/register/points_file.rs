@@ -71,8 +71,8 @@ impl Table {
             _ => cells[name_column + 1..].iter().collect(),
         };
         let [x, y] = coordinates[..] else {
-            let count = coordinates.len();
-            return Err(format!("{name} needs x and y but has {count} values. Use semicolons with decimal commas"));
+            let hint = if coordinates.len() > 2 { ". With decimal commas, separate them by semicolons" } else { "" };
+            return Err(format!("{name} needs two values, x and y, but has {}{hint}", coordinates.len()));
         };
         let at = DVec2::new(number(x)?, number(y)?);
         if self.points[point].replace(at).is_some_and(|earlier| earlier != at) {

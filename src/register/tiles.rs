@@ -6,7 +6,7 @@ use super::Region;
 
 /// The side of each level's tiles over that of the level above.
 const SHRINK: f64 = 0.4;
-/// The longest step between tiles, over their side. The overlap holds any face that the level above would miss.
+/// The longest step between tiles, over their side. The overlap holds the smallest faces whole.
 const STEP: f64 = 0.75;
 /// Smaller tiles would find faces with too few pixels to track.
 const LEAST_SIDE: f64 = 120.0;
@@ -56,4 +56,37 @@ fn tiles(size: DVec2, side: f64) -> Vec<Region> {
         places.map(|place| Region { centre: middle - span / 2.0 + place * step, side, roll: 0.0 }).collect();
     tiles.sort_by(|a, b| a.centre.distance(middle).total_cmp(&b.centre.distance(middle)));
     tiles
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Rect;
+
+    #[test]
+    fn a_small_face_anywhere_lies_whole_in_some_tile() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let size = UVec2::new(random.u32(300..4000), random.u32(300..4000));
+            for tiles in &levels(size)[1..] {
+                let side = DVec2::splat((1.0 - STEP) * tiles[0].side).min(size.as_dvec2());
+                let corner = DVec2::new(random.f64(), random.f64()) * (size.as_dvec2() - side) - 0.5;
+                let face = Rect { corner, size: side };
+                let holds =
+                    |tile: &Region| Rect::square(tile.centre, tile.side).shared_area(&face) > 0.999 * face.area();
+                assert!(tiles.iter().any(holds), "{face:?} in {size}");
+            }
+        }
+    }
+
+    #[test]
+    fn steps_visit_every_view_one_at_a_time() {
+        for size in [UVec2::ONE, UVec2::new(640, 480), UVec2::new(1080, 1920)] {
+            let all = Effort::Thorough.views(size);
+            let steps: Vec<_> = (0..3 * all.len() as u64).flat_map(|count| Effort::Step(count).views(size)).collect();
+            assert_eq!(steps.len(), 3 * all.len());
+            assert_eq!(steps[..1], Effort::Glance.views(size));
+            assert!(all.iter().all(|view| steps.contains(view)));
+        }
+    }
 }

@@ -4,9 +4,13 @@
 mod clips;
 #[cfg(feature = "ffmpeg")]
 mod command_line;
+mod face_finder;
+mod generic_face;
 mod image_input;
+mod landmark_fit;
 mod reference;
 mod render;
+mod seven_points;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
 

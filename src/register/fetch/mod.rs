@@ -14,7 +14,7 @@ use crate::PendingFile;
 
 const GOOGLE: &str = "https://storage.googleapis.com/mediapipe-assets";
 /// With the platform fixed, any Python downloads the same wheel. It is never installed.
-const PIP_ARGUMENTS: &str = "-m pip download --quiet --disable-pip-version-check --no-input --no-deps \
+const PIP_ARGUMENTS: &str = "-m pip download --quiet --disable-pip-version-check --no-input --retries 1 --no-deps \
     --only-binary :all: --platform manylinux2014_x86_64 --python-version 3.11 mediapipe==0.10.14 --dest";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
@@ -218,7 +218,7 @@ fn download(address: &str, file: NetworkFile, progress: &mut dyn FnMut(FetchProg
     progress(FetchProgress::Download { file: file.name, received: 0, total: None });
     let request = ureq::get(format!("{address}/{}?generation={}", file.name, file.generation)).config();
     let request = request.timeout_resolve(Some(CONNECT_TIMEOUT)).timeout_connect(Some(CONNECT_TIMEOUT));
-    let request = request.timeout_recv_response(Some(DOWNLOAD_TIMEOUT)).timeout_global(Some(DOWNLOAD_TIMEOUT));
+    let request = request.timeout_global(Some(DOWNLOAD_TIMEOUT));
     let body = request.build().call().map_err(ureq::Error::into_io)?.into_body();
     let (total, mut bytes) = (body.content_length(), Vec::new());
     let mut reader = body.into_reader().take(LARGEST_FILE);
@@ -242,3 +242,6 @@ fn unpack_wheel(python: &Path, files: [NetworkFile; 2]) -> io::Result<[Vec<u8>; 
     let mut wheel = zip::ZipArchive::new(io::BufReader::new(File::open(wheel.path())?))?;
     both(files, |file| file.read(wheel.by_name(&format!("mediapipe/modules/{}/{}", file.module, file.name))?))
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,123 @@
+//! Fetches two tiny files from a loopback server, and from a script that stands in for Python.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use super::*;
+
+const CONTENTS: [&[u8]; 2] = [b"a", b"abc"];
+const TINY: [NetworkFile; 2] = [
+    NetworkFile { sha256: "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb", ..FILES[0] },
+    NetworkFile { sha256: "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", ..FILES[1] },
+];
+
+/// A server that answers with `status` and one body for each file. Returns its address and the requests it gets.
+fn serve(status: u16, bodies: [&'static [u8]; 2]) -> (Option<String>, Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, (sender, requests)) = (format!("http://{}", listener.local_addr().unwrap()), mpsc::channel());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let body = bodies[usize::from(head[0].contains(TINY[1].name))];
+            sender.send(head[0].clone()).ok();
+            let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+            stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+        }
+    });
+    (Some(address), requests)
+}
+
+fn store_in(scratch: &tempfile::TempDir, address: Option<String>) -> NetworkStore {
+    NetworkStore { folder: scratch.path().join("cache"), address, pythons: Vec::new() }
+}
+
+fn get(store: &NetworkStore) -> Result<[Vec<u8>; 2], RegisterError> {
+    store.load_or_fetch(TINY, &mut |_| {})
+}
+
+#[test]
+fn files_are_downloaded_once_and_again_when_damaged() {
+    let (scratch, (address, requests)) = (tempfile::tempdir().unwrap(), serve(200, CONTENTS));
+    let (store, mut reports) = (store_in(&scratch, address), Vec::new());
+    assert_eq!(store.load_or_fetch(TINY, &mut |report| reports.push(report)).unwrap(), CONTENTS);
+    assert_eq!(reports.last(), Some(&FetchProgress::Download { file: TINY[1].name, received: 3, total: Some(3) }));
+    assert_eq!(requests.try_iter().last().unwrap(), "GET /face_landmark.tflite?generation=1676316347980492 HTTP/1.1");
+
+    assert_eq!(get(&store).unwrap(), CONTENTS);
+    assert_eq!(requests.try_iter().count(), 0);
+
+    let cached = store.folder.join(TINY[1].name);
+    fs::write(&cached, "ab").unwrap();
+    assert_eq!(get(&store).unwrap(), CONTENTS);
+    assert_eq!(fs::read(cached).unwrap(), CONTENTS[1]);
+}
+
+#[test]
+fn simultaneous_fetches_all_succeed_and_leave_only_the_two_files() {
+    let scratch = tempfile::tempdir().unwrap();
+    let store = store_in(&scratch, serve(200, CONTENTS).0);
+    thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| assert_eq!(get(&store).unwrap(), CONTENTS));
+        }
+    });
+    assert_eq!(fs::read_dir(&store.folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_bad_download_is_explained_and_not_kept() {
+    for (status, bodies, cause) in [(200, [CONTENTS[0], b"<html>"], "wrong checksum"), (404, CONTENTS, "404")] {
+        let scratch = tempfile::tempdir().unwrap();
+        let store = store_in(&scratch, serve(status, bodies).0);
+        let message = get(&store).unwrap_err().to_string();
+        assert!(message.contains(cause) && message.contains(NetworkSource::VARIABLE), "{message}");
+        assert!(!store.folder.exists());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn pip_takes_over_when_the_address_fails() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = tempfile::tempdir().unwrap();
+    let [wheel, python, absent] = ["mediapipe.whl", "python", "absent"].map(|name| scratch.path().join(name));
+    // The last argument is pip's destination.
+    fs::write(&python, format!("#!/bin/sh\nfor last; do :; done\ncp '{}' \"$last\"\n", wheel.display())).unwrap();
+    fs::set_permissions(&python, fs::Permissions::from_mode(0o755)).unwrap();
+    let store = NetworkStore { pythons: vec![absent, python], ..store_in(&scratch, serve(503, CONTENTS).0) };
+    let message = get(&store).unwrap_err().to_string();
+    assert!(["503", "absent -m pip", "mediapipe.whl"].iter().all(|cause| message.contains(cause)), "{message}");
+
+    let mut archive = zip::ZipWriter::new(File::create(wheel).unwrap());
+    for (file, bytes) in TINY.iter().zip(CONTENTS) {
+        let name = format!("mediapipe/modules/{}/{}", file.module, file.name);
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap();
+    assert_eq!(get(&store).unwrap(), CONTENTS);
+}
+
+#[test]
+fn a_folder_of_the_users_own_is_checked_and_never_changed() {
+    let scratch = tempfile::tempdir().unwrap();
+    let store = NetworkStore::new(&scratch.path().to_str().unwrap().parse().unwrap()).unwrap();
+    assert!(matches!(get(&store), Err(RegisterError::File { action: "read", .. })));
+    TINY.iter().for_each(|file| fs::write(scratch.path().join(file.name), CONTENTS[0]).unwrap());
+    assert!(matches!(get(&store), Err(RegisterError::WrongFile { path, .. }) if path.ends_with(TINY[1].name)));
+    fs::write(scratch.path().join(TINY[1].name), CONTENTS[1]).unwrap();
+    assert_eq!(get(&store).unwrap(), CONTENTS);
+}
+
+#[test]
+fn each_source_uses_only_its_own_routes() {
+    for (name, address, pip) in [("auto", true, true), ("Google", true, false), ("PIP", false, true)] {
+        let store = NetworkStore::new(&name.parse().unwrap()).unwrap();
+        assert_eq!((store.address.is_some(), !store.pythons.is_empty()), (address, pip), "{name}");
+    }
+    assert!(matches!("pipp".parse::<NetworkSource>(), Err(RegisterError::UnknownSource(_))));
+}
