@@ -18,8 +18,8 @@ fn block(image: texture_2d<f32>, at: vec2u) -> mat4x4f {
 fn halve(@builtin(global_invocation_id) thread: vec3u) {
     let normals_and_depths = block(fine_geometry, 2u * thread.xy);
     let covered = dot(sign(transpose(normals_and_depths)[3]), vec4f(1.0));
-    let mean = vec4f(select(0.0, 1.0 / covered, covered >= 3.0));
-    let merged = normals_and_depths * mean;
-    textureStore(geometry, thread.xy, vec4f(merged.xyz * inverseSqrt(dot(merged.xyz, merged.xyz) + 1e-20), merged.w));
-    textureStore(prediction, thread.xy, block(fine_prediction, 2u * thread.xy) * mean);
+    let mean = sign(transpose(normals_and_depths)[3]) / max(covered, 1.0);
+    let on_face = covered >= 3.0;
+    textureStore(geometry, thread.xy, select(vec4f(0.0), normals_and_depths * mean, on_face));
+    textureStore(prediction, thread.xy, select(vec4f(0.0, 0.0, -1.0, -1.0), block(fine_prediction, 2u * thread.xy) * mean, on_face));
 }

@@ -6,10 +6,10 @@ struct Band {
 }
 
 @group(0) @binding(0) var<uniform> view: View;
-@group(0) @binding(1) var mesh: texture_2d<f32>;
+@group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // Linear red, green and blue, then their luminance.
-@group(0) @binding(3) var albedo_map: texture_2d<f32>;
+@group(0) @binding(3) var albedo_map: Vectors;
 @group(0) @binding(4) var<uniform> band: Band;
 @group(0) @binding(5) var<storage, read_write> words: array<u32>;
 
@@ -20,14 +20,19 @@ struct Fragment {
     albedo: vec4f,
 }
 
+fn albedo_at(uv: vec2f) -> vec4f {
+    let t = taps_at_uv(uv, textureDimensions(albedo_map));
+    return mat4x4f(textureLoad(albedo_map, t.a), textureLoad(albedo_map, t.b), textureLoad(albedo_map, t.c), textureLoad(albedo_map, t.d)) * t.weights;
+}
+
 // All zero where the mesh is not.
 fn fragment_at(pixel: vec2i) -> Fragment {
     var fragment: Fragment;
     if all(vec2u(pixel) < view.size) {
         let triangle = visible_triangle(view, visibility[u32(pixel.y) * view.size.x + u32(pixel.x)]);
         if triangle != 0u {
-            let surface = surface_at(view, mesh, triangle - 1u, vec2f(pixel));
-            fragment = Fragment(triangle, surface.position, surface.normal, sample_uv(albedo_map, surface.uv));
+            let surface = surface_at(view, triangle - 1u, vec2f(pixel));
+            fragment = Fragment(triangle, surface.position, surface.normal, albedo_at(surface.uv));
         }
     }
     return fragment;

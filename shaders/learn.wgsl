@@ -4,31 +4,31 @@ struct Lesson {
     camera_from_head: mat4x4f,
     drawn_from_head: mat4x4f,
     window: Pinhole,
-    crop: Crop,
     light: Harmonics,
     // The weight of a perfect sample in the lasting albedo, and its share of the recent one.
     rates: vec2f,
     // The most weight that a texel of the lasting albedo gathers.
     memory: f32,
     knobs: vec4f,
+    crop: Crop,
 }
 
 @group(0) @binding(0) var<uniform> lesson: Lesson;
 @group(0) @binding(1) var positions: texture_2d<f32>;
 @group(0) @binding(2) var normals: texture_2d<f32>;
 @group(0) @binding(3) var geometry: texture_2d<f32>;
-@group(0) @binding(4) var frame: texture_2d<f32>;
+@group(0) @binding(4) var frame: Scalars;
 // For each cell of the window, how far each albedo may learn from it.
-@group(0) @binding(5) var trust: texture_2d<f32>;
-@group(0) @binding(6) var before: texture_2d<f32>;
-@group(0) @binding(7) var after: texture_storage_2d<rgba32float, write>;
+@group(0) @binding(5) var trust: Vectors;
+@group(0) @binding(6) var before: Vectors;
+@group(0) @binding(7) var after: NewVectors;
 
 // Millimetres behind the drawn surface at which a point counts as hidden.
 const HIDDEN = 8.0;
 
 @compute @workgroup_size(8, 8)
 fn learn(@builtin(global_invocation_id) thread: vec3u) {
-    var texel = textureLoad(before, thread.xy, 0);
+    var texel = textureLoad(before, thread.xy);
     let head_normal = textureLoad(normals, thread.xy, 0).xyz;
     let head_point = textureLoad(positions, thread.xy, 0).xyz;
     let point = move_point(lesson.camera_from_head, head_point);
@@ -40,18 +40,18 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
         let drawn = move_point(lesson.drawn_from_head, head_point);
         let in_window = clamp(project(lesson.window, drawn) + 0.5, vec2f(0.0), size - 1.0);
         let nearest = textureLoad(geometry, vec2u(in_window), 0).w;
-        let in_frame = project(lesson.crop.camera, point);
-        if (nearest == 0.0 || drawn.z < nearest + HIDDEN) && in_crop(lesson.crop, in_frame) {
-            let observed = bilinear(frame, in_frame).x;
-            let trusted = sample_uv(trust, in_window / size).xy;
+        let observed = observe(lesson.crop, point);
+        if ((nearest == 0.0) | (drawn.z < nearest + HIDDEN)) & (observed >= 0.0) {
+            let t = taps_at_uv(in_window / size, textureDimensions(trust));
+            let trusted = mat4x4f(textureLoad(trust, t.a), textureLoad(trust, t.b), textureLoad(trust, t.c), textureLoad(trust, t.d)) * t.weights;
             let shading = shade(lesson.light, normal);
             let albedo = max(observed / shading, 1e-3);
 
             let lit = saturate(lesson.knobs.x * shading / peak_irradiance(lesson.light));
             let exposed = select(1.0, 0.3, observed > CLIPPED);
             // A cast shadow only darkens, so a sample much darker than what is known counts for less.
-            let unshadowed = mix(1.0, pow(saturate(albedo / texel.x), lesson.knobs.y), saturate(texel.z));
-            let weight = lesson.rates.x * trusted.x * facing * pow(lit, lesson.knobs.z) * exposed * unshadowed;
+            let unshadowed = mix(1.0, saturate(albedo / texel.x), saturate(texel.z));
+            let weight = lesson.rates.x * trusted.x * facing * lit * lit * exposed * unshadowed;
             texel.x = mix(texel.x, albedo, weight / (texel.z + weight + 1e-3));
             texel.z = min(texel.z + weight, lesson.memory);
 

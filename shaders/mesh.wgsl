@@ -1,14 +1,14 @@
-// The triangles of a mesh, and where a ray meets one.
+// The triangles of a mesh, and where a ray meets one. The stage declares `mesh: Vectors`.
 
 const TRIANGLES_PER_ROW = 256u;
 
 // Six texels a triangle: (position, u) for each corner, then (normal, v) for each.
-fn corner_texels(mesh: texture_2d<f32>, triangle: u32, first: u32) -> mat3x4f {
+fn corner_texels(triangle: u32, first: u32) -> mat3x4f {
     let at = vec2u(triangle % TRIANGLES_PER_ROW * 6u + first, triangle / TRIANGLES_PER_ROW);
     return mat3x4f(
-        textureLoad(mesh, at, 0),
-        textureLoad(mesh, at + vec2u(1u, 0u), 0),
-        textureLoad(mesh, at + vec2u(2u, 0u), 0),
+        textureLoad(mesh, at),
+        textureLoad(mesh, at + vec2u(1u, 0u)),
+        textureLoad(mesh, at + vec2u(2u, 0u)),
     );
 }
 
@@ -49,11 +49,11 @@ struct Surface {
 }
 
 // The point of a triangle that a pixel shows, in camera axes.
-fn surface_at(view: View, mesh: texture_2d<f32>, triangle: u32, pixel: vec2f) -> Surface {
-    let positions = corner_texels(mesh, triangle, 0u);
+fn surface_at(view: View, triangle: u32, pixel: vec2f) -> Surface {
+    let positions = corner_texels(triangle, 0u);
     let corners = move_corners(view.camera_from_head, positions);
     let weights = barycentric(ray_through(view.camera, pixel) * edge_planes(corners));
-    let normal_and_v = corner_texels(mesh, triangle, 3u) * weights;
+    let normal_and_v = corner_texels(triangle, 3u) * weights;
     let normal = move_direction(view.camera_from_head, normal_and_v.xyz);
     let uv = vec2f((positions * weights).w, normal_and_v.w);
     return Surface(corners * weights, normal * inverseSqrt(dot(normal, normal) + 1e-20), uv);

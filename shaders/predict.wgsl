@@ -1,25 +1,28 @@
 // Turns the tracking window's visibility buffer into normals and the pictures that the face should give.
 
 @group(0) @binding(0) var<uniform> view: View;
-@group(0) @binding(1) var mesh: texture_2d<f32>;
+@group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // The lasting and the recent albedo, then the weight of each.
-@group(0) @binding(3) var appearance: texture_2d<f32>;
-// The normal, and the depth: 0 off the face.
-@group(0) @binding(4) var geometry: texture_storage_2d<rgba32float, write>;
-// The two albedos, shaded, then the weight of each: 0 off the face.
-@group(0) @binding(5) var prediction: texture_storage_2d<rgba32float, write>;
+@group(0) @binding(3) var appearance: Vectors;
+// The normal times the lasting albedo, and the depth: 0 off the face.
+@group(0) @binding(4) var geometry: NewVectors;
+// The logarithm of each albedo once shaded, then the weight of each: negative off the face.
+@group(0) @binding(5) var prediction: NewVectors;
 
 @compute @workgroup_size(8, 8)
 fn predict(@builtin(global_invocation_id) thread: vec3u) {
     let triangle = visible_triangle(view, visibility[thread.y * view.size.x + thread.x]);
     var normal_and_depth = vec4f(0.0);
-    var predicted = vec4f(0.0);
+    var predicted = vec4f(0.0, 0.0, -1.0, -1.0);
     if triangle != 0u {
-        let surface = surface_at(view, mesh, triangle - 1u, vec2f(thread.xy));
-        let learned = sample_uv(appearance, surface.uv);
-        normal_and_depth = vec4f(surface.normal, surface.position.z);
-        predicted = vec4f(learned.xy * shade(view.light, surface.normal), saturate(learned.zw));
+        let surface = surface_at(view, triangle - 1u, vec2f(thread.xy));
+        let t = taps_at_uv(surface.uv, textureDimensions(appearance));
+        let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
+        normal_and_depth = vec4f(learned.x * surface.normal, surface.position.z);
+        // The sensor would cut off the prediction as it does the frame.
+        let shaded = min(learned.xy * shade(view.light, surface.normal), vec2f(1.0));
+        predicted = vec4f(log(shaded + dark_level(view.light)), saturate(learned.zw));
     }
     textureStore(geometry, thread.xy, normal_and_depth);
     textureStore(prediction, thread.xy, predicted);

@@ -1,7 +1,7 @@
 // Fills the visibility buffer: for each pixel, the nearest triangle. One 32-bit atomic does the depth test.
 
 @group(0) @binding(0) var<uniform> view: View;
-@group(0) @binding(1) var mesh: texture_2d<f32>;
+@group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read_write> visibility: array<atomic<u32>>;
 
 // Millimetres.
@@ -15,7 +15,7 @@ fn rasterise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     if triangle >= view.triangle_count {
         return;
     }
-    let corners = move_corners(view.camera_from_head, corner_texels(mesh, triangle, 0u));
+    let corners = move_corners(view.camera_from_head, corner_texels(triangle, 0u));
     let depths = vec3f(corners[0].z, corners[1].z, corners[2].z);
     let last_pixel = vec2f(view.size - 1u);
     var low = vec2f(0.0);

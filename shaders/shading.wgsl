@@ -19,18 +19,7 @@ fn facing_weight(point: vec3f, normal: vec3f) -> f32 {
     return smoothstep(0.15, 0.55, -dot(normalize(point), normal));
 }
 
-// The face's part of a frame, in linear light.
-struct Crop {
-    camera: Pinhole,
-    // The last texel that holds pixels of this frame.
-    last: vec2f,
-    // Added before taking a logarithm, so that noise in dark pixels does not count as contrast.
-    dark: f32,
-}
-
-// Linear values from here up may have been cut off by the sensor.
-const CLIPPED = 0.92;
-
-fn in_crop(crop: Crop, at: vec2f) -> bool {
-    return all(at >= vec2f(0.0)) && all(at <= crop.last);
+// Added before taking a logarithm, so that noise in dark pixels does not count as contrast.
+fn dark_level(light: Harmonics) -> f32 {
+    return 0.002 + 0.025 * peak_irradiance(light);
 }

@@ -3,10 +3,10 @@
 // The view and visibility buffer of the mesh laid flat at (u, v, 1).
 @group(0) @binding(0) var<uniform> view: View;
 @group(0) @binding(1) var<storage, read> visibility: array<u32>;
-@group(0) @binding(2) var mesh: texture_2d<f32>;
-@group(0) @binding(3) var positions: texture_storage_2d<rgba32float, write>;
+@group(0) @binding(2) var mesh: Vectors;
+@group(0) @binding(3) var positions: NewVectors;
 // Zero off the face.
-@group(0) @binding(4) var normals: texture_storage_2d<rgba32float, write>;
+@group(0) @binding(4) var normals: NewVectors;
 
 @compute @workgroup_size(8, 8)
 fn unwrap(@builtin(global_invocation_id) thread: vec3u) {
@@ -14,8 +14,8 @@ fn unwrap(@builtin(global_invocation_id) thread: vec3u) {
     var position = vec3f(0.0);
     var normal = vec3f(0.0);
     if triangle != 0u {
-        let p = corner_texels(mesh, triangle - 1u, 0u);
-        let n = corner_texels(mesh, triangle - 1u, 3u);
+        let p = corner_texels(triangle - 1u, 0u);
+        let n = corner_texels(triangle - 1u, 3u);
         let flat = mat3x3f(p[0].w, n[0].w, 1.0, p[1].w, n[1].w, 1.0, p[2].w, n[2].w, 1.0);
         let weights = barycentric(ray_through(view.camera, vec2f(thread.xy)) * edge_planes(flat));
         position = (p * weights).xyz;

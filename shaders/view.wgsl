@@ -45,18 +45,32 @@ fn move_direction(transform: mat4x4f, direction: vec3f) -> vec3f {
     return (transform * vec4f(direction, 0.0)).xyz;
 }
 
-// Texel centres are at integers; the border repeats.
-fn bilinear(image: texture_2d<f32>, at: vec2f) -> vec4f {
-    let last = vec2i(textureDimensions(image)) - 1;
-    let inside = clamp(at, vec2f(0.0), vec2f(last));
-    let low = vec2i(inside);
-    let high = min(low + 1, last);
-    let share = inside - vec2f(low);
-    let top = mix(textureLoad(image, low, 0), textureLoad(image, vec2i(high.x, low.y), 0), share.x);
-    let bottom = mix(textureLoad(image, vec2i(low.x, high.y), 0), textureLoad(image, high, 0), share.x);
-    return mix(top, bottom, share.y);
+// The four texels around a point, and their weights. WGSL cannot pass storage textures to a function on every
+// back end, so the caller loads them.
+struct Taps {
+    a: vec2i,
+    b: vec2i,
+    c: vec2i,
+    d: vec2i,
+    weights: vec4f,
 }
 
-fn sample_uv(image: texture_2d<f32>, uv: vec2f) -> vec4f {
-    return bilinear(image, uv * vec2f(textureDimensions(image)) - 0.5);
+// Texel centres are at integers; the border repeats.
+fn taps_at(at: vec2f, last: vec2f) -> Taps {
+    let inside = clamp(at, vec2f(0.0), last);
+    let low = floor(inside);
+    let high = vec2i(min(low + 1.0, last));
+    let far = inside - low;
+    let near = 1.0 - far;
+    let weights = vec4f(near.x, far.x, near.x, far.x) * vec4f(near.y, near.y, far.y, far.y);
+    return Taps(vec2i(low), vec2i(high.x, i32(low.y)), vec2i(i32(low.x), high.y), high, weights);
 }
+
+fn taps_at_uv(uv: vec2f, size: vec2u) -> Taps {
+    return taps_at(uv * vec2f(size) - 0.5, vec2f(size) - 1.0);
+}
+
+// Software adapters read storage textures several times faster than sampled ones, and buffers slowest of all.
+alias Vectors = texture_storage_2d<rgba32float, read>;
+alias Scalars = texture_storage_2d<r32float, read>;
+alias NewVectors = texture_storage_2d<rgba32float, write>;

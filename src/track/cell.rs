@@ -1,9 +1,9 @@
 //! One cell of the window, as the solvers see it.
 
 use glam::DVec3;
-use nalgebra::{Matrix6, SVector, Vector6};
+use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2, Vector6};
 
-use super::chart::Site;
+use super::chart::{Site, Traits};
 use super::kernels::{CellSums, Detail};
 use crate::{Light, Pose};
 
@@ -32,6 +32,9 @@ pub(super) struct Cell {
     pub intensity: f64,
     /// The share of its pixels at the sensor's limit.
     pub clipped: f64,
+    /// A and B for a slope of 1 along x, and along y.
+    pub per_slope: Matrix6x2<f64>,
+    pub traits: Traits,
     pub details: [Option<Match>; 2],
 }
 
@@ -48,9 +51,16 @@ impl Cell {
                 motion: sums.motion.map(f64::from).into(),
                 intensity: sums.intensity.into(),
                 clipped: sums.clipped.into(),
+                per_slope: sums.per_slope.map(|row| row.map(f64::from)).into(),
+                traits: Site::of(point).traits(),
                 details: sums.details.each_ref().map(Match::new),
             }
         })
+    }
+
+    /// Where in the window, relative to itself, a pixel finds its new value after `motion`.
+    pub fn flow(&self, motion: &Motion) -> Vector2<f64> {
+        self.per_slope.tr_mul(motion)
     }
 
     /// The mean of the lasting albedo.
@@ -67,9 +77,9 @@ impl Cell {
 /// How the detail inside a cell matches one albedo. All are means over its pixels, in logarithms of intensity.
 pub(super) struct Match {
     pub weight: f64,
-    /// JᵀJ, Jᵀr and rᵀr, with J = (A, B) and r the residual.
-    pub normal: Matrix6<f64>,
-    pub pull: Motion,
+    /// gᵀg, gᵀr and rᵀr, with g the prediction's slope and r the residual.
+    pub normal: Matrix2<f64>,
+    pub pull: Vector2<f64>,
     pub error: f64,
     /// The variance of the prediction, and its covariance with the residual.
     pub contrast: f64,
@@ -78,42 +88,23 @@ pub(super) struct Match {
 
 impl Match {
     fn new(detail: &Detail) -> Option<Self> {
-        if detail.weight < 0.1 * LEAST_WEIGHT {
-            return None;
-        }
         let weight = f64::from(detail.weight);
-        let mut products = detail.products.as_flattened().iter().map(|&sum| f64::from(sum) / weight);
-        let mut full = nalgebra::SMatrix::<f64, 8, 8>::zeros();
-        for row in 0..8 {
-            for column in row..8 {
-                full[(row, column)] = products.next()?;
-                full[(column, row)] = full[(row, column)];
-            }
-        }
-        let k = super::tune::tune!(CONTRAST, 0.0);
-        let (contrast, contrast_error) = (full[(6, 6)].max(0.0), full[(6, 7)]);
-        if k > 0.0 {
-            let c = full.column(6).into_owned();
-            full -= c * c.transpose() * (k / (contrast + 1e-4));
-        }
-        Some(Self {
+        let [mut xx, mut xy, xm, mut xr, mut yy, ym, mut yr, mm, mr, mut rr] = detail.products.map(|sum| f64::from(sum) / weight);
+        let k = super::tune::tune!(CONTRAST, 0.0) / (mm.max(0.0) + 1e-4);
+        xx -= k * xm * xm; xy -= k * xm * ym; yy -= k * ym * ym; xr -= k * xm * mr; yr -= k * ym * mr; rr -= k * mr * mr;
+        (detail.weight >= 0.1 * LEAST_WEIGHT).then(|| Self {
             weight,
-            normal: full.fixed_view::<6, 6>(0, 0).into(),
-            pull: full.fixed_view::<6, 1>(0, 7).into(),
-            error: full[(7, 7)].max(0.0),
-            contrast,
-            contrast_error,
+            normal: Matrix2::new(xx.max(0.0), xy, xy, yy.max(0.0)),
+            pull: Vector2::new(xr, yr),
+            error: rr.max(0.0),
+            contrast: mm.max(0.0),
+            contrast_error: mr,
         })
     }
 
-    /// The mean squared residual that would remain after `motion`.
-    pub fn error_after(&self, motion: &Motion) -> f64 {
-        (self.error + motion.dot(&(self.normal * motion - 2.0 * self.pull))).max(0.0)
-    }
-
-    /// The mean squared change for a millimetre of sideways motion.
-    pub fn sharpness(&self) -> f64 {
-        (self.normal[(0, 0)] + self.normal[(1, 1)]).max(0.0)
+    /// The mean squared residual that would remain after a [`Cell::flow`].
+    pub fn error_after(&self, flow: &Vector2<f64>) -> f64 {
+        (self.error + flow.dot(&(self.normal * flow - 2.0 * self.pull))).max(0.0)
     }
 
     /// The variance of the frame.

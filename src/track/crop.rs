@@ -22,14 +22,19 @@ static LINEAR: LazyLock<[f32; STEPS]> = LazyLock::new(|| {
     })
 });
 
-/// `Crop` in `shaders/shading.wgsl`.
+/// `Crop` in `shaders/crop.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Crop {
     pub camera: Pinhole,
     pub last: Vec2,
-    pub dark: f32,
-    pub padding: f32,
+    padding: [f32; 2],
+}
+
+impl From<&Camera> for Crop {
+    fn from(camera: &Camera) -> Self {
+        Self { camera: camera.into(), last: (camera.size - 1).as_vec2(), padding: [0.0; 2] }
+    }
 }
 
 pub(super) struct LinearPatch {

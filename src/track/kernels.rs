@@ -11,9 +11,9 @@ use crate::render::view::{Harmonics, Pinhole};
 
 const PREDICT: Shader = shader!("view" "mesh" "bilinear_model" "shading" => "predict");
 const HALVE: Shader = shader!(=> "halve");
-const MEASURE: Shader = shader!("view" "bilinear_model" "shading" => "measure");
+const MEASURE: Shader = shader!("view" "bilinear_model" "shading" "crop" => "measure");
 const UNWRAP: Shader = shader!("view" "mesh" => "unwrap");
-const LEARN: Shader = shader!("view" "bilinear_model" "shading" => "learn");
+const LEARN: Shader = shader!("view" "bilinear_model" "shading" "crop" => "learn");
 
 pub(super) struct Kernels {
     pub gpu: Gpu,
@@ -45,17 +45,16 @@ impl Kernels {
 pub(super) struct Probe {
     pub tried_from_drawn: [f32; 16],
     pub window: Pinhole,
-    pub crop: Crop,
-    pub drawn_light: Harmonics,
     pub light: Harmonics,
     pub pivot: Vec3,
     pub cells_across: u32,
+    pub crop: Crop,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Detail {
-    pub products: [[f32; 4]; 9],
+    pub products: [f32; 10],
     pub weight: f32,
 }
 
@@ -65,9 +64,10 @@ pub(super) struct CellSums {
     pub weight: f32,
     pub point: Vec3,
     pub basis: [f32; 9],
-    pub motion: [f32; 6],
     pub intensity: f32,
     pub clipped: f32,
+    pub motion: [f32; 6],
+    pub per_slope: [[f32; 6]; 2],
     pub details: [Detail; 2],
 }
 
@@ -77,12 +77,12 @@ pub(super) struct Lesson {
     pub camera_from_head: [f32; 16],
     pub drawn_from_head: [f32; 16],
     pub window: Pinhole,
-    pub crop: Crop,
     pub light: Harmonics,
     pub rates: Vec2,
     pub memory: f32,
     pub padding: f32,
     pub knobs: [f32; 4],
+    pub crop: Crop,
 }
 
 #[cfg(test)]
@@ -95,11 +95,11 @@ mod tests {
         for shader in [PREDICT, HALVE, UNWRAP] {
             assert_eq!(validate(shader).entry_points[0].name, shader.name);
         }
-        assert_same_layout!(MEASURE, Crop { camera, last, dark });
-        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, crop, drawn_light, light, pivot, cells_across });
+        assert_same_layout!(MEASURE, Crop { camera, last });
+        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, pivot, cells_across, crop });
         assert_same_layout!(MEASURE, Detail { products, weight });
-        assert_same_layout!(MEASURE, CellSums { weight, point, basis, motion, intensity, clipped, details });
-        assert_same_layout!(LEARN, Lesson { camera_from_head, drawn_from_head, window, crop, light, rates, memory });
+        assert_same_layout!(MEASURE, CellSums { weight, point, basis, intensity, clipped, motion, per_slope, details });
+        assert_same_layout!(LEARN, Lesson { camera_from_head, drawn_from_head, window, light, rates, memory, knobs, crop });
         assert_eq!(constant(MEASURE, "CELL"), crate::track::window::cell_side());
     }
 }

@@ -53,7 +53,7 @@ impl Lighting {
         let learned = tune!(L_LEARNED, 0.3);
         let patches: Vec<Patch> = (cells.iter().zip(clear))
             .map(|(cell, clear)| {
-                let traits = cell.site.traits();
+                let traits = &cell.traits;
                 let albedo = traits.albedo * (cell.albedo() / traits.albedo).powf(learned);
                 let plain = (traits.albedo / 0.5).min(1.0).powf(tune!(L_PLAIN, 4.0));
                 let weight = cell.weight * clear * plain * (1.0 - 0.9 * cell.clipped);

@@ -81,16 +81,17 @@ impl Shape {
         let sightings = cells.iter().zip(clear).filter_map(|(cell, clear)| {
             let detail = cell.details[LASTING].as_ref()?;
             let point = tried.camera_from_head(cell.point);
-            let trust = clear * cell.site.traits().rigidity.powf(tune!(S_RIGID, 1.0));
+            let trust = clear * cell.traits.rigidity.powf(tune!(S_RIGID, 1.0));
             let first = if self.key_frames.is_empty() { tune!(S_FIRST, 3.0) } else { 1.0 };
-            let weight = first * trust * detail_weight(detail, LASTING, detail.error_after(motion), 0);
+            let weight = first * trust * detail_weight(detail, LASTING, detail.error_after(&cell.flow(motion)));
+            let zoom = Matrix2::from_diagonal(&cell.per_slope.fixed_rows::<2>(0).diagonal()) * point.z;
             let base = cell.point - self.displacement_at(&nodes_at(cell.point));
             Some(Sighting {
                 base,
                 nodes: nodes_at(base),
                 tried: point.truncate() / point.z,
-                normal: detail.normal.fixed_view::<2, 2>(0, 0) * (weight * point.z * point.z),
-                pull: detail.pull.xy() * (weight * point.z),
+                normal: weight * zoom * detail.normal * zoom,
+                pull: weight * zoom * detail.pull,
             })
         });
         let key = KeyFrame { pose: apply(tried, motion), sightings: sightings.collect() };

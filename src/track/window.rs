@@ -6,7 +6,7 @@ use glam::{DVec3, UVec2, Vec2};
 
 use super::appearance::{Appearance, map_size};
 use super::cell::Cell;
-use super::crop::{self, Crop, LinearPatch};
+use super::crop::{self, LinearPatch};
 use super::kernels::{CellSums, Kernels, Lesson, Probe};
 use super::tune::tune;
 use crate::face::Mesh;
@@ -131,7 +131,6 @@ impl Window {
         picture: &Picture,
         level: usize,
         pose: &Pose,
-        light: &Light,
         pivot: DVec3,
     ) -> Result<Vec<Cell>, GpuError> {
         let gpu = &self.kernels.gpu;
@@ -162,9 +161,8 @@ impl Window {
         let probe = Probe {
             tried_from_drawn: matrix(&tried_from_drawn),
             window: (&drawn.window(target.side)).into(),
-            crop: crop_under(&crop_camera, light),
-            drawn_light: (&drawn.scene.light).into(),
-            light: light.into(),
+            crop: (&crop_camera).into(),
+            light: (&drawn.scene.light).into(),
             pivot: pose.camera_from_head(pivot).as_vec3(),
             cells_across,
         };
@@ -189,7 +187,7 @@ impl Window {
             camera_from_head: matrix(pose),
             drawn_from_head: matrix(&drawn.scene.pose),
             window: (&drawn.window(side())).into(),
-            crop: crop_under(&drawn.crops[0].expect("the finest level is measured first"), light),
+            crop: (&drawn.crops[0].expect("the finest level is measured first")).into(),
             light: light.into(),
             rates,
             memory: tune!(MEMORY, 4.0) as f32,
@@ -219,9 +217,4 @@ impl Drawn {
     fn window(&self, side: u32) -> Camera {
         self.scene.camera.cropped(self.region, UVec2::splat(side))
     }
-}
-
-fn crop_under(camera: &Camera, light: &Light) -> Crop {
-    let dark = tune!(DARK0, 0.002) + tune!(DARK1, 0.05) * 0.5 * light.peak_irradiance();
-    Crop { camera: camera.into(), last: (camera.size - 1).as_vec2(), dark: dark as f32, padding: 0.0 }
 }

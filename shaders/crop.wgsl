@@ -1,0 +1,18 @@
+// The face's part of a frame, in linear light. The stage declares `frame: Scalars`.
+
+struct Crop {
+    camera: Pinhole,
+    // The last texel that holds pixels of this frame.
+    last: vec2f,
+}
+
+// Values from here up may have been cut off by the sensor.
+const CLIPPED = 0.92;
+
+// The value that a point in camera axes has in the frame; negative outside it.
+fn observe(crop: Crop, point: vec3f) -> f32 {
+    let at = project(crop.camera, point);
+    let t = taps_at(at, crop.last);
+    let texels = vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x);
+    return select(-1.0, dot(texels, t.weights), all(at >= vec2f(0.0)) & all(at <= crop.last));
+}
