@@ -90,8 +90,10 @@ impl Match {
     fn new(detail: &Detail) -> Option<Self> {
         let weight = f64::from(detail.weight);
         let [mut xx, mut xy, xm, mut xr, mut yy, ym, mut yr, mm, mr, mut rr] = detail.products.map(|sum| f64::from(sum) / weight);
-        let k = super::tune::tune!(CONTRAST, 0.0) / (mm.max(0.0) + 1e-4);
+        let k = super::tune::tune!(CONTRAST, 1.0) / (mm.max(0.0) + 1e-4);
         xx -= k * xm * xm; xy -= k * xm * ym; yy -= k * ym * ym; xr -= k * xm * mr; yr -= k * ym * mr; rr -= k * mr * mr;
+        let gain = (1.0 + super::tune::tune!(GAINFIT, 1.0) * mr / (mm.max(0.0) + 3e-4)).clamp(super::tune::tune!(GAINMIN, 0.7), 2.0);
+        xx *= gain * gain; xy *= gain * gain; yy *= gain * gain; xr *= gain; yr *= gain;
         (detail.weight >= 0.1 * LEAST_WEIGHT).then(|| Self {
             weight,
             normal: Matrix2::new(xx.max(0.0), xy, xy, yy.max(0.0)),

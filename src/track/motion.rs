@@ -66,12 +66,12 @@ impl Trajectory {
     pub fn prior(&self, tried: &Pose) -> System {
         let activity = self.activity.max(self.visible_motion(tried));
         let mut prior = System::default();
-        let change = tune!(ACC0, 0.1) + tune!(ACC1, 0.3) * activity;
+        let change = tune!(ACC0, 1.0) + tune!(ACC1, 0.3) * activity;
         prior.expect(
             &between(tried, &self.predicted()),
             &information(change * tune!(ACC_T, 2.0), change * tune!(ACC_Z, 3.0), change),
         );
-        let speed = tune!(VEL0, 0.03) + tune!(VEL1, 2.0) * activity;
+        let speed = tune!(VEL0, 100.0) + tune!(VEL1, 2.0) * activity;
         prior.expect(
             &between(tried, &self.pose),
             &information(speed * tune!(VEL_T, 2.0), speed * tune!(VEL_Z, 3.0), speed),

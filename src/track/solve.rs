@@ -40,7 +40,7 @@ pub(super) fn detail_weight(detail: &Match, layer: usize, error: f64) -> f64 {
     };
     let variance = error + noise * noise + slip * slip * detail.normal.trace();
     let power = if layer == LASTING { tune!(POW_A, 1.0) } else { tune!(POW_R, 1.0) };
-    let explained = (detail.contrast + noise * noise) / (detail.contrast + noise * noise + tune!(EXPL, 3.0) * error);
+    let explained = (detail.contrast + noise * noise) / (detail.contrast + noise * noise + tune!(EXPL, 0.0) * error);
     detail.weight / f64::from(super::window::cell_side().pow(2)) / variance * if power == 1.0 { explained } else { explained.powf(power) }
 }
 

@@ -18,11 +18,11 @@ use crate::{Camera, Light, Picture, Pose, Rect};
 
 /// Pixels across the window at its finest level.
 pub(super) fn side() -> u32 {
-    tune!(SIDE, 96.0) as u32
+    tune!(SIDE, 64.0) as u32
 }
 /// Pixels across a cell, at every level.
 pub(super) fn cell_side() -> u32 {
-    tune!(CELL, 6.0) as u32
+    tune!(CELL, 4.0) as u32
 }
 pub(super) const LEVELS: usize = 3;
 
@@ -199,6 +199,15 @@ impl Window {
         self.learn[self.appearance.current].record(&mut encoder, map_size());
         self.gpu().submit(encoder);
         self.appearance.current ^= 1;
+        static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+        if tune!(DUMP, 0.0) > 0.0 && N.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % tune!(DUMP, 0.0) as usize == 1 {
+            use super::tune::dump;
+            dump(self.gpu(), &self.appearance.albedos[self.appearance.current], map_size().x, "map");
+            dump(self.gpu(), &self.levels[0].geometry, side(), "geo");
+            dump(self.gpu(), &self.levels[0].prediction, side(), "pre");
+            dump(self.gpu(), &self.levels[0].frame, 160, "frm");
+            dump(self.gpu(), &self.trust, across, "tru");
+        }
     }
 
     /// The part of the picture that a cell of the finest level covers.
