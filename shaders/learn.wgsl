@@ -50,7 +50,7 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
             let lit = saturate(lesson.knobs.x * shading / peak_irradiance(lesson.light));
             let exposed = select(1.0, 0.3, observed > CLIPPED);
             // A cast shadow only darkens, so a sample much darker than what is known counts for less.
-            let unshadowed = mix(1.0, saturate(albedo / texel.x), saturate(texel.z));
+            let unshadowed = mix(1.0, saturate(albedo / texel.x), lesson.knobs.z * saturate(texel.z));
             let weight = lesson.rates.x * trusted.x * facing * lit * lit * exposed * unshadowed;
             texel.x = mix(texel.x, albedo, weight / (texel.z + weight + 1e-3));
             texel.z = min(texel.z + weight, lesson.memory);
@@ -61,6 +61,10 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
             recent_weight = (kept + added) * min(1.0, 8.0 * facing);
         }
     }
+    let mirrored = textureLoad(before, vec2u(textureDimensions(before).x - 1u - thread.x, thread.y));
+    let borrowed = max(0.0, lesson.knobs.y * min(mirrored.z, 1.0) - texel.z);
+    texel.x = mix(texel.x, mirrored.x, borrowed / (texel.z + borrowed + 1e-4));
+    texel.z += borrowed;
     texel.w = recent_weight;
     textureStore(after, thread.xy, texel);
 }

@@ -18,6 +18,7 @@ struct Probe {
 struct Detail {
     products: array<f32, 10>,
     weight: f32,
+    mean_residual: f32,
 }
 
 // The weight of a cell's pixels, their weighted means, and the detail against each albedo.
@@ -59,7 +60,7 @@ fn about_mean(m: Moments) -> Detail {
     let squares = m.squares - m.sum * mean;
     let next = m.next - m.sum * mean.yzwx;
     let across = m.across - m.sum.xy * mean.zw;
-    return Detail(array(squares.x, next.x, across.x, next.w, squares.y, next.y, across.y, squares.z, next.z, squares.w), m.weight);
+    return Detail(array(squares.x, next.x, across.x, next.w, squares.y, next.y, across.y, squares.z, next.z, squares.w), m.weight, mean.w);
 }
 
 fn flatten(row: Jacobian) -> array<f32, 6> {

@@ -1,7 +1,7 @@
 // The shading that the tracker divides out of a frame to learn albedo, and multiplies back to predict one.
 
 // As a share of the irradiance facing the light.
-const SHADE_FLOOR = 0.06;
+const SHADE_FLOOR = 0.15;
 
 fn peak_irradiance(light: Harmonics) -> f32 {
     return BAND_0 * light.low.x + BAND_1 * length(light.low.yzw);
@@ -14,9 +14,9 @@ fn shade(light: Harmonics, normal: vec3f) -> f32 {
     return 0.5 * (e + sqrt(e * e + floor * floor + 1e-12));
 }
 
-const GRAZING = 0.15;
+const GRAZING = 0.08;
 const FACING = 0.4;
-const DARK = 0.025;
+const DARK = 0.06;
 const BLACK = 0.002;
 // Falls to 0 towards the silhouette, where a small error of shape lets in the background.
 fn facing_weight(point: vec3f, normal: vec3f) -> f32 {

@@ -5,6 +5,7 @@ use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2, Vector6};
 
 use super::chart::{Site, Traits};
 use super::kernels::{CellSums, Detail};
+use super::tune::tune;
 use crate::{Light, Pose};
 
 /// Translation in millimetres, then rotation in radians, both in camera axes.
@@ -77,30 +78,41 @@ impl Cell {
 /// How the detail inside a cell matches one albedo. All are means over its pixels, in logarithms of intensity.
 pub(super) struct Match {
     pub weight: f64,
-    /// gᵀg, gᵀr and rᵀr, with g the prediction's slope and r the residual.
+    /// gᵀg, gᵀr and rᵀr, with g the prediction's slope and r the residual, once the prediction has the frame's
+    /// brightness and contrast. So exposure, black level and blur do not read as motion.
     pub normal: Matrix2<f64>,
     pub pull: Vector2<f64>,
     pub error: f64,
-    /// The variance of the prediction, and its covariance with the residual.
-    pub contrast: f64,
-    pub contrast_error: f64,
+    /// The variances of the prediction and of the frame, and their covariance.
+    pub predicted: f64,
+    pub observed: f64,
+    pub shared: f64,
+    /// How much brighter the frame is than the prediction.
+    pub brighter: f64,
 }
 
 impl Match {
     fn new(detail: &Detail) -> Option<Self> {
         let weight = f64::from(detail.weight);
-        let [mut xx, mut xy, xm, mut xr, mut yy, ym, mut yr, mm, mr, mut rr] = detail.products.map(|sum| f64::from(sum) / weight);
-        let k = super::tune::tune!(CONTRAST, 1.0) / (mm.max(0.0) + 1e-4);
-        xx -= k * xm * xm; xy -= k * xm * ym; yy -= k * ym * ym; xr -= k * xm * mr; yr -= k * ym * mr; rr -= k * mr * mr;
-        let gain = (1.0 + super::tune::tune!(GAINFIT, 1.0) * mr / (mm.max(0.0) + 3e-4)).clamp(super::tune::tune!(GAINMIN, 0.7), 2.0);
-        xx *= gain * gain; xy *= gain * gain; yy *= gain * gain; xr *= gain; yr *= gain;
-        (detail.weight >= 0.1 * LEAST_WEIGHT).then(|| Self {
+        if weight < 0.1 * f64::from(LEAST_WEIGHT) {
+            return None;
+        }
+        // x and y are the slopes, p the prediction and r the residual.
+        let [xx, xy, xp, xr, yy, yp, yr, pp, pr, rr] = detail.products.map(|sum| f64::from(sum) / weight);
+        let (pp, with_prediction) = (pp.max(0.0), Vector2::new(xp, yp));
+        let fitted = tune!(CONTRAST, 1.0) / (pp + tune!(FLAT, 1e-4));
+        let gain = (1.0 + pr / (pp + tune!(FLAT2, 3e-4))).clamp(tune!(GAINMIN, 0.7), 2.0);
+        Some(Self {
             weight,
-            normal: Matrix2::new(xx.max(0.0), xy, xy, yy.max(0.0)),
-            pull: Vector2::new(xr, yr),
-            error: rr.max(0.0),
-            contrast: mm.max(0.0),
-            contrast_error: mr,
+            normal: gain
+                * gain
+                * (Matrix2::new(xx, xy, xy, yy) - fitted * with_prediction * with_prediction.transpose()),
+            pull: gain * (Vector2::new(xr, yr) - fitted * pr * with_prediction),
+            error: rr - fitted * pr * pr,
+            predicted: pp,
+            observed: (pp + 2.0 * pr + rr).max(0.0),
+            shared: pp + pr,
+            brighter: detail.mean_residual.into(),
         })
     }
 
@@ -109,14 +121,21 @@ impl Match {
         (self.error + flow.dot(&(self.normal * flow - 2.0 * self.pull))).max(0.0)
     }
 
-    /// The variance of the frame.
-    pub fn observed_contrast(&self) -> f64 {
-        (self.contrast + 2.0 * self.contrast_error + self.error).max(0.0)
+    /// The correlation of frame and prediction. Variances below `flat` count as no detail, which matches itself.
+    pub fn correlation(&self, flat: f64) -> f64 {
+        (self.shared + flat) / ((self.predicted + flat) * (self.observed + flat)).sqrt()
     }
+}
 
-    /// The correlation of frame and prediction. `floor` is the variance of noise, which draws it towards 1.
-    pub fn correlation(&self, floor: f64) -> f64 {
-        (self.contrast + self.contrast_error + floor)
-            / ((self.contrast + floor) * (self.observed_contrast() + floor)).sqrt()
+/// How well the frame shows the detail of one albedo: the mean correlation of the cells that have some.
+pub(super) fn agreement<'a>(cells: impl IntoIterator<Item = (&'a Cell, f64)>, layer: usize) -> f64 {
+    let (mut sum, mut total) = (0.0, 1e-9);
+    for (cell, weight) in cells {
+        if let Some(detail) = &cell.details[layer] {
+            let weight = weight * detail.weight * detail.predicted / (detail.predicted + 0.003);
+            sum += weight * detail.shared / ((detail.predicted + 1e-5) * (detail.observed + 1e-4)).sqrt();
+            total += weight;
+        }
     }
+    sum / total
 }

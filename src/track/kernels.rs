@@ -56,6 +56,7 @@ pub(super) struct Probe {
 pub(super) struct Detail {
     pub products: [f32; 10],
     pub weight: f32,
+    pub mean_residual: f32,
 }
 
 #[repr(C)]
@@ -97,9 +98,12 @@ mod tests {
         }
         assert_same_layout!(MEASURE, Crop { camera, last });
         assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, pivot, cells_across, crop });
-        assert_same_layout!(MEASURE, Detail { products, weight });
+        assert_same_layout!(MEASURE, Detail { products, weight, mean_residual });
         assert_same_layout!(MEASURE, CellSums { weight, point, basis, intensity, clipped, motion, per_slope, details });
-        assert_same_layout!(LEARN, Lesson { camera_from_head, drawn_from_head, window, light, rates, memory, knobs, crop });
+        assert_same_layout!(
+            LEARN,
+            Lesson { camera_from_head, drawn_from_head, window, light, rates, memory, knobs, crop }
+        );
         assert_eq!(constant(MEASURE, "CELL"), crate::track::window::cell_side());
     }
 }

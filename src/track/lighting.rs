@@ -123,3 +123,19 @@ impl Lamp {
         lamp
     }
 }
+
+impl Default for Lighting {
+    fn default() -> Self {
+        Self { light: Light::ambient(1.0), direction: DVec3::NEG_Z, harshness: 0.0 }
+    }
+}
+
+/// How differently two lights shade a face that looks at the camera, as a share of their brightness.
+pub(super) fn change(from: &Light, to: &Light) -> f64 {
+    let normals = [(0.0, 0.0), (0.7, 0.0), (-0.7, 0.0), (0.0, 0.6), (0.0, -0.6)];
+    let pairs = normals.map(|(x, y): (f64, f64)| {
+        let normal = DVec3::new(x, y, -(1.0 - x * x - y * y).sqrt());
+        (from.irradiance(normal).max(0.0), to.irradiance(normal).max(0.0))
+    });
+    2.0 * pairs.iter().map(|(a, b)| (a - b).abs()).sum::<f64>() / (pairs.iter().map(|(a, b)| a + b).sum::<f64>() + 1e-9)
+}

@@ -38,51 +38,56 @@ pub(super) fn information(across: f64, along: f64, degrees: f64) -> Matrix6<f64>
     )
 }
 
+#[derive(Clone)]
 pub(super) struct Trajectory {
     pub pose: Pose,
     /// The motion over one frame.
     velocity: Motion,
+    acceleration: Motion,
     /// How fast the face has lately crossed the picture, in millimetres a frame.
     activity: f64,
+    /// How far it has lately strayed from the prediction, in millimetres.
+    pub surprise: f64,
+}
+
+/// How far the face's middle crosses the line of sight between two poses, with its roll, in millimetres.
+fn visible_motion(from: &Pose, to: &Pose) -> f64 {
+    let (shift, turn) = from.motion_to(to, FACE);
+    let sight = to.translation.normalize();
+    shift.reject_from_normalized(sight).length() + 40.0 * turn.dot(sight).abs()
 }
 
 impl Trajectory {
     pub fn new(pose: Pose) -> Self {
-        Self { pose, velocity: Motion::zeros(), activity: 1.0 }
+        Self { pose, velocity: Motion::zeros(), acceleration: Motion::zeros(), activity: 2.0, surprise: 2.0 }
     }
 
     pub fn predicted(&self) -> Pose {
-        apply(&self.pose, &(tune!(DAMP, 0.9) * self.velocity))
-    }
-
-    /// How far the face's middle crosses the line of sight on the way to `pose`, with its roll.
-    fn visible_motion(&self, pose: &Pose) -> f64 {
-        let (shift, turn) = self.pose.motion_to(pose, FACE);
-        let sight = pose.translation.normalize();
-        shift.reject_from_normalized(sight).length() + 40.0 * turn.dot(sight).abs()
+        apply(&self.pose, &(tune!(DAMP, 0.95) * self.velocity + tune!(ACCEL, 0.3) * self.acceleration))
     }
 
     /// What is expected of a motion from `tried`. A face that stays put in the picture is hardly turning.
     pub fn prior(&self, tried: &Pose) -> System {
-        let activity = self.activity.max(self.visible_motion(tried));
         let mut prior = System::default();
-        let change = tune!(ACC0, 1.0) + tune!(ACC1, 0.3) * activity;
-        prior.expect(
-            &between(tried, &self.predicted()),
-            &information(change * tune!(ACC_T, 2.0), change * tune!(ACC_Z, 3.0), change),
-        );
-        let speed = tune!(VEL0, 100.0) + tune!(VEL1, 2.0) * activity;
-        prior.expect(
-            &between(tried, &self.pose),
-            &information(speed * tune!(VEL_T, 2.0), speed * tune!(VEL_Z, 3.0), speed),
-        );
+        let predicted = self.predicted();
+        let activity = self.activity.max(visible_motion(&self.pose, tried));
+        let surprise = self.surprise.max(visible_motion(&predicted, tried));
+        let change = tune!(ACC0, 0.1) + tune!(ACC1, 0.05) * activity + tune!(ACC2, 0.5) * surprise;
+        let spread = information(change * tune!(ACC_T, 3.0), change * tune!(ACC_Z, 3.0), change);
+        prior.expect(&between(tried, &predicted), &spread);
+        let speed = tune!(VEL0, 0.05) + (tune!(VEL1, 3.0) * activity).powi(2);
+        let spread = information(speed * tune!(VEL_T, 4.0), speed * tune!(VEL_Z, 3.0), speed);
+        prior.expect(&between(tried, &self.pose), &spread);
         prior
     }
 
     pub fn advance(&mut self, pose: Pose) {
-        let rate = tune!(ACT_RATE, 0.3);
-        self.activity += rate * (self.visible_motion(&pose) - self.activity);
-        self.velocity = between(&self.pose, &pose);
+        self.activity += tune!(ACT_RATE, 0.2) * (visible_motion(&self.pose, &pose) - self.activity);
+        self.surprise += tune!(SUR_RATE, 0.3) * (visible_motion(&self.predicted(), &pose) - self.surprise);
+        let blend = tune!(BETA, 0.6) + (1.0 - tune!(BETA, 0.6)) * self.surprise / (self.surprise + tune!(BETA_AT, 0.5));
+        let change = blend * (between(&self.pose, &pose) - self.velocity);
+        self.acceleration += tune!(GAMMA, 0.4) * (change - self.acceleration);
+        self.velocity += change;
         self.pose = pose;
     }
 }

@@ -81,9 +81,9 @@ impl Shape {
         let sightings = cells.iter().zip(clear).filter_map(|(cell, clear)| {
             let detail = cell.details[LASTING].as_ref()?;
             let point = tried.camera_from_head(cell.point);
-            let trust = clear * cell.traits.rigidity.powf(tune!(S_RIGID, 1.0));
+            let trust = clear * cell.traits.rigidity.powf(tune!(S_RIGID, 0.7));
             let first = if self.key_frames.is_empty() { tune!(S_FIRST, 3.0) } else { 1.0 };
-            let weight = first * trust * detail_weight(detail, LASTING, detail.error_after(&cell.flow(motion)));
+            let weight = first * trust * detail_weight(detail, LASTING, &cell.flow(motion));
             let zoom = Matrix2::from_diagonal(&cell.per_slope.fixed_rows::<2>(0).diagonal()) * point.z;
             let base = cell.point - self.displacement_at(&nodes_at(cell.point));
             Some(Sighting {
@@ -104,7 +104,7 @@ impl Shape {
 
     /// One Gauss-Newton step, with the poses eliminated. The first pose stays, and so fixes the head's axes.
     fn adjust(&mut self) {
-        let mut normal = &*PRIOR / tune!(S_GAIN, 0.3);
+        let mut normal = &*PRIOR / tune!(S_GAIN, 1.5);
         let mut pull = -(&normal * &self.displacement);
         // For each key frame, with its pose's block L·Lᵀ: L⁻¹ times its coupling to the shape, and to its pull.
         let mut couplings = DMatrix::zeros(6 * self.key_frames.len(), UNKNOWNS);

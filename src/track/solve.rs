@@ -3,8 +3,9 @@
 use nalgebra::{Matrix2, Matrix6, Vector2};
 
 use super::cell::{Cell, LASTING, Match, Motion, RECENT, Vector9};
-use super::lighting::{Sample, brightness_weight, solve_light};
+use super::lighting::{Lighting, Sample, brightness_weight, solve_light};
 use super::tune::tune;
+use super::window::cell_side;
 use crate::Light;
 
 /// A quadratic cost in the motion m: `mᵀ·normal·m − 2·pullᵀ·m`.
@@ -21,7 +22,8 @@ impl System {
         self.pull += information * mean;
     }
 
-    fn add(&mut self, cell: &Cell, normal: &Matrix2<f64>, pull: &Vector2<f64>) {
+    /// Adds a cost in a cell's flow.
+    pub fn add(&mut self, cell: &Cell, normal: &Matrix2<f64>, pull: &Vector2<f64>) {
         self.normal += cell.per_slope * normal * cell.per_slope.transpose();
         self.pull += cell.per_slope * pull;
     }
@@ -32,61 +34,76 @@ impl System {
     }
 }
 
-/// The weight of a cell's detail, given the error left in it.
-pub(super) fn detail_weight(detail: &Match, layer: usize, error: f64) -> f64 {
+/// The weight of a cell's detail: the inverse of the error left in it after `flow`.
+pub(super) fn detail_weight(detail: &Match, layer: usize, flow: &Vector2<f64>) -> f64 {
     let (noise, slip) = match layer {
-        LASTING => (tune!(NOISE_A, 0.015), tune!(SLIP_A, 0.08)),
-        _ => (tune!(NOISE_R, 0.01), tune!(SLIP_R, 0.05)),
+        LASTING => (tune!(NOISE_A, 0.015), tune!(SLIP_A, 0.03)),
+        _ => (tune!(NOISE_R, 0.01), tune!(SLIP_R, 0.03)),
     };
-    let variance = error + noise * noise + slip * slip * detail.normal.trace();
-    let power = if layer == LASTING { tune!(POW_A, 1.0) } else { tune!(POW_R, 1.0) };
-    let explained = (detail.contrast + noise * noise) / (detail.contrast + noise * noise + tune!(EXPL, 0.0) * error);
-    detail.weight / f64::from(super::window::cell_side().pow(2)) / variance * if power == 1.0 { explained } else { explained.powf(power) }
+    let variance = detail.error_after(flow) + noise * noise + slip * slip * detail.normal.trace().max(0.0);
+    detail.weight / f64::from(cell_side().pow(2)) / variance
+}
+
+/// How far each albedo's detail in a cell is believed to move with the skull.
+pub(super) fn reliability(cell: &Cell, lighting: &Lighting) -> [f64; 2] {
+    let rigid = tune!(RIGID_MIN, 0.3) + (1.0 - tune!(RIGID_MIN, 0.3)) * cell.traits.rigidity;
+    // Where the lamp grazes the skin, detail is shading, and slides as the head turns.
+    let lit = cell.normal().dot(lighting.direction);
+    let grazed = 1.0
+        / (1.0
+            + tune!(TERM_K, 0.1) * lighting.harshness
+                / (1.0 + ((lit - tune!(TERM_AT, 0.15)) / tune!(TERM_W, 0.25)).powi(2)));
+    // Strong edges on plain skin are mostly shadows.
+    let plain = (cell.traits.albedo / 0.55).min(1.0).powi(8);
+    let observed = cell.details.iter().flatten().next().map_or(0.0, |detail| detail.observed);
+    let edged = 1.0 / (1.0 + tune!(EDGED, 1.0) * plain * observed);
+    let lasting = cell.details[LASTING]
+        .as_ref()
+        .map_or(0.5, |detail| detail.correlation(tune!(CORR_FLAT, 0.001)).clamp(0.05, 1.0));
+    [lasting.powf(tune!(CORR_A, 0.1)), lasting.powf(tune!(CORR_R, 0.1))].map(|alike| alike * rigid * grazed * edged)
 }
 
 pub(super) struct Solution {
     pub motion: Motion,
     pub light: Light,
+    /// What the frame alone says about the motion.
+    pub information: Matrix6<f64>,
 }
 
-/// `clear` is the chance that each cell is not covered, and `gains` weigh the two layers.
+/// Solves equation 5 for the motion and the change of light. `clear` is the chance that each cell is not covered.
 pub(super) fn alternate(
     cells: &[Cell],
     clear: &[f64],
     gains: [f64; 2],
-    tried: &Light,
+    lighting: &Lighting,
     prior: &System,
 ) -> Solution {
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let rigid: Vec<f64> = (cells.iter().zip(clear))
-        .map(|(cell, clear)| clear * cell.traits.rigidity.max(0.02).powf(tune!(RIGID, 1.0)))
-        .collect();
-    let mut solution = Solution { motion: Motion::zeros(), light: *tried };
-    for round in 0..tune!(ROUNDS, 4.0) as usize {
+    let trust: Vec<_> =
+        cells.iter().zip(clear).map(|(cell, clear)| reliability(cell, lighting).map(|r| r * clear)).collect();
+    let mut solution = Solution { motion: Motion::zeros(), light: lighting.light, information: Matrix6::zeros() };
+    for round in 0..tune!(ROUNDS, 3.0) as usize {
         let motion = solution.motion;
         let brightness = |cell: &Cell, light: &Light| {
-            let (observed, predicted) =
-                (cell.intensity - cell.motion.dot(&motion), cell.basis.dot(&Vector9::from(light.0)));
-            (
-                observed,
-                predicted,
-                cell.weight / f64::from(super::window::cell_side().pow(2)) * (1.0 - 0.9 * cell.clipped) * brightness_weight(observed, predicted, typical),
-            )
+            let observed = cell.intensity - cell.motion.dot(&motion);
+            let predicted = cell.basis.dot(&Vector9::from(light.0));
+            let exposed = cell.weight / f64::from(cell_side().pow(2)) * (1.0 - 0.9 * cell.clipped);
+            (observed, predicted, exposed * brightness_weight(observed, predicted, typical))
         };
         let samples = cells.iter().zip(clear).map(|(cell, clear)| {
             let (intensity, _, weight) = brightness(cell, &solution.light);
             Sample { basis: cell.basis, intensity, weight: clear * if round == 0 { cell.weight } else { weight } }
         });
-        solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
+        solution.light = solve_light(samples, &lighting.light, [1e-4, 1e-3, 1e-3]);
 
         let mut system = *prior;
-        for (cell, rigid) in cells.iter().zip(&rigid) {
+        for (cell, trust) in cells.iter().zip(&trust) {
             let flow = cell.flow(&motion);
             let (mut normal, mut pull) = (Matrix2::zeros(), Vector2::zeros());
             for layer in [LASTING, RECENT] {
                 if let Some(detail) = &cell.details[layer] {
-                    let weight = gains[layer] * rigid * detail_weight(detail, layer, detail.error_after(&flow));
+                    let weight = gains[layer] * trust[layer] * detail_weight(detail, layer, &flow);
                     normal += weight * detail.normal;
                     pull += weight * detail.pull;
                 }
@@ -94,12 +111,13 @@ pub(super) fn alternate(
             system.add(cell, &normal, &pull);
             if let Some(detail) = &cell.details[LASTING] {
                 let (_, predicted, weight) = brightness(cell, &solution.light);
-                let weight = tune!(MEANS, 0.1) * gains[LASTING] * weight * rigid * detail.weight / cell.weight;
+                let weight = tune!(MEANS, 0.1) * gains[LASTING] * weight * trust[LASTING] * detail.weight / cell.weight;
                 system.normal += (weight * cell.motion) * cell.motion.transpose();
                 system.pull += weight * (cell.intensity - predicted) * cell.motion;
             }
         }
         solution.motion = system.solve();
+        solution.information = system.normal - prior.normal;
     }
     solution
 }

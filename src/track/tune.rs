@@ -16,7 +16,9 @@ pub(crate) fn patch(mut shader: crate::gpu::Shader) -> crate::gpu::Shader {
         }
     }
     for (k, v) in std::env::vars() {
-        if let Some(k) = k.strip_prefix("W_") && let Some(i) = source.find(&format!("const {k} = ")) {
+        if let Some(k) = k.strip_prefix("W_")
+            && let Some(i) = source.find(&format!("const {k} = "))
+        {
             let j = i + source[i..].find(';').unwrap();
             source.replace_range(i..j, &format!("const {k} = {:?}", v.parse::<f32>().unwrap()));
         }
@@ -28,10 +30,14 @@ pub(crate) fn patch(mut shader: crate::gpu::Shader) -> crate::gpu::Shader {
 pub(crate) fn dump(gpu: &crate::gpu::Gpu, t: &crate::gpu::Texture, side: u32, name: &str) {
     use crate::gpu::*;
     use std::io::Write;
-    let source = format!("@group(0) @binding(0) var t: texture_2d<f32>; @group(0) @binding(1) var<storage,read_write> o: array<vec4f>; @compute @workgroup_size(8,8) fn d(@builtin(global_invocation_id) g: vec3u) {{ o[g.y*{side}+g.x]=textureLoad(t,g.xy,0); }}");
+    let source = format!(
+        "@group(0) @binding(0) var t: texture_2d<f32>; @group(0) @binding(1) var<storage,read_write> o: array<vec4f>; @compute @workgroup_size(8,8) fn d(@builtin(global_invocation_id) g: vec3u) {{ o[g.y*{side}+g.x]=textureLoad(t,g.xy,0); }}"
+    );
     let o = Output::<[f32; 4]>::new(gpu, (side * side) as usize);
     let mut e = gpu.encoder();
-    Kernel::new(gpu, Shader { name: "d", source: source.leak() }, "d").bind(&[t.binding(), o.binding()]).record(&mut e, glam::UVec2::splat(side));
+    Kernel::new(gpu, Shader { name: "d", source: source.leak() }, "d")
+        .bind(&[t.binding(), o.binding()])
+        .record(&mut e, glam::UVec2::splat(side));
     let mut f = std::fs::OpenOptions::new().append(true).create(true).open(format!("/tmp/dump/{name}")).unwrap();
     o.finish(gpu, e, |v| f.write_all(bytemuck::cast_slice(v)).unwrap()).unwrap();
 }

@@ -18,7 +18,7 @@ use crate::{Camera, Light, Picture, Pose, Rect};
 
 /// Pixels across the window at its finest level.
 pub(super) fn side() -> u32 {
-    tune!(SIDE, 64.0) as u32
+    tune!(SIDE, 96.0) as u32
 }
 /// Pixels across a cell, at every level.
 pub(super) fn cell_side() -> u32 {
@@ -192,7 +192,7 @@ impl Window {
             rates,
             memory: tune!(MEMORY, 4.0) as f32,
             padding: 0.0,
-            knobs: [tune!(K0, 1.5), tune!(K1, 1.0), tune!(K2, 2.0), tune!(K3, 0.0)].map(|k| k as f32),
+            knobs: [tune!(K0, 1.5), tune!(K1, 0.0), tune!(K2, 1.0), tune!(K3, 0.0)].map(|k| k as f32),
         };
         self.lesson.write(self.gpu(), &lesson);
         let mut encoder = self.gpu().encoder();
@@ -200,7 +200,9 @@ impl Window {
         self.gpu().submit(encoder);
         self.appearance.current ^= 1;
         static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-        if tune!(DUMP, 0.0) > 0.0 && N.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % tune!(DUMP, 0.0) as usize == 1 {
+        if tune!(DUMP, 0.0) > 0.0
+            && N.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % tune!(DUMP, 0.0) as usize == 1
+        {
             use super::tune::dump;
             dump(self.gpu(), &self.appearance.albedos[self.appearance.current], map_size().x, "map");
             dump(self.gpu(), &self.levels[0].geometry, side(), "geo");
