@@ -76,9 +76,7 @@ fn colour(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     let fragment = fragment_at(pixel_of(thread));
-    let radiance = saturate(fragment.albedo.rgb * irradiance(view.light, fragment.normal));
-    let curve = 1.055 * pow(max(radiance, vec3f(0.003)), vec3f(1.0 / 2.4)) - 0.055;
-    let encoded = select(curve, 12.92 * radiance, radiance < vec3f(0.0031308));
+    let encoded = encode_srgb(saturate(fragment.albedo.rgb * irradiance(view.light, fragment.normal)));
     words[first_word(thread, 1u)] = pack4x8unorm(vec4f(encoded, f32(fragment.triangle != 0u)));
 }
 

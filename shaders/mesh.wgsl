@@ -42,6 +42,11 @@ fn visible_triangle(view: View, word: u32) -> u32 {
     return word & ((1u << view.triangle_bits) - 1u);
 }
 
+// The nearness in a visibility word runs from 0 at `view.far` to this.
+fn depth_steps(view: View) -> f32 {
+    return f32(min(0xffffffffu >> view.triangle_bits, 0x7fffffu));
+}
+
 struct Surface {
     position: vec3f,
     normal: vec3f,
@@ -50,10 +55,10 @@ struct Surface {
 
 // The point of a triangle that a pixel shows, in camera axes.
 fn surface_at(view: View, triangle: u32, pixel: vec2f) -> Surface {
-    let positions = corner_texels(triangle, 0u);
+    let positions = corner_texels(view.first_triangle + triangle, 0u);
     let corners = move_corners(view.camera_from_head, positions);
     let weights = barycentric(ray_through(view.camera, pixel) * edge_planes(corners));
-    let normal_and_v = corner_texels(triangle, 3u) * weights;
+    let normal_and_v = corner_texels(view.first_triangle + triangle, 3u) * weights;
     let normal = move_direction(view.camera_from_head, normal_and_v.xyz);
     let uv = vec2f((positions * weights).w, normal_and_v.w);
     return Surface(corners * weights, normal * inverseSqrt(dot(normal, normal) + 1e-20), uv);

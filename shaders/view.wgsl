@@ -27,7 +27,13 @@ struct View {
     triangle_bits: u32,
     // Threads that share the rows of one triangle.
     lanes: u32,
+    // Where this view's mesh and pixels start, when several share a texture and a buffer.
+    first_triangle: u32,
+    first_word: u32,
 }
+
+// The most views in one dispatch: they must fit in the smallest uniform buffer.
+const BATCH = 64u;
 
 fn project(camera: Pinhole, point: vec3f) -> vec2f {
     return camera.focal * point.xy / point.z + camera.centre;

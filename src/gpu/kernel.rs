@@ -36,6 +36,11 @@ impl Kernel {
     pub const GROUP: UVec2 = UVec2::new(8, 8);
 
     pub fn new(gpu: &Gpu, shader: Shader, entry: &str) -> Self {
+        Self::specialised(gpu, shader, entry, &[])
+    }
+
+    /// Compiles with values for the shader's `override` constants.
+    pub fn specialised(gpu: &Gpu, shader: Shader, entry: &str, constants: &[(&str, f64)]) -> Self {
         let module = gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: Some(shader.name),
             source: wgpu::ShaderSource::Wgsl(shader.source.into()),
@@ -45,7 +50,7 @@ impl Kernel {
             layout: None,
             module: &module,
             entry_point: Some(entry),
-            compilation_options: Default::default(),
+            compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
             cache: None,
         });
         Self { gpu: gpu.clone(), pipeline }
@@ -70,10 +75,15 @@ pub(crate) struct Dispatch {
 impl Dispatch {
     /// Records a run over a grid of at least `threads`.
     pub fn record(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2) {
+        self.record_layers(encoder, threads, 1);
+    }
+
+    /// Records one run over `layers` such grids.
+    pub fn record_layers(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2, layers: u32) {
         let groups = (threads + Kernel::GROUP - 1) / Kernel::GROUP;
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.resources, &[]);
-        pass.dispatch_workgroups(groups.x, groups.y, 1);
+        pass.dispatch_workgroups(groups.x, groups.y, layers);
     }
 }

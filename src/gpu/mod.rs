@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use adapter::Adapter;
 pub(crate) use kernel::{Dispatch, Kernel, Shader, shader};
-pub(crate) use resources::{Output, Texture, Uniform};
+pub(crate) use resources::{Output, Readback, Texture, Uniform};
 
 /// Why the compute device cannot be opened or has stopped.
 #[derive(Debug, thiserror::Error)]

@@ -36,6 +36,12 @@ impl<T: Pod> Uniform<T> {
     }
 }
 
+/// Work under way that ends with an [`Output`] ready to read.
+pub(crate) struct Readback {
+    submission: Option<wgpu::SubmissionIndex>,
+    on_mapped: std::sync::mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
 /// An array that a kernel fills and the CPU reads.
 pub(crate) struct Output<T> {
     storage: wgpu::Buffer,
@@ -47,7 +53,7 @@ impl<T: Pod> Output<T> {
     pub fn new(gpu: &Gpu, length: usize) -> Self {
         let bytes = length * size_of::<T>();
         Self {
-            storage: gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+            storage: gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST),
             staging: gpu.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
             content: PhantomData,
         }
@@ -61,13 +67,29 @@ impl<T: Pod> Output<T> {
     pub fn finish<R>(
         &self,
         gpu: &Gpu,
-        mut encoder: wgpu::CommandEncoder,
+        encoder: wgpu::CommandEncoder,
         read: impl FnOnce(&[T]) -> R,
     ) -> Result<R, GpuError> {
-        encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, None);
+        self.collect(gpu, self.start(gpu, encoder, self.storage.size() as usize / size_of::<T>()), read)
+    }
+
+    /// Records the zeroing of the first `length` elements.
+    pub fn clear(&self, encoder: &mut wgpu::CommandEncoder, length: usize) {
+        encoder.clear_buffer(&self.storage, 0, Some((length * size_of::<T>()) as u64));
+    }
+
+    /// Starts the recorded work and the readback of the first `length` elements, without waiting.
+    pub fn start(&self, gpu: &Gpu, mut encoder: wgpu::CommandEncoder, length: usize) -> Readback {
+        encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, (length * size_of::<T>()) as u64);
         let (mapped, on_mapped) = std::sync::mpsc::sync_channel(1);
         encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| _ = mapped.send(result));
-        gpu.wait(gpu.submit(encoder))?;
+        Readback { submission: gpu.submit(encoder), on_mapped }
+    }
+
+    /// Waits for what [`Self::start`] began, and shows the array to `read`.
+    pub fn collect<R>(&self, gpu: &Gpu, readback: Readback, read: impl FnOnce(&[T]) -> R) -> Result<R, GpuError> {
+        let Readback { submission, on_mapped } = readback;
+        gpu.wait(submission)?;
         // Another thread that polls the same device may be the one to run the callback.
         on_mapped.recv().map_err(|error| gpu.adapter.failure(error))?.map_err(|error| gpu.adapter.failure(error))?;
         let view = self.staging.get_mapped_range(..).map_err(|error| gpu.adapter.failure(error))?;
@@ -92,6 +114,19 @@ impl Texture {
 
     pub fn vector(gpu: &Gpu, size: UVec2) -> Self {
         Self::new(gpu, size, TextureFormat::Rgba32Float)
+    }
+
+    /// One unsigned integer a texel.
+    pub fn words(gpu: &Gpu, size: UVec2) -> Self {
+        Self::new(gpu, size, TextureFormat::R32Uint)
+    }
+
+    /// Records a copy of the start of `words` into the first `rows` rows of a texture of words.
+    pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, words: &wgpu::Buffer, rows: u32) {
+        let texture = self.view.texture();
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * texture.width()), ..Default::default() };
+        let source = wgpu::TexelCopyBufferInfo { buffer: words, layout };
+        encoder.copy_buffer_to_texture(source, texture.as_image_copy(), extent(UVec2::new(texture.width(), rows)));
     }
 
     fn new(gpu: &Gpu, size: UVec2, format: TextureFormat) -> Self {

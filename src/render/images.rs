@@ -8,10 +8,10 @@ use glam::{UVec2, Vec3};
 use super::mesh::GpuMesh;
 use super::raster::Rasteriser;
 use super::{RenderError, Scene};
-use crate::face::{Face, luminance};
+use crate::face::{Face, Mesh, luminance};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 
-const IMAGES: Shader = shader!("view" "mesh" "bilinear_model" => "images");
+const IMAGES: Shader = shader!("view" "mesh" "bilinear_model" "srgb" => "images");
 
 /// Bytes read back at a time, well inside the smallest limit on a binding.
 const BAND_BYTES: usize = 16 << 20;
@@ -108,9 +108,16 @@ impl Renderer {
         })
     }
 
+    /// Replaces the mesh, and keeps the albedo and the compiled shaders.
+    pub(crate) fn reshape(&mut self, mesh: &Mesh) -> Result<(), RenderError> {
+        check_mesh(mesh).map_err(RenderError::Face)?;
+        self.mesh = GpuMesh::new(&self.gpu, mesh);
+        Ok(())
+    }
+
     /// The mean of the vertices, in head axes: the point that [`Jacobian::b`] turns the head about.
     pub fn centroid(&self) -> glam::DVec3 {
-        self.mesh.centroid
+        self.mesh.extent.centroid
     }
 
     /// The face under the scene's light, in sRGB. Alpha is 255 on the face and 0 elsewhere.
@@ -165,28 +172,35 @@ impl Renderer {
     }
 }
 
-fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
-    let (vertices, triangles) = (mesh.positions.len(), mesh.triangles.len());
+pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
     let (width, height) = albedo.dimensions();
+    if width.min(height) == 0 || width.max(height) > Renderer::MAX_ALBEDO_SIDE {
+        Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {} a side", Renderer::MAX_ALBEDO_SIDE))
+    } else if !albedo.iter().all(|value| value.is_finite()) {
+        Err("a texel is not a finite number".into())
+    } else {
+        check_mesh(mesh)
+    }
+}
+
+fn check_mesh(mesh: &Mesh) -> Result<(), String> {
+    let (vertices, triangles) = (mesh.positions.len(), mesh.triangles.len());
     if !(1..=Renderer::MAX_TRIANGLES).contains(&triangles) {
         Err(format!("it has {triangles} triangles, outside the limit of 1 to {}", Renderer::MAX_TRIANGLES))
-    } else if width.min(height) == 0 || width.max(height) > Renderer::MAX_ALBEDO_SIDE {
-        Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {} a side", Renderer::MAX_ALBEDO_SIDE))
     } else if mesh.normals.len() != vertices || mesh.uvs.len() != vertices {
         Err("each vertex needs one position, one normal and one uv".into())
     } else if let Some(index) = mesh.triangles.as_flattened().iter().find(|&&index| index as usize >= vertices) {
         Err(format!("a triangle uses vertex {index}, but there are only {vertices}"))
     } else if !(mesh.positions.iter().chain(&mesh.normals).all(|v| v.is_finite())
-        && mesh.uvs.iter().all(|uv| uv.is_finite())
-        && albedo.iter().all(|value| value.is_finite()))
+        && mesh.uvs.iter().all(|uv| uv.is_finite()))
     {
-        Err("a vertex or a texel is not a finite number".into())
+        Err("a vertex is not a finite number".into())
     } else {
         Ok(())
     }
 }
 
-fn check_scene(Scene { camera, pose, light }: &Scene) -> Result<(), String> {
+pub(crate) fn check_scene(Scene { camera, pose, light }: &Scene) -> Result<(), String> {
     let UVec2 { x: width, y: height } = camera.size;
     let (side, pixels) = (crate::Picture::MAX_SIDE, Renderer::MAX_PIXELS);
     if width.min(height) == 0 || width.max(height) > side || camera.size.as_dvec2().element_product() > pixels as f64 {

@@ -8,8 +8,9 @@ use crate::gpu::{Gpu, Texture};
 const TRIANGLES_PER_ROW: u32 = 256;
 const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
 
-pub(crate) struct GpuMesh {
-    pub corners: Texture,
+/// What a view needs to know of a mesh.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
     pub triangle_count: u32,
     /// The mean of the vertices, in head axes.
     pub centroid: DVec3,
@@ -18,34 +19,59 @@ pub(crate) struct GpuMesh {
     pub longest_edge: f64,
 }
 
+impl Extent {
+    pub fn of(mesh: &Mesh) -> Self {
+        let positions = || mesh.positions.iter().map(|position| position.as_dvec3());
+        let centroid = positions().sum::<DVec3>() / mesh.positions.len() as f64;
+        let corners = mesh.triangles.iter().map(|triangle| triangle.map(|index| mesh.positions[index as usize]));
+        let edges = corners.map(|[a, b, c]| a.distance(b).max(b.distance(c)).max(c.distance(a)));
+        Self {
+            triangle_count: mesh.triangles.len() as u32,
+            centroid,
+            radius: positions().map(|position| position.distance(centroid)).fold(0.0, f64::max),
+            longest_edge: edges.fold(0.0, f32::max).into(),
+        }
+    }
+}
+
+pub(crate) struct GpuMesh {
+    pub corners: Texture,
+    pub extent: Extent,
+}
+
 impl GpuMesh {
     pub fn new(gpu: &Gpu, mesh: &Mesh) -> Self {
-        let triangle_count = mesh.triangles.len() as u32;
-        let corners = Texture::vector(gpu, UVec2::new(ROW_TEXELS, triangle_count.div_ceil(TRIANGLES_PER_ROW)));
-        let mut uploaded = Self { corners, triangle_count, centroid: DVec3::ZERO, radius: 0.0, longest_edge: 0.0 };
-        uploaded.update(gpu, mesh);
-        uploaded
+        Self { corners: corner_texture(gpu, &[mesh]), extent: Extent::of(mesh) }
     }
 
     /// Replaces the shape by one with as many triangles.
     pub fn update(&mut self, gpu: &Gpu, mesh: &Mesh) {
-        let mut texels = Vec::with_capacity(6 * mesh.triangles.len().next_multiple_of(TRIANGLES_PER_ROW as usize));
-        let mut longest_edge = 0.0_f32;
+        self.corners.write(gpu, ROW_TEXELS, &corner_texels(&[mesh]));
+        self.extent = Extent::of(mesh);
+    }
+}
+
+/// The triangles of the meshes, one mesh after another.
+pub(crate) fn corner_texture(gpu: &Gpu, meshes: &[&Mesh]) -> Texture {
+    let texels = corner_texels(meshes);
+    let corners = Texture::vector(gpu, UVec2::new(ROW_TEXELS, texels.len() as u32 / ROW_TEXELS));
+    corners.write(gpu, ROW_TEXELS, &texels);
+    corners
+}
+
+fn corner_texels(meshes: &[&Mesh]) -> Vec<[f32; 4]> {
+    let triangles: usize = meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+    let length = (6 * triangles).next_multiple_of(ROW_TEXELS as usize);
+    let mut texels = Vec::with_capacity(length);
+    for mesh in meshes {
         for triangle in &mesh.triangles {
             let corners = triangle.map(|index| index as usize);
             texels.extend(corners.map(|i| mesh.positions[i].extend(mesh.uvs[i].x).to_array()));
             texels.extend(corners.map(|i| mesh.normals[i].extend(mesh.uvs[i].y).to_array()));
-            let [a, b, c] = corners.map(|i| mesh.positions[i]);
-            longest_edge = longest_edge.max(a.distance(b)).max(b.distance(c)).max(c.distance(a));
         }
-        texels.resize(texels.len().next_multiple_of(ROW_TEXELS as usize), [0.0; 4]);
-        self.corners.write(gpu, ROW_TEXELS, &texels);
-
-        let positions = || mesh.positions.iter().map(|position| position.as_dvec3());
-        self.centroid = positions().sum::<DVec3>() / mesh.positions.len() as f64;
-        self.radius = positions().map(|position| position.distance(self.centroid)).fold(0.0, f64::max);
-        self.longest_edge = f64::from(longest_edge);
     }
+    texels.resize(length, [0.0; 4]);
+    texels
 }
 
 #[cfg(test)]

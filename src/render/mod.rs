@@ -22,6 +22,7 @@ pub(crate) mod raster;
 pub(crate) mod view;
 
 pub use images::{Image, Jacobian, Renderer, SurfacePoint};
+pub(crate) use images::{check_face, check_scene};
 
 use crate::gpu::GpuError;
 use crate::{Camera, Light, Pose};

@@ -5,8 +5,8 @@ use wgpu::BufferUsages;
 
 use super::Scene;
 use super::mesh::GpuMesh;
-use super::view::View;
-use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Uniform, shader};
+use super::view::{BATCH, View};
+use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Texture, Uniform, shader};
 
 pub(super) const RASTERISE: Shader = shader!("view" "mesh" => "rasterise");
 
@@ -37,11 +37,37 @@ pub(crate) struct Visibility {
 
 impl Visibility {
     pub fn draw(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, mesh: &GpuMesh, scene: &Scene) {
-        let view = View::new(scene, mesh);
+        let view = View::new(scene, &mesh.extent);
         self.view.write(gpu, &view);
         encoder.clear_buffer(&self.words, 0, None);
-        // A workgroup takes 64 triangles in one lane.
-        let groups = UVec2::new(view.triangle_count.div_ceil(Kernel::GROUP.element_product()), view.lanes);
-        self.rasterise.record(encoder, groups * Kernel::GROUP);
+        self.rasterise.record(encoder, threads(&view));
     }
+}
+
+/// The rasteriser, compiled for many views of many meshes in one dispatch.
+pub(crate) struct BatchRasteriser(Kernel);
+
+impl BatchRasteriser {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self(Kernel::new(gpu, RASTERISE, "rasterise_batch"))
+    }
+
+    /// Records the drawing of `views`, which `uniform` holds, into `words`, which must be clear.
+    pub fn draw(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        views: &[View],
+        uniform: &Uniform<[View; BATCH]>,
+        corners: &Texture,
+        words: &wgpu::Buffer,
+    ) {
+        let most = views.iter().map(threads).fold(UVec2::ZERO, UVec2::max);
+        let rasterise = self.0.bind(&[uniform.binding(), corners.binding(), words.as_entire_binding()]);
+        rasterise.record_layers(encoder, most, views.len() as u32);
+    }
+}
+
+/// A workgroup takes 64 triangles in one lane.
+fn threads(view: &View) -> UVec2 {
+    UVec2::new(view.triangle_count.div_ceil(Kernel::GROUP.element_product()), view.lanes) * Kernel::GROUP
 }

@@ -4,8 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use glam::{DMat4, DVec3, UVec2, Vec2, Vec3};
 
 use super::Scene;
-use super::mesh::GpuMesh;
+use super::mesh::Extent;
 use crate::{Camera, Light, Pose};
+
+/// The most views in one dispatch.
+pub(crate) const BATCH: usize = 64;
 
 /// The most pixels that one thread of the rasteriser visits. Mesa ends loops after 65,535 turns.
 const PIXELS_PER_THREAD: f64 = 32_768.0;
@@ -57,11 +60,12 @@ pub(crate) struct View {
     inverse_depth_range: f32,
     triangle_bits: u32,
     pub lanes: u32,
-    padding: [u32; 2],
+    pub first_triangle: u32,
+    pub first_word: u32,
 }
 
 impl View {
-    pub fn new(scene: &Scene, mesh: &GpuMesh) -> Self {
+    pub fn new(scene: &Scene, mesh: &Extent) -> Self {
         let centroid = scene.pose.camera_from_head(mesh.centroid);
         let (near, far) = (centroid.z - mesh.radius, centroid.z + mesh.radius);
         Self {
@@ -75,13 +79,14 @@ impl View {
             inverse_depth_range: (far - near.max(0.0)).max(1e-6).recip() as f32,
             triangle_bits: u32::BITS - mesh.triangle_count.leading_zeros(),
             lanes: lanes(&scene.camera, mesh, centroid),
-            padding: [0; 2],
+            first_triangle: 0,
+            first_word: 0,
         }
     }
 }
 
 /// How many threads must share a triangle's rows, from a bound on the largest triangle's size in the picture.
-fn lanes(camera: &Camera, mesh: &GpuMesh, centroid: DVec3) -> u32 {
+fn lanes(camera: &Camera, mesh: &Extent, centroid: DVec3) -> u32 {
     // Nearer than the near plane a triangle may cover everything.
     let near = centroid.z - mesh.radius;
     let near = if near > 1.0 { near } else { f64::MIN_POSITIVE };
@@ -98,6 +103,7 @@ mod tests {
 
     #[test]
     fn layouts_match_wgsl() {
+        assert_eq!(crate::gpu::reflect::constant(RASTERISE, "BATCH") as usize, BATCH);
         assert_same_layout!(RASTERISE, Pinhole { focal, centre });
         assert_same_layout!(RASTERISE, Harmonics { low, high, last });
         assert_same_layout!(
@@ -112,7 +118,9 @@ mod tests {
                 far,
                 inverse_depth_range,
                 triangle_bits,
-                lanes
+                lanes,
+                first_triangle,
+                first_word
             }
         );
     }
