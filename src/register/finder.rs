@@ -115,7 +115,10 @@ impl FaceFinder {
 
     /// The settled landmarks of the largest face. Tiles are searched only until a face is found.
     pub fn find(&self, picture: &Picture) -> Result<Option<Landmarks>, RegisterError> {
-        for views in tiles::levels(picture.size()) {
+        // Last, a view from further back: the detector misses a face that fills the picture.
+        let size = picture.size().as_dvec2();
+        let stepped_back = Region { centre: (size - 1.0) / 2.0, side: 2.0 * size.max_element(), roll: 0.0 };
+        for views in tiles::levels(picture.size()).into_iter().chain([vec![stepped_back]]) {
             for detection in self.detect_in_views(picture, &views)? {
                 if let Some(landmarks) = self.settle(picture, detection.region)? {
                     return Ok(Some(landmarks));
