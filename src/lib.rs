@@ -2,15 +2,19 @@
 
 mod camera;
 pub mod face;
+pub mod gallery;
 pub mod gpu;
 mod light;
 mod pending_file;
 mod picture;
+mod png;
 mod pose;
 pub mod register;
 pub mod render;
 pub mod report;
 mod srgb;
+pub mod synth;
+mod text;
 pub mod track;
 pub mod video;
 

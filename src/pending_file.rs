@@ -36,6 +36,13 @@ impl PendingFile {
         Ok(Self { file, temporary: Some(temporary), destination })
     }
 
+    /// Writes a file in one go.
+    pub(crate) fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
+        let mut file = Self::create(path)?;
+        file.write_all(content)?;
+        file.commit()
+    }
+
     /// The open file.
     pub fn file(&self) -> &File {
         &self.file

@@ -1,13 +1,18 @@
 //! The command line. Data goes to standard output or files; progress and messages go to standard error.
 
 mod demo;
+mod enroll;
+mod gallery;
 mod interrupt;
+mod light;
 mod outputs;
 mod overlay_video;
 mod paths;
 mod progress;
 mod registration;
+mod synth;
 mod track;
+mod values;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -23,6 +28,18 @@ use ninelight::gpu::{Gpu, GpuError};
 enum Command {
     /// Write the pose and light of the face in every frame of a video
     Track(track::Options),
+    /// Build a person's 3D face from photographs, video or a textured scan, and keep it in a gallery
+    Enroll(enroll::Options),
+    /// List the people in a gallery
+    List(gallery::List),
+    /// Delete a person from a gallery
+    Remove(gallery::Member),
+    /// Write a person's face as OBJ, MTL and PNG
+    Export(gallery::Export),
+    /// Render everyone in a gallery under one motion and light
+    Synth(synth::Options),
+    /// Convert a light between lamps, an environment map, nine coefficients and three.js
+    Light(light::Options),
     /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
     Demo(demo::Options),
     /// List the adapters that can run the shaders, the default first
@@ -52,6 +69,12 @@ struct UsageError(String);
 pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Track(options) => track::run(&options),
+        Command::Enroll(options) => enroll::run(&options),
+        Command::List(options) => gallery::list(&options),
+        Command::Remove(options) => gallery::remove(&options),
+        Command::Export(options) => gallery::export(&options),
+        Command::Synth(options) => synth::run(&options),
+        Command::Light(options) => light::run(&options),
         Command::Demo(options) => demo::run(&options),
         Command::Adapters => list_adapters(),
     };

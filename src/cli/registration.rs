@@ -35,10 +35,14 @@ impl Options {
         if let Some(path) = &self.points {
             return Ok(Registration::Manual(SevenPoints::read(path)?));
         }
+        self.finder().map(Registration::Automatic)
+    }
+
+    pub fn finder(&self) -> Result<FaceFinder> {
         let source = self.networks.clone().map_or_else(NetworkSource::from_env, Ok)?;
         let mut line = None;
         let show = |progress| line.get_or_insert_with(announce_fetch).set_message(describe(progress));
-        Ok(Registration::Automatic(FaceFinder::with_progress(&source, show)?))
+        Ok(FaceFinder::with_progress(&source, show)?)
     }
 }
 

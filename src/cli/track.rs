@@ -7,24 +7,19 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use ninelight::Lens;
 use ninelight::track::{TrackedFace, Tracker};
 use ninelight::video::{Frame, Video, VideoError};
 
 use super::outputs::{self, Outputs};
+use super::values::LensOptions;
 use super::{AdapterOption, UsageError, interrupt, paths, progress, registration, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// A video file, an image, a folder of images, or - for standard input
     input: PathBuf,
-    /// The focal length, in pixels of the picture as it is displayed
-    #[arg(long, value_name = "PX", conflicts_with = "fov", value_parser = |text: &str| number_within(text, 1.0, 1e6))]
-    focal: Option<f64>,
-    /// The field of view across the picture's longer side
-    #[arg(long, value_name = "DEGREES", default_value_t = Lens::DEFAULT_FIELD_OF_VIEW)]
-    #[arg(value_parser = |text: &str| number_within(text, 0.1, 170.0))]
-    fov: f64,
+    #[command(flatten)]
+    lens: LensOptions,
     /// Go through the input twice: learn the face, then track from the start with all that was learned
     #[arg(long)]
     refine: bool,
@@ -37,10 +32,6 @@ pub struct Options {
 }
 
 impl Options {
-    fn lens(&self) -> Lens {
-        self.focal.map_or(Lens::FieldOfView(self.fov), Lens::Focal)
-    }
-
     /// Whether the input can be read only once, and may have no end.
     fn input_is_pipe(&self) -> bool {
         let input = &self.input;
@@ -55,11 +46,6 @@ impl Options {
         let inputs: Vec<_> = [self.input.as_path()].into_iter().chain(self.registration.points_file()).collect();
         paths::check_distinct(&inputs, &self.outputs.files())
     }
-}
-
-fn number_within(text: &str, least: f64, most: f64) -> Result<f64, String> {
-    let number = text.parse().ok().filter(|number| (least..=most).contains(number));
-    number.ok_or_else(|| format!("expected a number from {least} to {most}"))
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -109,7 +95,7 @@ fn start(options: &Options) -> Result<(Video, Tracker)> {
         let video = Video::open(&options.input)?;
         let registration = options.registration.load()?;
         let gpu = gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok((video, Tracker::new(&gpu, options.lens(), registration)?))
+        Ok((video, Tracker::new(&gpu, options.lens.lens(), registration)?))
     })
 }
 

@@ -1,5 +1,6 @@
 //! The face model as plain data: a mesh and its albedo.
 
+mod albedo;
 pub mod anatomy;
 mod generic;
 mod mesh;

@@ -1,8 +1,5 @@
 //! Reads seven named points from a small table, as people and spreadsheets write one.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 use std::str::FromStr;
 
 use glam::DVec2;
@@ -10,24 +7,15 @@ use glam::DVec2;
 use super::{PointsError, SevenPoints};
 use crate::Picture;
 
-const LARGEST_FILE: usize = 64 << 10;
-
-/// A file's text: UTF-8, or UTF-16 with a byte order mark.
-pub fn text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > LARGEST_FILE {
-        return Err(io::Error::other(format!("it is over {} KB, too large for seven points", LARGEST_FILE >> 10)));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
+/// In bytes.
+pub const LARGEST_FILE: u64 = 64 << 10;
 
 impl FromStr for SevenPoints {
     type Err = PointsError;
 
     fn from_str(text: &str) -> Result<Self, PointsError> {
         let mut table = Table::default();
-        for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
+        for (index, line) in crate::text::lines(text).enumerate() {
             table.read_row(&cells(line)).map_err(|cause| PointsError::Line { line: index + 1, cause })?;
         }
         let missing = Self::NAMES.into_iter().zip(table.points).filter(|(_, point)| point.is_none());

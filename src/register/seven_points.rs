@@ -98,7 +98,9 @@ impl SevenPoints {
     /// Reads a CSV file with a row of `name,x,y` for each point. `str::parse` reads the same from memory.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, PointsError> {
         let path = path.as_ref();
-        points_file::text(path).map_err(|cause| PointsError::File { path: path.into(), cause })?.parse()
+        crate::text::read(path, points_file::LARGEST_FILE)
+            .map_err(|cause| PointsError::File { path: path.into(), cause })?
+            .parse()
     }
 
     /// Where the points of `shape`, 468 vertices in head axes, appear in the given pose.

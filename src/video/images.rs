@@ -71,7 +71,8 @@ impl Source for Stills {
     }
 }
 
-fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
+/// An image file of any format, by its content, turned as its EXIF orientation says.
+pub(crate) fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
     let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder().map_err(unreadable)?;
     checked_size(decoder.dimensions().into())?;
     let orientation = decoder.orientation().map_err(unreadable)?;

@@ -19,4 +19,5 @@ mod reader;
 pub use self::ffmpeg::VideoWriter;
 pub use error::{Fault, VideoError};
 pub use frame::Frame;
+pub(crate) use images::read_upright;
 pub use reader::Video;

@@ -22,7 +22,7 @@ const TRACK: &str = "track --points points.csv --focal 400";
 /// Radians of yaw in each frame.
 const TURN: f64 = 0.02;
 
-fn scene(index: usize) -> Scene {
+pub fn scene(index: usize) -> Scene {
     Scene {
         camera: Camera::centred(UVec2::new(240, 180), 400.0),
         pose: Pose::from_angles(DVec3::Y * TURN * index as f64, DVec3::new(0.0, -20.0, 550.0)),
@@ -31,7 +31,7 @@ fn scene(index: usize) -> Scene {
 }
 
 /// A folder with `frames/`, the same as `clip.mkv`, and `points.csv`.
-fn studio() -> Studio {
+pub fn studio() -> Studio {
     static PICTURES: LazyLock<Vec<RgbImage>> = LazyLock::new(|| {
         let renderer = Renderer::new(&Gpu::new(None).unwrap(), Face::generic()).unwrap();
         (0..FRAMES).map(|index| DynamicImage::from(renderer.picture(&scene(index)).unwrap()).into_rgb8()).collect()
@@ -49,7 +49,7 @@ fn studio() -> Studio {
 }
 
 /// The program, in the studio. Its source of networks is that folder, so that nothing is fetched.
-fn ninelight(studio: &Studio, arguments: &str) -> Command {
+pub fn ninelight(studio: &Studio, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
     command.current_dir(studio.path("")).env(NetworkSource::VARIABLE, ".").args(arguments.split_whitespace());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -57,21 +57,21 @@ fn ninelight(studio: &Studio, arguments: &str) -> Command {
 }
 
 /// Standard output and standard error.
-fn ended_with(status: i32, output: Output) -> (String, String) {
+pub fn ended_with(status: i32, output: Output) -> (String, String) {
     let [data, messages] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(status), "{messages}");
     (data, messages)
 }
 
-fn run(studio: &Studio, status: i32, arguments: &str) -> (String, String) {
+pub fn run(studio: &Studio, status: i32, arguments: &str) -> (String, String) {
     ended_with(status, ninelight(studio, arguments).output().unwrap())
 }
 
-fn read(studio: &Studio, name: &str) -> String {
+pub fn read(studio: &Studio, name: &str) -> String {
     fs::read_to_string(studio.path(name)).unwrap()
 }
 
-fn column(csv: &str, name: &str) -> Vec<f64> {
+pub fn column(csv: &str, name: &str) -> Vec<f64> {
     let index = csv.lines().next().unwrap().split(',').position(|cell| cell == name).unwrap();
     csv.lines().skip(1).map(|row| row.split(',').nth(index).unwrap().parse().unwrap()).collect()
 }

@@ -4,13 +4,20 @@
 mod clips;
 #[cfg(feature = "ffmpeg")]
 mod command_line;
+#[cfg(feature = "ffmpeg")]
+mod enrolment;
 mod face_finder;
+mod gallery;
 mod generic_face;
 mod image_input;
 mod landmark_fit;
 mod reference;
 mod render;
 mod seven_points;
+#[cfg(feature = "ffmpeg")]
+mod synth_command;
+mod synth_inputs;
+mod synthesiser;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
 

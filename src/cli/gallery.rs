@@ -1,0 +1,79 @@
+//! `ninelight list`, `remove` and `export`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use ninelight::gallery::{Gallery, GalleryError, Person, export_obj};
+
+use super::{UsageError, print, tell};
+
+#[derive(clap::Args)]
+pub struct Member {
+    /// The gallery: a folder with one file a person
+    pub gallery: PathBuf,
+    /// The person's name
+    pub name: String,
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// The gallery: a folder with one file a person
+    gallery: PathBuf,
+    /// Follow each name with a tab and what the person was built from
+    #[arg(short, long)]
+    long: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Export {
+    #[command(flatten)]
+    member: Member,
+    /// The OBJ file. The material and the texture are written beside it
+    #[arg(short, long, value_name = "OUT.obj")]
+    output: PathBuf,
+}
+
+pub fn list(options: &List) -> Result<()> {
+    let mut unreadable = Vec::new();
+    for entry in Gallery::open(&options.gallery)?.entries()? {
+        let details = match options.long {
+            true => entry.person().map(|person| format!("\t{}", summary(&person))),
+            false => entry.checksum().map(|_| String::new()),
+        };
+        match details {
+            Ok(details) => print(format!("{}{details}", entry.name()))?,
+            Err(error) => unreadable.push(error),
+        }
+    }
+    report_unreadable(&unreadable)
+}
+
+/// Names each file that was passed over, and fails if there is one.
+pub fn report_unreadable(errors: &[GalleryError]) -> Result<()> {
+    errors.iter().for_each(tell);
+    ensure!(errors.is_empty(), "{} of the gallery could not be read", counted(errors.len(), "file"));
+    Ok(())
+}
+
+pub fn summary(person: &Person) -> String {
+    let scan = person.is_scan.then(|| format!("a scan of {} triangles", person.model.face.mesh.triangles.len()));
+    let crops = (!person.crops.is_empty()).then(|| counted(person.crops.len(), "aligned crop"));
+    [scan, Some(counted(person.views.len(), "view")), crops].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn remove(Member { gallery, name }: &Member) -> Result<()> {
+    Gallery::open(gallery)?.remove(name)?;
+    tell(format!("removed {name}"));
+    Ok(())
+}
+
+pub fn export(Export { member, output }: &Export) -> Result<()> {
+    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("obj")) {
+        bail!(UsageError("the output's name must end in .obj".into()));
+    }
+    Ok(export_obj(&Gallery::open(&member.gallery)?.entry(&member.name)?.face()?, output)?)
+}

@@ -1,0 +1,33 @@
+//! People's faces: building them from pictures or scans, and keeping them in a folder.
+//!
+//! ```no_run
+//! use ninelight::gallery::{Enroller, Gallery, Person};
+//! use ninelight::register::{FaceFinder, NetworkSource};
+//! use ninelight::{Lens, gpu::Gpu, track::Registration};
+//!
+//! let (gpu, finder) = (Gpu::new(None)?, FaceFinder::new(&NetworkSource::from_env()?)?);
+//! let enroller = Enroller::new(&gpu, Lens::default());
+//! let evidence = enroller.footage("ada.mp4".as_ref(), Registration::Automatic(finder), |_| {})?;
+//! Gallery::create("people")?.insert("Ada", &Person::new(&gpu, evidence)?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod enroller;
+mod error;
+mod export;
+mod file;
+mod fuse;
+mod name;
+mod person;
+mod scan;
+mod store;
+mod texture_map;
+mod view;
+
+pub use enroller::Enroller;
+pub use error::{EnrollError, GalleryError};
+pub use export::export_obj;
+pub use person::{Evidence, Model, Person};
+pub use scan::Scan;
+pub use store::{Entry, Gallery};
+pub use view::View;

@@ -1,0 +1,93 @@
+//! All that is kept of one person.
+
+use glam::Vec3;
+use image::RgbImage;
+
+use super::file::Tag;
+use super::{EnrollError, View, fuse, view};
+use crate::face::Face;
+use crate::gpu::Gpu;
+
+/// A face, and where its landmarks are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// The shape, and the albedo with the light removed.
+    pub face: Face,
+    /// The 468 points of [`anatomy`](crate::face::anatomy), in head axes. Except in a scan, they are the vertices.
+    pub landmarks: Vec<Vec3>,
+}
+
+/// What files show of a person. [`Enroller`](super::Enroller) and [`Scan`](super::Scan) gather it.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// Registered pictures.
+    pub views: Vec<View>,
+    /// Tight frontal crops.
+    pub crops: Vec<RgbImage>,
+    /// A registered scan.
+    pub scan: Option<Model>,
+}
+
+impl Evidence {
+    /// Adds more. Of over [`Person::MAX_VIEWS`] views, the best and most varied stay.
+    pub fn merge(&mut self, more: Self) -> Result<(), EnrollError> {
+        if self.scan.is_some() && more.scan.is_some() {
+            return Err(EnrollError::SecondScan);
+        }
+        self.scan = self.scan.take().or(more.scan);
+        extend_with_new(&mut self.views, more.views);
+        extend_with_new(&mut self.crops, more.crops);
+        view::keep_varied(&mut self.views, Person::MAX_VIEWS);
+        Ok(())
+    }
+}
+
+fn extend_with_new<T: PartialEq>(items: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !items.contains(&item) {
+            items.push(item);
+        }
+    }
+}
+
+/// An enrolled person.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Person {
+    /// The 3D face.
+    pub model: Model,
+    /// Whether the model is a scan. If not, it was fused from the views.
+    pub is_scan: bool,
+    /// The registered pictures.
+    pub views: Vec<View>,
+    /// Tight frontal crops, as they were given.
+    pub crops: Vec<RgbImage>,
+    /// What a later release stored. It is written back as it was.
+    pub(super) unknown_sections: Vec<(Tag, Vec<u8>)>,
+}
+
+impl Person {
+    /// The most views kept.
+    pub const MAX_VIEWS: usize = 16;
+
+    /// The person whose model is the evidence's scan, or else is fused from its views.
+    pub fn new(gpu: &Gpu, evidence: Evidence) -> Result<Self, EnrollError> {
+        let Evidence { views, crops, scan } = evidence;
+        let is_scan = scan.is_some();
+        let model = scan.map_or_else(|| fuse::model(gpu, &views), Ok)?;
+        Ok(Self { model, is_scan, views, crops, unknown_sections: Vec::new() })
+    }
+
+    /// This person, built again with more evidence.
+    pub fn with(self, gpu: &Gpu, more: Evidence) -> Result<Self, EnrollError> {
+        let mut evidence = Evidence { views: self.views, crops: self.crops, scan: self.is_scan.then_some(self.model) };
+        evidence.merge(more)?;
+        Ok(Self { unknown_sections: self.unknown_sections, ..Self::new(gpu, evidence)? })
+    }
+}
+
+/// A person with a ready-made model and no pictures, kept as a scan is.
+impl From<Model> for Person {
+    fn from(model: Model) -> Self {
+        Self { model, is_scan: true, views: Vec::new(), crops: Vec::new(), unknown_sections: Vec::new() }
+    }
+}

@@ -1,0 +1,149 @@
+//! Registers a scan: looks at it from all sides until the networks see a face, and lifts the landmarks onto it.
+
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+
+use glam::{DQuat, DVec3, UVec2, Vec3};
+use image::{DynamicImage, RgbaImage};
+
+use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy};
+use crate::gallery::{EnrollError, Evidence, Model, View, fuse};
+use crate::gpu::Gpu;
+use crate::register::{FaceFinder, Landmarks, Similarity};
+use crate::render::mesh::Extent;
+use crate::render::{Renderer, Scene};
+use crate::{Camera, Light, Picture, Pose};
+
+/// The side of the pictures, in pixels.
+const SIDE: u32 = 384;
+/// The scan's radius while it is searched, and the camera's distance, in millimetres.
+const RADIUS: f64 = 200.0;
+const DISTANCE: f64 = 1000.0;
+/// Half the height that a portrait shows, and the point at its centre, in millimetres and head axes.
+const PORTRAIT_RADIUS: f64 = 140.0;
+const PORTRAIT_CENTRE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
+/// Root mean square millimetres between the lifted landmarks and the generic face's, past which it is no face.
+const GREATEST_MISFIT: f64 = 7.0;
+/// Millimetres from a landmark within which the scan counts as face, for the mean albedo.
+const NEAR_LANDMARK: f32 = 12.0;
+
+/// What one picture of the scan showed.
+struct Sighting {
+    head_from_scan: Similarity,
+    misfit: f64,
+    picture: RgbaImage,
+    landmarks: Landmarks,
+    /// The point of the scan under each landmark, in the scan's axes.
+    lifted: Vec<Option<DVec3>>,
+}
+
+/// The version of the scan that is most like a face, registered.
+pub(super) fn best(gpu: &Gpu, finder: &FaceFinder, mut faces: Vec<Face>) -> Result<Option<Evidence>, EnrollError> {
+    let mut renderers = Vec::new();
+    for face in &mut faces {
+        let Extent { centroid, radius, .. } = Extent::of(&face.mesh);
+        let scale = RADIUS / radius.max(f64::MIN_POSITIVE);
+        transform(&mut face.mesh, &Similarity { rotation: DQuat::IDENTITY, scale, shift: -scale * centroid });
+        expose(face, |_| true);
+        renderers.push(Renderer::new(gpu, face)?);
+    }
+    for rotation in sides() {
+        let scene = scene(Pose { rotation, translation: DVec3::Z * DISTANCE }, RADIUS);
+        let mut found = Vec::new();
+        for (face, renderer) in faces.iter().zip(&renderers) {
+            // Even light shows the texture whichever way the normals point.
+            if let Some(sighting) = look(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
+                found.extend(settle(gpu, finder, face.clone(), sighting)?);
+            }
+        }
+        if let Some((_, evidence)) = found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+            return Ok(Some(evidence));
+        }
+    }
+    Ok(None)
+}
+
+/// Rotations that show each side with each axis up. The usual conventions, y up and z up, come first.
+fn sides() -> impl Iterator<Item = DQuat> {
+    let [x, z] = [DQuat::from_rotation_x, DQuat::from_rotation_z];
+    let uprights = [x(PI), x(FRAC_PI_2), x(0.0), x(-FRAC_PI_2), z(FRAC_PI_2), z(-FRAC_PI_2)];
+    let turns = [0.0, 4.0, 2.0, 6.0, 1.0, 3.0, 5.0, 7.0].map(|eighths| DQuat::from_rotation_y(eighths * FRAC_PI_4));
+    turns.into_iter().flat_map(move |turn| uprights.map(|upright| turn * upright))
+}
+
+fn scene(pose: Pose, radius: f64) -> Scene {
+    let camera = Camera::centred(UVec2::splat(SIDE), f64::from(SIDE) / 2.0 * DISTANCE / radius);
+    Scene { camera, pose, light: Light::lamp(DVec3::NEG_Z, 0.45) + Light::ambient(0.3) }
+}
+
+fn look(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Option<Sighting>, EnrollError> {
+    let picture = renderer.picture(scene)?;
+    let rgb = DynamicImage::from(picture.clone()).into_rgb8();
+    let Some(landmarks) = finder.find(&Picture::rgb(SIDE, SIDE, &rgb).expect("it was drawn at this size"))? else {
+        return Ok(None);
+    };
+    let surface = renderer.surface(scene)?;
+    let lift = |pixel: glam::DVec2| {
+        let at = pixel.round().as_uvec2().min(UVec2::splat(SIDE - 1));
+        let depth = f64::from(surface.at(at.x, at.y).position.z);
+        (depth > 0.0).then(|| scene.pose.head_from_camera(scene.camera.ray(pixel) * depth))
+    };
+    let mut lifted: Vec<_> = landmarks.pixels().map(lift).collect();
+    // The outline may miss the face and land on an ear or the neck.
+    anatomy::OUTLINE.iter().for_each(|&vertex| lifted[vertex] = None);
+    let generic = Face::generic().mesh.positions.iter().zip(anatomy::rigidity());
+    let pairs =
+        lifted.iter().zip(generic).filter_map(|(from, (to, &weight))| Some(((*from)?, to.as_dvec3(), weight.into())));
+    let head_from_scan = Similarity::between(pairs.clone());
+    let squares: f64 =
+        pairs.clone().map(|(from, to, weight)| weight * head_from_scan.apply(from).distance_squared(to)).sum();
+    let misfit = (squares / pairs.clone().map(|(_, _, weight)| weight).sum::<f64>()).sqrt();
+    let is_plausible = pairs.count() > anatomy::LANDMARKS / 2 && misfit < 2.0 * GREATEST_MISFIT;
+    Ok(is_plausible.then_some(Sighting { head_from_scan, misfit, picture, landmarks, lifted }))
+}
+
+/// Looks again from the front, where landmarks are best. Gives the misfit and the registered scan.
+fn settle(
+    gpu: &Gpu,
+    finder: &FaceFinder,
+    mut face: Face,
+    mut sighting: Sighting,
+) -> Result<Option<(f64, Evidence)>, EnrollError> {
+    let front =
+        scene(Pose { rotation: DQuat::IDENTITY, translation: DVec3::Z * DISTANCE - PORTRAIT_CENTRE }, PORTRAIT_RADIUS);
+    let generic = &Face::generic().mesh.positions;
+    for _ in 0..2 {
+        transform(&mut face.mesh, &sighting.head_from_scan);
+        turn_outward(&mut face.mesh);
+        expose(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
+        match look(&Renderer::new(gpu, &face)?, finder, &front)? {
+            Some(closer) if closer.misfit < GREATEST_MISFIT => sighting = closer,
+            _ => return Ok(None),
+        }
+    }
+    let (pose, shape) = sighting.landmarks.personal_shape(&front.camera);
+    let landmarks = sighting.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
+    let scan = Some(Model { face, landmarks: landmarks.collect() });
+    let view = View { picture: sighting.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
+    Ok(Some((sighting.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
+}
+
+fn transform(mesh: &mut Mesh, map: &Similarity) {
+    mesh.positions.iter_mut().for_each(|position| *position = map.apply(position.as_dvec3()).as_vec3());
+    mesh.normals.iter_mut().for_each(|normal| *normal = map.rotation.as_quat() * *normal);
+}
+
+/// Turns a mesh in head axes right side out, if the normals around its nose point into the head.
+fn turn_outward(mesh: &mut Mesh) {
+    let nose = Face::generic().mesh.positions[anatomy::NOSE_TIP];
+    let near_nose = mesh.positions.iter().zip(&mesh.normals).filter(|(position, _)| position.distance(nose) < 30.0);
+    if near_nose.map(|(_, normal)| normal.z).sum::<f32>() > 0.0 {
+        mesh.normals.iter_mut().for_each(|normal| *normal = -*normal);
+        mesh.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+    }
+}
+
+/// Gives the part of the albedo that `counts` the standard mean.
+fn expose(face: &mut Face, counts: impl Fn(Vec3) -> bool) {
+    let gain = MEAN_ALBEDO / fuse::mean_luminance(&face.mesh, &face.albedo, counts);
+    face.albedo.iter_mut().for_each(|value| *value *= gain);
+}

@@ -1,0 +1,80 @@
+//! A registered picture of a face, and the choice of a few from many.
+
+use glam::{DVec2, DVec3, UVec2, Vec3};
+use image::{Rgba, RgbaImage};
+
+use crate::render::Scene;
+use crate::{Camera, Light, Picture, Pose, Rect, srgb};
+
+/// A view's longest side, in pixels.
+const LARGEST_SIDE: f64 = 384.0;
+/// The share of the face's box that is kept around it on each side.
+const MARGIN: f64 = 0.15;
+/// Views whose directions to the camera or to the light differ by these many radians show something new.
+const NEW_POSE: f64 = 0.25;
+const NEW_LIGHT: f64 = 0.6;
+
+/// The face's part of a photograph or a frame, with what was estimated from it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct View {
+    /// sRGB. Alpha is 0 where the face was covered.
+    pub picture: RgbaImage,
+    /// The camera of `picture`, the pose and the light.
+    pub scene: Scene,
+    /// The 468 landmarks in head axes, as they lie in this picture.
+    pub shape: Vec<Vec3>,
+    /// Above 0. It is larger for sharper, surer and less covered views.
+    pub quality: f64,
+}
+
+/// The region of a picture to keep around a face, in whole pixels, and the size to keep it at.
+pub(super) fn framing(camera: &Camera, face: Rect) -> (Rect, UVec2) {
+    let last = (camera.size - 1).as_dvec2();
+    let low = (face.corner - MARGIN * face.size).round().clamp(DVec2::ZERO, last);
+    let high = (face.corner + (1.0 + MARGIN) * face.size).round().clamp(low, last);
+    let region = Rect { corner: low - 0.5, size: high - low + 1.0 };
+    (region, (region.size * (LARGEST_SIDE / region.size.max_element()).min(1.0)).round().max(DVec2::ONE).as_uvec2())
+}
+
+/// The region of `picture` at `size`, clear where it is `covered`.
+pub(super) fn cut_out(picture: &Picture, region: Rect, size: UVec2, covered: &[Rect]) -> RgbaImage {
+    let (corner, whole) = ((region.corner + 0.5).as_uvec2(), region.size.as_uvec2());
+    let mut cut = RgbaImage::from_fn(whole.x, whole.y, |x, y| {
+        let [r, g, b] = picture.colour(corner.x + x, corner.y + y).map(|value| srgb::to_byte(value / 255.0));
+        Rgba([r, g, b, 255])
+    });
+    if size != whole {
+        cut = image::imageops::resize(&cut, size.x, size.y, image::imageops::FilterType::CatmullRom);
+    }
+    for part in covered {
+        let place =
+            |point: DVec2| ((point - region.corner) * size.as_dvec2() / region.size).round().as_uvec2().min(size);
+        let (low, high) = (place(part.corner), place(part.corner + part.size));
+        (low.y..high.y).for_each(|y| (low.x..high.x).for_each(|x| cut.get_pixel_mut(x, y)[3] = 0));
+    }
+    cut
+}
+
+/// The unit vector towards the camera, in head axes.
+pub(super) fn viewpoint(pose: &Pose) -> DVec3 {
+    pose.head_from_camera(DVec3::ZERO).normalize_or(DVec3::NEG_Z)
+}
+
+/// How much two scenes differ. From 1 on, each shows something that the other does not.
+pub(super) fn novelty(a: &Scene, b: &Scene) -> f64 {
+    let towards_light = |Scene { pose, light: Light(terms), .. }: &Scene| {
+        pose.rotation.inverse() * DVec3::new(terms[3], terms[1], terms[2]).normalize_or(DVec3::NEG_Z)
+    };
+    let turn = viewpoint(&a.pose).distance(viewpoint(&b.pose));
+    (turn / NEW_POSE).hypot(towards_light(a).distance(towards_light(b)) / NEW_LIGHT)
+}
+
+/// Drops the views that add least until `most` are left: each time, the poorer of the two that are most alike.
+pub(super) fn keep_varied(views: &mut Vec<View>, most: usize) {
+    while views.len() > most {
+        let pairs = (0..views.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let apart = |&(a, b): &(usize, usize)| novelty(&views[a].scene, &views[b].scene);
+        let Some((a, b)) = pairs.min_by(|p, q| apart(p).total_cmp(&apart(q))) else { return };
+        views.remove(if views[a].quality <= views[b].quality { a } else { b });
+    }
+}

@@ -1,0 +1,44 @@
+//! Synthesises many faces under one motion and light: sections 3 and 5 of Roy-Chowdhury and Xu.
+//!
+//! [`Synthesiser`] draws frames into memory, and [`Job`] writes a gallery's to a folder.
+//!
+//! ```
+//! use ninelight::synth::{Script, Style, SynthError, Synthesiser};
+//! use ninelight::{face::Face, glam::UVec2, gpu::Gpu};
+//!
+//! let script = Script::yaw_sweep(-30.0, 30.0, 10);
+//! let camera = script.framing(UVec2::new(64, 64));
+//! let synthesiser = Synthesiser::new(&Gpu::new(None)?, Style::default())?;
+//! let mut bytes = 0;
+//! synthesiser.render([Ok(Face::generic().clone())], &camera, &script.shots, |_person, _frame, rgb| {
+//!     bytes += rgb.len();
+//!     Ok::<(), SynthError>(())
+//! })?;
+//! assert_eq!(bytes, 10 * 64 * 64 * 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod actor;
+mod batch;
+mod contact_sheet;
+mod environment;
+mod error;
+mod folder;
+mod job;
+mod layers;
+mod lighting;
+mod npy;
+mod script;
+mod sink;
+mod synthesiser;
+mod table;
+mod track_file;
+
+pub use error::SynthError;
+pub use job::{Job, Progress, Shard};
+pub use layers::Layer;
+pub use lighting::{Lamp, Lighting};
+pub use script::{Script, Shot};
+pub use sink::Format;
+pub use synthesiser::{Style, Synthesiser};
+pub use track_file::TrackFile;

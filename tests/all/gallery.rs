@@ -1,0 +1,120 @@
+//! Galleries and their files.
+
+use std::fs;
+
+use ninelight::face::Face;
+use ninelight::gallery::{Gallery, GalleryError, Model, Person};
+use ninelight::glam::{DVec3, UVec2};
+use tempfile::TempDir;
+
+/// Never make this file again: it stands for those that users have.
+const VERSION_1: &[u8] = include_bytes!("../data/version-1.face");
+
+/// The generic shape in one colour.
+pub fn person(colour: [f32; 3]) -> Person {
+    let face = Face { mesh: Face::generic().mesh.clone(), albedo: image::Rgb32FImage::from_pixel(2, 2, colour.into()) };
+    Model { landmarks: face.mesh.positions.clone(), face }.into()
+}
+
+fn holding(bytes: &[u8]) -> (TempDir, Gallery) {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("Ada.face"), bytes).unwrap();
+    let gallery = Gallery::open(&folder).unwrap();
+    (folder, gallery)
+}
+
+/// The version 1 file with its body changed, and a checksum that fits.
+fn edited(change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut bytes = VERSION_1[..VERSION_1.len() - 4].to_vec();
+    change(&mut bytes);
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+#[test]
+fn a_version_1_file_opens() {
+    let (_folder, gallery) = holding(VERSION_1);
+    let person = gallery.entry("Ada").unwrap().person().unwrap();
+    let Model { face: Face { mesh, albedo }, landmarks } = &person.model;
+    assert_eq!((mesh.positions.len(), mesh.triangles.len(), albedo.dimensions()), (468, 898, (16, 16)));
+    assert_eq!((landmarks, person.is_scan), (&mesh.positions, false));
+    assert_eq!(mesh.positions[4].to_array(), [0.0, 33.383, -38.607]);
+    assert_eq!(albedo.get_pixel(3, 9).0.map(|value| value * 16384.0), [11994.0, 7615.0, 5688.0]);
+    let ([view], [crop]) = (&person.views[..], &person.crops[..]) else { panic!("one view and one crop") };
+    assert_eq!((view.scene.camera.size, view.scene.camera.focal.x, view.quality), (UVec2::new(32, 40), 100.0, 0.75));
+    assert!(view.scene.pose.angles().abs_diff_eq(DVec3::new(0.1, 0.2, 0.3), 1e-9));
+    assert_eq!((view.scene.pose.translation.z, view.scene.light.0[2], crop.dimensions()), (500.0, -0.25, (16, 18)));
+}
+
+#[test]
+fn rewriting_keeps_everything_even_sections_from_later_releases() {
+    let bytes = edited(|bytes| bytes.extend(b"NEXT\x03\0\0\0abc"));
+    let (_folder, gallery) = holding(&bytes);
+    let person = gallery.entry("Ada").unwrap().person().unwrap();
+    gallery.insert("Copy", &person).unwrap();
+    assert_eq!(gallery.entry("Copy").unwrap().person().unwrap(), person);
+    assert!(fs::read(gallery.entry("Copy").unwrap().path()).unwrap().windows(11).any(|w| w == b"NEXT\x03\0\0\0abc"));
+}
+
+#[test]
+fn damaged_and_newer_files_are_named() {
+    let mut flipped = VERSION_1.to_vec();
+    flipped[5000] ^= 1;
+    let cut = [0, 5, 10, 13, 9000].map(|length| (VERSION_1[..length].to_vec(), "damaged"));
+    let others = [
+        (flipped, "checksum"),
+        (edited(|bytes| bytes[8] = 2), "newer"),
+        (edited(|bytes| bytes[20..24].fill(0xff)), "cut short"),
+        (edited(|bytes| bytes[28..32].fill(0xff)), "finite"),
+    ];
+    for (bytes, cause) in cut.into_iter().chain(others) {
+        let (_folder, gallery) = holding(&bytes);
+        let message = gallery.entry("Ada").unwrap().person().unwrap_err().to_string();
+        assert!(message.contains("Ada.face") && message.contains(cause), "{message}");
+        gallery.remove("Ada").unwrap();
+    }
+}
+
+#[test]
+fn names_stay_names() {
+    let root = TempDir::new().unwrap();
+    let gallery = Gallery::create(root.path().join("people")).unwrap();
+    let mut names =
+        ["../up", "/etc/x", "Zoë O'Neil", "李", "..", ".lock", "a%2Fb", "a/b", "CON", "-o", "J. Jr.", "x.face"];
+    names.iter().for_each(|name| gallery.insert(name, &person([0.5; 3])).unwrap());
+    names.sort();
+    assert_eq!(gallery.entries().unwrap().iter().map(|entry| entry.name()).collect::<Vec<_>>(), names);
+    assert_eq!(fs::read_dir(&root).unwrap().count(), 1);
+    for name in ["", " ", "two\nlines", &"x".repeat(201)] {
+        assert!(matches!(gallery.insert(name, &person([0.5; 3])), Err(GalleryError::Name(_))));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn faces_are_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let root = TempDir::new().unwrap();
+    let gallery = Gallery::create(root.path().join("people")).unwrap();
+    gallery.insert("Ada", &person([0.5; 3])).unwrap();
+    for path in [&root.path().join("people"), gallery.entry("Ada").unwrap().path()] {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
+}
+
+#[test]
+fn writers_at_once_lose_nothing() {
+    let (_folder, gallery) = holding(VERSION_1);
+    let add_crop = || {
+        gallery.update("Ada", |earlier| {
+            let mut person = earlier.unwrap().person()?;
+            person.crops.push(person.crops[0].clone());
+            Ok::<_, GalleryError>(person)
+        })
+    };
+    let inserted = std::thread::scope(|scope| {
+        let writers = [(); 6].map(|()| scope.spawn(|| add_crop().map(|_| gallery.insert("Bob", &person([0.5; 3])))));
+        writers.into_iter().flat_map(|writer| writer.join().unwrap().unwrap()).count()
+    });
+    assert_eq!((inserted, gallery.entry("Ada").unwrap().person().unwrap().crops.len()), (1, 7));
+}

@@ -1,0 +1,123 @@
+//! Batch synthesis against the reference, on every adapter.
+
+use image::{Rgb, Rgb32FImage};
+use ninelight::face::Face;
+use ninelight::glam::{DVec2, DVec3, UVec2, Vec3};
+use ninelight::gpu::Gpu;
+use ninelight::render::Scene;
+use ninelight::synth::{Lamp, Lighting, Script, Shot, Style, SynthError, Synthesiser};
+use ninelight::{Camera, Light, Pose};
+
+use crate::every_gpu;
+use crate::reference::{Caster, hill, sheet};
+
+fn frames(gpu: &Gpu, style: Style, faces: &[Face], camera: &Camera, shots: &[Shot]) -> Vec<Vec<u8>> {
+    let mut frames = Vec::new();
+    let take = |person, frame, rgb: &[u8]| {
+        assert_eq!(person * shots.len() + frame, frames.len(), "frames come in order");
+        frames.push(rgb.to_vec());
+        Ok::<_, SynthError>(())
+    };
+    Synthesiser::new(gpu, style).unwrap().render(faces.iter().cloned().map(Ok), camera, shots, take).unwrap();
+    assert_eq!(frames.len(), faces.len() * shots.len());
+    frames
+}
+
+fn to_srgb(linear: f64) -> f64 {
+    255.0 * if linear < 0.0031308 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
+}
+
+/// Compares every `step`th pixel with the reference, and returns how many show the face.
+fn assert_matches(frame: &[u8], face: &Face, camera: &Camera, shot: &Shot, style: Style, step: usize) -> usize {
+    let caster = Caster::new(face, &Scene { camera: *camera, pose: shot.pose, light: Light::default() });
+    let (side, mut on_face, mut wrong) = (style.samples, 0, 0);
+    for (index, found) in (0..).zip(frame.chunks(3)).step_by(step) {
+        let pixel = UVec2::new(index % camera.size.x, index / camera.size.x).as_dvec2();
+        let places =
+            (0..side * side).map(|k| pixel - 0.5 + (UVec2::new(k % side, k / side).as_dvec2() + 0.5) / f64::from(side));
+        let hits: Vec<_> = places.map(|DVec2 { x, y }| caster.cast(x, y)).collect();
+        let radiances = hits.iter().map(|hit| match hit {
+            Some(hit) => hit.albedo * DVec3::from(shot.lighting.channels.map(|light| light.irradiance(hit.normal))),
+            None => Lamp::colour_of(style.background),
+        });
+        let mean = radiances.map(|radiance| radiance.clamp(DVec3::ZERO, DVec3::ONE)).sum::<DVec3>() / hits.len() as f64;
+        on_face += usize::from(hits.iter().any(Option::is_some));
+        wrong += usize::from((0..3).any(|channel| (to_srgb(mean[channel]) - f64::from(found[channel])).abs() > 1.0));
+    }
+    // A sample within rounding of a silhouette may fall on either side.
+    assert!(wrong <= 1 + on_face / 200, "{wrong} pixels are wrong, with {on_face} on the face");
+    on_face
+}
+
+/// A sweep that drifts out of the picture, under coloured lamps that move.
+fn script(length: usize) -> Vec<Shot> {
+    let mut shots = Script::yaw_sweep(-50.0, 50.0, length).shots;
+    for (index, shot) in shots.iter_mut().enumerate() {
+        let share = index as f64 / length as f64;
+        shot.pose.translation.x += 100.0 * share;
+        let lamps = [Lamp::at(120.0 * share - 60.0, 20.0, DVec3::new(0.9, 0.6, 0.3)), Lamp::at(30.0, -40.0, DVec3::Z)];
+        shot.lighting = Lighting::from_lamps(&lamps, DVec3::splat(0.1));
+    }
+    shots
+}
+
+#[test]
+fn people_who_share_batches_match_the_reference() {
+    let small =
+        Face { albedo: Rgb32FImage::from_fn(5, 3, |x, y| Rgb([0.2 * x as f32, 0.4 * y as f32, 0.5])), ..hill(7) };
+    let (faces, shots) = ([Face::generic().clone(), small, hill(12)], script(101));
+    let camera = Camera::centred(UVec2::new(75, 49), 160.0);
+    for gpu in every_gpu() {
+        for samples in [1, 3] {
+            let style = Style { samples, background: [200, 30, 90], ..Style::default() };
+            let frames = frames(gpu, style, &faces, &camera, &shots);
+            for index in [0, 64, 100, 101, 170, 202, 302] {
+                let (face, shot) = (&faces[index / shots.len()], &shots[index % shots.len()]);
+                assert!(assert_matches(&frames[index], face, &camera, shot, style, 4 * samples as usize - 1) > 30);
+            }
+        }
+    }
+}
+
+#[test]
+fn frames_larger_than_a_batch_and_faces_out_of_view_match() {
+    let (face, mut shots) = ([hill(9)], script(3));
+    shots[1].pose.translation.x = 5000.0;
+    shots[2].pose.translation.z = -500.0;
+    let (camera, style) = (Camera::centred(UVec2::new(1100, 1300), 5000.0), Style::default());
+    for gpu in every_gpu() {
+        let frames = frames(gpu, style, &face, &camera, &shots);
+        assert!(assert_matches(&frames[0], &face[0], &camera, &shots[0], style, 499) > 1500);
+        assert!(frames[1..].iter().flatten().all(|&byte| byte == 0));
+    }
+}
+
+#[test]
+fn a_ridge_casts_a_shadow_as_long_as_it_is_high() {
+    let ridge = |x: f32| if x.abs() < 1.0 { -30.0 } else { 0.0 };
+    let mut wall = sheet(40, |uv| Vec3::new(160.0 * uv.x - 80.0, 160.0 * uv.y - 80.0, ridge(160.0 * uv.x - 80.0)));
+    wall.albedo.fill(0.5);
+    let lighting = Lighting::from_lamps(&[Lamp::at(45.0, 0.0, DVec3::ONE)], DVec3::splat(0.1));
+    let pose = Pose::from_angles(DVec3::Z * 0.001, DVec3::Z * 2000.0);
+    let shots = [Shot { timestamp: 0.0, tracked: true, pose, lighting }; 40];
+    // One pixel is one millimetre.
+    let camera = Camera::centred(UVec2::new(121, 9), 2000.0);
+    for gpu in every_gpu() {
+        let frames = frames(gpu, Style { shadows: true, ..Style::default() }, &[wall.clone()], &camera, &shots);
+        for (x, lamp) in [(-55, 1.0), (-34, 1.0), (-26, 0.0), (-10, 0.0), (10, 1.0), (26, 1.0)] {
+            let expected = to_srgb(0.5 * (0.1 + lamp * 0.5_f64.sqrt()));
+            let found = frames[39][3 * (4 * 121 + 60 + x) as usize];
+            assert!((f64::from(found) - expected).abs() < 1.5, "{found} at {x} mm on {}", gpu.adapter());
+        }
+    }
+}
+
+#[test]
+fn the_chosen_camera_shows_the_whole_motion_and_little_else() {
+    let script = Script { shots: script(20) };
+    let camera = script.framing(UVec2::new(200, 100));
+    let shape = &Face::generic().mesh.positions;
+    let points = script.shots.iter().flat_map(|shot| shape.iter().map(|p| shot.pose.camera_from_head(p.as_dvec3())));
+    let path = ninelight::Rect::around(points.map(|point| camera.project(point)));
+    assert!(path.shared_area(&camera.bounds()) > 0.9999 * path.area() && path.size.y > 70.0, "{path:?}");
+}
