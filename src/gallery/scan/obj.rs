@@ -10,11 +10,10 @@ use crate::text;
 pub(super) fn parts(path: &Path) -> Fallible<Vec<Part>> {
     let options = tobj::LoadOptions { single_index: true, triangulate: true, ignore_points: true, ignore_lines: true };
     let read_materials = |name: &Path| {
-        let text = text::read(&beside(path, &name.to_string_lossy()), LARGEST_FILE);
+        let text = read(&beside(path, &name.to_string_lossy()));
         tobj::load_mtl_buf(&mut text.map_err(|_| tobj::LoadError::OpenFileFailed)?.as_bytes())
     };
-    let (models, materials) =
-        tobj::load_obj_buf(&mut text::read(path, LARGEST_FILE)?.as_bytes(), &options, read_materials)?;
+    let (models, materials) = tobj::load_obj_buf(&mut read(path)?.as_bytes(), &options, read_materials)?;
     // Without its materials, a scan can still take a texture from elsewhere.
     let materials = materials.unwrap_or_default();
     let part = |tobj::Model { mesh, .. }| {
@@ -27,6 +26,11 @@ pub(super) fn parts(path: &Path) -> Fallible<Vec<Part>> {
         }
     };
     Ok(models.into_iter().map(part).collect())
+}
+
+/// The text, with the line ends that the parser knows.
+fn read(path: &Path) -> std::io::Result<String> {
+    Ok(text::read(path, LARGEST_FILE)?.replace('\r', "\n"))
 }
 
 /// The file that an OBJ file means. Exporters often write the path on their own machine.
