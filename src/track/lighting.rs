@@ -1,9 +1,10 @@
 //! The light, from the cells' mean brightness.
 
 use glam::DVec3;
-use nalgebra::{Matrix4, SMatrix, Vector4};
+use nalgebra::SMatrix;
 
 use super::cell::{Cell, Vector9};
+use super::lamp::{Lamp, Patch};
 use super::tune::tune;
 use crate::Light;
 
@@ -40,93 +41,37 @@ pub(super) fn solve_light(samples: impl Iterator<Item = Sample>, prior: &Light, 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lighting {
     pub light: Light,
-    /// The unit vector towards the main light.
-    pub direction: DVec3,
-    /// The main light's share of the irradiance on a surface that faces it.
-    pub harshness: f64,
-}
-
-impl Lighting {
-    /// Fits one lamp and an even light from all sides, then all nine terms near those. Albedo is held to the
-    /// generic face's, so that light and learned albedo cannot drift against each other.
-    pub fn estimate(cells: &[Cell], clear: &[f64]) -> Self {
-        let learned = tune!(L_LEARNED, 0.3);
-        let patches: Vec<Patch> = (cells.iter().zip(clear))
-            .map(|(cell, clear)| {
-                let traits = &cell.traits;
-                let albedo = traits.albedo * (cell.albedo() / traits.albedo).powf(learned);
-                let plain = (traits.albedo / 0.5).min(1.0).powf(tune!(L_PLAIN, 4.0));
-                let weight = cell.weight * clear * plain * (1.0 - 0.9 * cell.clipped);
-                Patch { normal: cell.normal(), irradiance: cell.intensity / albedo, weight }
-            })
-            .collect();
-        let total = patches.iter().map(|patch| patch.weight).sum::<f64>() + 1e-12;
-        let typical = (patches.iter().map(|patch| patch.weight * patch.irradiance).sum::<f64>() / total).max(1e-5);
-        let lamp = Lamp::fit(&patches, typical);
-        let direction = lamp.vector.normalize_or(DVec3::NEG_Z);
-        let prior = Light::ambient(lamp.ambient) + Light::lamp(direction, lamp.vector.length());
-        let samples = cells.iter().zip(&patches).map(|(cell, patch)| Sample {
-            basis: cell.basis / cell.albedo(),
-            intensity: patch.irradiance,
-            weight: patch.weight * brightness_weight(patch.irradiance, lamp.irradiance(patch.normal), typical),
-        });
-        let light = solve_light(samples, &prior, [0.01, tune!(L_STIFF1, 0.1), tune!(L_STIFF2, 0.003)]);
-        Self {
-            light,
-            direction,
-            harshness: lamp.vector.length() / (lamp.vector.length() + lamp.ambient.max(0.0) + 1e-12),
-        }
-    }
-}
-
-struct Patch {
-    normal: DVec3,
-    irradiance: f64,
-    weight: f64,
-}
-
-/// Irradiance as `ambient + max(0, normal · vector)`.
-struct Lamp {
-    ambient: f64,
-    vector: DVec3,
-}
-
-impl Lamp {
-    fn irradiance(&self, normal: DVec3) -> f64 {
-        self.ambient + normal.dot(self.vector).max(0.0)
-    }
-
-    fn fit(patches: &[Patch], typical: f64) -> Self {
-        let mut lamp = Self { ambient: 0.0, vector: DVec3::ZERO };
-        for round in 0..tune!(L_ROUNDS, 6.0) as usize {
-            let (mut normal, mut pull) = (Matrix4::zeros(), Vector4::zeros());
-            for patch in patches {
-                let lit = if patch.normal.dot(lamp.vector) >= 0.0 { patch.normal } else { DVec3::ZERO };
-                let row = Vector4::new(1.0, lit.x, lit.y, lit.z);
-                let predicted = lamp.irradiance(patch.normal);
-                let robust = if round == 0 { 1.0 } else { brightness_weight(patch.irradiance, predicted, typical) };
-                // Cast shadows only darken.
-                let shadowed = if patch.irradiance < predicted { tune!(L_SHADOW, 1.0) } else { 1.0 };
-                let weight = patch.weight * robust * shadowed;
-                normal += (weight * row) * row.transpose();
-                pull += weight * patch.irradiance * row;
-            }
-            // From the front, even light and a lamp at the camera look much alike.
-            let stiffness = tune!(L_AMB_STIFF, 0.05) * normal[(0, 0)];
-            normal += Matrix4::identity() * 1e-6 * normal[(0, 0)];
-            normal[(0, 0)] += stiffness;
-            pull[0] += stiffness * tune!(L_AMB, 0.25) * typical;
-            let Some(factors) = normal.cholesky() else { return Self { ambient: typical, vector: DVec3::ZERO } };
-            let solved = factors.solve(&pull);
-            lamp = Self { ambient: solved[0].max(0.0), vector: DVec3::new(solved[1], solved[2], solved[3]) };
-        }
-        lamp
-    }
+    pub lamp: Lamp,
 }
 
 impl Default for Lighting {
     fn default() -> Self {
-        Self { light: Light::ambient(1.0), direction: DVec3::NEG_Z, harshness: 0.0 }
+        Self { light: Light::ambient(1.0), lamp: Lamp::default() }
+    }
+}
+
+impl Lighting {
+    /// Finds the main lamp, then all nine terms near those of that lamp. Albedo is held close to the generic
+    /// face's, so that light and learned albedo cannot drift against each other. `before` is the lamp of a
+    /// moment ago, if the light has hardly changed since.
+    pub fn estimate(cells: &[Cell], clear: &[f64], before: Option<Lamp>) -> Self {
+        let patches: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| Patch::new(cell, clear)).collect();
+        let total = patches.iter().map(|patch| patch.weight).sum::<f64>() + 1e-12;
+        let mean = |value: &dyn Fn(&Patch) -> f64| {
+            patches.iter().map(|patch| patch.weight * value(patch)).sum::<f64>() / total
+        };
+        let typical = mean(&|patch| patch.irradiance).max(1e-5);
+        let lamp = Lamp::fit(&patches, typical, before);
+
+        let strength = typical / mean(&|patch| lamp.irradiance(patch.normal)).max(1e-3);
+        let prior = Light::ambient(strength * lamp.ambient()) + Light::lamp(lamp.direction, strength);
+        let learned = tune!(L_LEARNED, 0.3);
+        let samples = cells.iter().zip(&patches).map(|(cell, patch)| {
+            let intensity = patch.irradiance / (1.0 + learned * (cell.albedo() / cell.traits.albedo - 1.0));
+            let weight = brightness_weight(intensity, strength * lamp.irradiance(patch.normal), typical);
+            Sample { basis: cell.basis / cell.albedo(), intensity, weight: patch.weight * weight }
+        });
+        Self { light: solve_light(samples, &prior, [0.001, tune!(L_STIFF1, 0.02), tune!(L_STIFF2, 0.003)]), lamp }
     }
 }
 

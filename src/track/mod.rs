@@ -6,6 +6,7 @@ mod chart;
 mod crop;
 mod follower;
 mod kernels;
+mod lamp;
 mod lighting;
 mod motion;
 mod occlusion;

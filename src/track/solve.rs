@@ -3,7 +3,7 @@
 use nalgebra::{Matrix2, Matrix6, Vector2};
 
 use super::cell::{Cell, LASTING, Match, Motion, RECENT, Vector9};
-use super::lighting::{Lighting, Sample, brightness_weight, solve_light};
+use super::lighting::{Sample, brightness_weight, solve_light};
 use super::tune::tune;
 use super::window::cell_side;
 use crate::Light;
@@ -45,22 +45,12 @@ pub(super) fn detail_weight(detail: &Match, layer: usize, flow: &Vector2<f64>) -
 }
 
 /// How far each albedo's detail in a cell is believed to move with the skull.
-pub(super) fn reliability(cell: &Cell, lighting: &Lighting) -> [f64; 2] {
+pub(super) fn reliability(cell: &Cell) -> [f64; 2] {
     let rigid = tune!(RIGID_MIN, 0.3) + (1.0 - tune!(RIGID_MIN, 0.3)) * cell.traits.rigidity;
-    // Where the lamp grazes the skin, detail is shading, and slides as the head turns.
-    let lit = cell.normal().dot(lighting.direction);
-    let grazed = 1.0
-        / (1.0
-            + tune!(TERM_K, 0.1) * lighting.harshness
-                / (1.0 + ((lit - tune!(TERM_AT, 0.15)) / tune!(TERM_W, 0.25)).powi(2)));
-    // Strong edges on plain skin are mostly shadows.
-    let plain = (cell.traits.albedo / 0.55).min(1.0).powi(8);
-    let observed = cell.details.iter().flatten().next().map_or(0.0, |detail| detail.observed);
-    let edged = 1.0 / (1.0 + tune!(EDGED, 1.0) * plain * observed);
     let lasting = cell.details[LASTING]
         .as_ref()
         .map_or(0.5, |detail| detail.correlation(tune!(CORR_FLAT, 0.001)).clamp(0.05, 1.0));
-    [lasting.powf(tune!(CORR_A, 0.1)), lasting.powf(tune!(CORR_R, 0.1))].map(|alike| alike * rigid * grazed * edged)
+    [lasting.powf(tune!(CORR_A, 0.1)), lasting.powf(tune!(CORR_R, 0.1))].map(|alike| alike * rigid)
 }
 
 pub(super) struct Solution {
@@ -71,18 +61,11 @@ pub(super) struct Solution {
 }
 
 /// Solves equation 5 for the motion and the change of light. `clear` is the chance that each cell is not covered.
-pub(super) fn alternate(
-    cells: &[Cell],
-    clear: &[f64],
-    gains: [f64; 2],
-    lighting: &Lighting,
-    prior: &System,
-) -> Solution {
+pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, prior: &System) -> Solution {
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> =
-        cells.iter().zip(clear).map(|(cell, clear)| reliability(cell, lighting).map(|r| r * clear)).collect();
-    let mut solution = Solution { motion: Motion::zeros(), light: lighting.light, information: Matrix6::zeros() };
+    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, clear)| reliability(cell).map(|r| r * clear)).collect();
+    let mut solution = Solution { motion: Motion::zeros(), light: *tried, information: Matrix6::zeros() };
     for round in 0..tune!(ROUNDS, 3.0) as usize {
         let motion = solution.motion;
         let brightness = |cell: &Cell, light: &Light| {
@@ -95,7 +78,7 @@ pub(super) fn alternate(
             let (intensity, _, weight) = brightness(cell, &solution.light);
             Sample { basis: cell.basis, intensity, weight: clear * if round == 0 { cell.weight } else { weight } }
         });
-        solution.light = solve_light(samples, &lighting.light, [1e-4, 1e-3, 1e-3]);
+        solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
 
         let mut system = *prior;
         for (cell, trust) in cells.iter().zip(&trust) {
