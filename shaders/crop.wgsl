@@ -3,8 +3,11 @@
 struct Crop {
     camera: Pinhole,
     // The last texel that holds pixels of this frame.
-    last: vec2f,
+    @size(16) last: vec2f,
 }
+
+// Pixels across a cell of the window.
+const CELL = 4;
 
 // Values from here up may have been cut off by the sensor.
 const CLIPPED = 0.92;

@@ -21,5 +21,5 @@ fn halve(@builtin(global_invocation_id) thread: vec3u) {
     let mean = sign(transpose(normals_and_depths)[3]) / max(covered, 1.0);
     let on_face = covered >= 3.0;
     textureStore(geometry, thread.xy, select(vec4f(0.0), normals_and_depths * mean, on_face));
-    textureStore(prediction, thread.xy, select(vec4f(0.0, 0.0, -1.0, -1.0), block(fine_prediction, 2u * thread.xy) * mean, on_face));
+    textureStore(prediction, thread.xy, select(OFF_FACE, block(fine_prediction, 2u * thread.xy) * mean, on_face));
 }

@@ -1,37 +1,35 @@
 // Compares a frame with the prediction, and sums the terms of the normal equations. One thread takes one
 // cell of the window, so the CPU can weigh each cell and solve again without another dispatch.
 
-const CELL = 6;
-
 struct Probe {
     // From where the window was drawn to the pose being tried.
     tried_from_drawn: mat4x4f,
     window: Pinhole,
     light: Harmonics,
-    pivot: vec3f,
-    cells_across: u32,
     crop: Crop,
+    pivot: vec3f,
+    cells: vec2u,
 }
 
-// Weighted sums of products of (slope x, slope y, predicted, residual) about their means: the upper triangle,
-// by rows. Pixel values enter as logarithms, so a cell's overall gain drops out with the mean.
+// Sums over a cell's pixels of products of (slope x, slope y, predicted, residual) about their means. Pixel
+// values enter as logarithms, so a cell's overall gain drops out with the mean.
 struct Detail {
-    products: array<f32, 10>,
-    weight: f32,
-    mean_residual: f32,
+    squares: vec4f,
+    // Each element times the next, round to the first.
+    next: vec4f,
+    // Each of the first two times the next but one; then the total weight.
+    across: vec4f,
 }
 
-// The weight of a cell's pixels, their weighted means, and the detail against each albedo.
+// In whole vectors, which software adapters store as quickly as single values.
 struct CellSums {
-    weight: f32,
-    point: array<f32, 3>,
-    basis: array<f32, 9>,
-    intensity: f32,
-    clipped: f32,
-    // A and B of the mean intensity.
-    motion: array<f32, 6>,
-    // A and B for a slope of 1 along x, and along y. They hardly vary within a cell.
-    per_slope: array<array<f32, 6>, 2>,
+    // The mean point, and the total weight.
+    point: vec4f,
+    // The means of the nine basis images, the intensity and the clipped pixels.
+    means: array<vec4f, 3>,
+    // By column: A and B for a slope of 1 along x and along y, which hardly vary within a cell; then A and B
+    // of the mean intensity.
+    motion: array<vec4f, 5>,
     details: array<Detail, 2>,
 }
 
@@ -57,26 +55,16 @@ fn with_sample(m: Moments, weight: f32, v: vec4f) -> Moments {
 
 fn about_mean(m: Moments) -> Detail {
     let mean = m.sum / max(m.weight, 1e-6);
-    let squares = m.squares - m.sum * mean;
-    let next = m.next - m.sum * mean.yzwx;
-    let across = m.across - m.sum.xy * mean.zw;
-    return Detail(array(squares.x, next.x, across.x, next.w, squares.y, next.y, across.y, squares.z, next.z, squares.w), m.weight, mean.w);
-}
-
-fn flatten(row: Jacobian) -> array<f32, 6> {
-    return array(row.a.x, row.a.y, row.a.z, row.b.x, row.b.y, row.b.z);
+    return Detail(m.squares - m.sum * mean, m.next - m.sum * mean.yzwx, vec4f(m.across - m.sum.xy * mean.zw, m.weight, 0.0));
 }
 
 @compute @workgroup_size(8, 8)
-fn measure(@builtin(global_invocation_id) thread: vec3u) {
-    // Read once: software adapters check the bounds of a uniform on every use.
+fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let p = probe;
-    if any(thread.xy >= vec2u(p.cells_across)) {
-        return;
-    }
-    let last = i32(p.cells_across) * CELL - 1;
+    let cell = min(group.x * 64u + thread, p.cells.x * p.cells.y - 1u);
+    let last = vec2i(p.cells) * CELL - 1;
     let dark = dark_level(p.light);
-    let corner = vec2i(thread.xy) * CELL;
+    let corner = vec2i(vec2u(cell % p.cells.x, cell / p.cells.x)) * CELL;
     var lasting: Moments;
     var recent: Moments;
     var point_and_weight = vec4f(0.0);
@@ -86,24 +74,24 @@ fn measure(@builtin(global_invocation_id) thread: vec3u) {
     while pixel.y < corner.y + CELL {
         let drawn = textureLoad(geometry, pixel);
         let here = textureLoad(prediction, pixel);
-        let left = textureLoad(prediction, vec2i(max(pixel.x - 1, 0), pixel.y));
-        let right = textureLoad(prediction, vec2i(min(pixel.x + 1, last), pixel.y));
-        let above = textureLoad(prediction, vec2i(pixel.x, max(pixel.y - 1, 0)));
-        let below = textureLoad(prediction, vec2i(pixel.x, min(pixel.y + 1, last)));
-        let least = min(here.zw, min(min(left.zw, right.zw), min(above.zw, below.zw)));
+        let left = textureLoad(prediction, vec2i(max(pixel.x - 1, 0), pixel.y)).xy;
+        let right = textureLoad(prediction, vec2i(min(pixel.x + 1, last.x), pixel.y)).xy;
+        let above = textureLoad(prediction, vec2i(pixel.x, max(pixel.y - 1, 0))).xy;
+        let below = textureLoad(prediction, vec2i(pixel.x, min(pixel.y + 1, last.y))).xy;
+        let inside = here.x + left.x + right.x + above.x + below.x < 0.5 * OFF_FACE.x;
 
         let ray = ray_through(p.window, vec2f(pixel));
         let point = move_point(p.tried_from_drawn, ray * select(drawn.w, 1e3, drawn.w == 0.0));
         let albedo = length(drawn.xyz) + 1e-6;
         let normal = drawn.xyz / albedo;
         let observed = observe(p.crop, point);
-        let weight = select(0.0, facing_weight(ray, normal), (least.x >= 0.0) & (observed >= 0.0));
+        let weight = select(0.0, facing_weight(ray, normal), inside & (observed >= 0.0));
 
         let residual = log(max(observed, 0.0) + dark) - here.xy;
-        let across = 0.5 * (right.xy - left.xy);
-        let down = 0.5 * (below.xy - above.xy);
-        lasting = with_sample(lasting, weight * least.x, vec4f(across.x, down.x, here.x, residual.x));
-        recent = with_sample(recent, weight * least.y, vec4f(across.y, down.y, here.y, residual.y));
+        let across = 0.5 * (right - left);
+        let down = 0.5 * (below - above);
+        lasting = with_sample(lasting, weight * here.z, vec4f(across.x, down.x, here.x, residual.x));
+        recent = with_sample(recent, weight * here.w, vec4f(across.y, down.y, here.y, residual.y));
 
         let b = basis(weight * albedo, normal);
         lit = Harmonics(lit.low + b.low, lit.high + b.high, lit.last + b.last);
@@ -112,27 +100,18 @@ fn measure(@builtin(global_invocation_id) thread: vec3u) {
         pixel = select(pixel + vec2i(1, 0), vec2i(corner.x, pixel.y + 1), pixel.x == corner.x + CELL - 1);
     }
 
-    let at = thread.y * p.cells_across + thread.x;
-    cells[at].weight = point_and_weight.w;
-    if point_and_weight.w > 0.0 {
-        let share = 1.0 / point_and_weight.w;
-        let point = share * point_and_weight.xyz;
-        let b = Harmonics(share * lit.low, share * lit.high, share * lit.last);
-        let albedo = b.low.x / BAND_0;
-        let normal = b.low.wyz / (BAND_1 * albedo);
-        let slope = lasting.sum.xy / max(lasting.weight, 1e-6) * (albedo * shade(p.light, normal) + dark);
-        cells[at] = CellSums(
-            point_and_weight.w,
-            array(point.x, point.y, point.z),
-            array(b.low.x, b.low.y, b.low.z, b.low.w, b.high.x, b.high.y, b.high.z, b.high.w, b.last),
-            share * intensity_and_clipped.x,
-            share * intensity_and_clipped.y,
-            flatten(jacobian(p.window, p.pivot, point, normal, slope, albedo * irradiance_gradient(p.light, normal))),
-            array(
-                flatten(jacobian(p.window, p.pivot, point, normal, vec2f(1.0, 0.0), vec3f(0.0))),
-                flatten(jacobian(p.window, p.pivot, point, normal, vec2f(0.0, 1.0), vec3f(0.0))),
-            ),
-            array(about_mean(lasting), about_mean(recent)),
-        );
-    }
+    let share = 1.0 / max(point_and_weight.w, 1e-6);
+    let point = share * point_and_weight.xyz + vec3f(0.0, 0.0, 1e-3);
+    let albedo = share * lit.low.x / BAND_0 + 1e-6;
+    let normal = share * lit.low.wyz / (BAND_1 * albedo);
+    let slope = lasting.sum.xy / max(lasting.weight, 1e-6) * (albedo * shade(p.light, normal) + dark);
+    let x = jacobian(p.window, p.pivot, point, normal, vec2f(1.0, 0.0), vec3f(0.0));
+    let y = jacobian(p.window, p.pivot, point, normal, vec2f(0.0, 1.0), vec3f(0.0));
+    let mean = jacobian(p.window, p.pivot, point, normal, slope, albedo * irradiance_gradient(p.light, normal));
+    cells[group.x * 64u + thread] = CellSums(
+        vec4f(point, point_and_weight.w),
+        array(share * lit.low, share * lit.high, share * vec4f(lit.last, intensity_and_clipped, 0.0)),
+        array(vec4f(x.a, x.b.x), vec4f(x.b.yz, y.a.xy), vec4f(y.a.z, y.b), vec4f(mean.a, mean.b.x), vec4f(mean.b.yz, 0.0, 0.0)),
+        array(about_mean(lasting), about_mean(recent)),
+    );
 }

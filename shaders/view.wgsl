@@ -12,6 +12,8 @@ struct Harmonics {
     last: f32,
 }
 
+// Kernels copy their uniform to a `let` before any branch or loop: inside one, software adapters fetch it
+// again for every lane.
 struct View {
     camera_from_head: mat4x4f,
     camera: Pinhole,

@@ -1,6 +1,6 @@
 //! One cell of the window, as the solvers see it.
 
-use glam::DVec3;
+use glam::{DVec3, UVec2};
 use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2, Vector6};
 
 use super::chart::{Site, Traits};
@@ -13,15 +13,15 @@ pub(super) type Motion = Vector6<f64>;
 pub(super) type Vector9 = SVector<f64, 9>;
 
 /// Cells with less weight than this many pixels say too little.
-const LEAST_WEIGHT: f32 = 3.0;
+const LEAST_WEIGHT: f64 = 3.0;
 
 /// The two albedos, in the order of [`Cell::details`].
 pub(super) const LASTING: usize = 0;
 pub(super) const RECENT: usize = 1;
 
 pub(super) struct Cell {
-    /// Its place in the window, by rows.
-    pub index: usize,
+    /// Its column and row in the window.
+    pub place: UVec2,
     /// How many pixels' worth of the face it holds.
     pub weight: f64,
     /// Its middle in head axes.
@@ -40,20 +40,24 @@ pub(super) struct Cell {
 }
 
 impl Cell {
-    pub fn new(index: usize, sums: &CellSums, pose: &Pose) -> Option<Self> {
-        (sums.weight >= LEAST_WEIGHT).then(|| {
-            let point = pose.head_from_camera(sums.point.as_dvec3());
+    pub fn new(place: UVec2, sums: &CellSums, pose: &Pose) -> Option<Self> {
+        let [x, y, z, weight] = sums.point.map(f64::from);
+        (weight >= LEAST_WEIGHT).then(|| {
+            let point = pose.head_from_camera(DVec3::new(x, y, z));
+            let site = Site::of(point);
+            let [basis @ .., intensity, clipped, _] = sums.means.map(f64::from);
+            let motion = sums.motion.map(f64::from);
             Self {
-                index,
-                weight: sums.weight.into(),
+                place,
+                weight,
                 point,
-                site: Site::of(point),
-                basis: sums.basis.map(f64::from).into(),
-                motion: sums.motion.map(f64::from).into(),
-                intensity: sums.intensity.into(),
-                clipped: sums.clipped.into(),
-                per_slope: sums.per_slope.map(|row| row.map(f64::from)).into(),
-                traits: Site::of(point).traits(),
+                site,
+                traits: site.traits(),
+                basis: basis.into(),
+                intensity,
+                clipped,
+                per_slope: Matrix6x2::from_column_slice(&motion[..12]),
+                motion: Motion::from_column_slice(&motion[12..18]),
                 details: sums.details.each_ref().map(Match::new),
             }
         })
@@ -87,18 +91,17 @@ pub(super) struct Match {
     pub predicted: f64,
     pub observed: f64,
     pub shared: f64,
-    /// How much brighter the frame is than the prediction.
-    pub brighter: f64,
 }
 
 impl Match {
     fn new(detail: &Detail) -> Option<Self> {
-        let weight = f64::from(detail.weight);
-        if weight < 0.1 * f64::from(LEAST_WEIGHT) {
+        let weight = f64::from(detail.across[2]);
+        if weight < 0.1 * LEAST_WEIGHT {
             return None;
         }
         // x and y are the slopes, p the prediction and r the residual.
-        let [xx, xy, xp, xr, yy, yp, yr, pp, pr, rr] = detail.products.map(|sum| f64::from(sum) / weight);
+        let [[xx, yy, pp, rr], [xy, yp, pr, xr], [xp, yr, ..]] =
+            [detail.squares, detail.next, detail.across].map(|sums| sums.map(|sum| f64::from(sum) * weight.recip()));
         let (pp, with_prediction) = (pp.max(0.0), Vector2::new(xp, yp));
         let fitted = tune!(CONTRAST, 1.0) / (pp + tune!(FLAT, 1e-4));
         let gain = (1.0 + pr / (pp + tune!(FLAT2, 3e-4))).clamp(tune!(GAINMIN, 0.7), 2.0);
@@ -112,7 +115,6 @@ impl Match {
             predicted: pp,
             observed: (pp + 2.0 * pr + rr).max(0.0),
             shared: pp + pr,
-            brighter: detail.mean_residual.into(),
         })
     }
 

@@ -1,7 +1,7 @@
 //! The tracker's compiled shaders and their parameters.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec3};
+use glam::{UVec2, Vec2};
 
 use super::crop::Crop;
 use super::tune::patch;
@@ -10,7 +10,7 @@ use crate::render::raster::Rasteriser;
 use crate::render::view::{Harmonics, Pinhole};
 
 const PREDICT: Shader = shader!("view" "mesh" "bilinear_model" "shading" => "predict");
-const HALVE: Shader = shader!(=> "halve");
+const HALVE: Shader = shader!("view" "bilinear_model" "shading" => "halve");
 const MEASURE: Shader = shader!("view" "bilinear_model" "shading" "crop" => "measure");
 const UNWRAP: Shader = shader!("view" "mesh" => "unwrap");
 const LEARN: Shader = shader!("view" "bilinear_model" "shading" "crop" => "learn");
@@ -46,29 +46,26 @@ pub(super) struct Probe {
     pub tried_from_drawn: [f32; 16],
     pub window: Pinhole,
     pub light: Harmonics,
-    pub pivot: Vec3,
-    pub cells_across: u32,
     pub crop: Crop,
+    pub pivot: [f32; 4],
+    pub cells: UVec2,
+    pub padding: [u32; 2],
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Detail {
-    pub products: [f32; 10],
-    pub weight: f32,
-    pub mean_residual: f32,
+    pub squares: [f32; 4],
+    pub next: [f32; 4],
+    pub across: [f32; 4],
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct CellSums {
-    pub weight: f32,
-    pub point: Vec3,
-    pub basis: [f32; 9],
-    pub intensity: f32,
-    pub clipped: f32,
-    pub motion: [f32; 6],
-    pub per_slope: [[f32; 6]; 2],
+    pub point: [f32; 4],
+    pub means: [f32; 12],
+    pub motion: [f32; 20],
     pub details: [Detail; 2],
 }
 
@@ -80,9 +77,9 @@ pub(super) struct Lesson {
     pub window: Pinhole,
     pub light: Harmonics,
     pub rates: Vec2,
-    pub memory: f32,
-    pub padding: f32,
+    pub last_pixel: Vec2,
     pub knobs: [f32; 4],
+    pub memory: [f32; 4],
     pub crop: Crop,
 }
 

@@ -22,14 +22,15 @@ fn ramp(value: f64, low: f64, high: f64) -> f64 {
 
 /// The weighted mean of each cell's value with those of its neighbours. Each item is a value and its weight.
 fn smooth(cells: &[Cell], values: impl Iterator<Item = DVec2>) -> Vec<f64> {
+    let least_weight = tune!(O_RIM, 80.0);
     let across = (side() / cell_side()) as usize;
-    let place = |cell: &Cell| (cell.index / across + 1) * (across + 2) + cell.index % across + 1;
+    let place = |cell: &Cell| (cell.place.y as usize + 1) * (across + 2) + cell.place.x as usize + 1;
     let mut grid = vec![DVec2::ZERO; (across + 2).pow(2)];
     cells.iter().zip(values).for_each(|(cell, value)| grid[place(cell)] = DVec2::new(value.x * value.y, value.y));
     let mean_at = |at: usize| {
         let sum: DVec2 =
             [at - across - 2, at, at + across + 2].iter().map(|&row| grid[row - 1] + grid[row] + grid[row + 1]).sum();
-        sum.x / (sum.y + 1e-9)
+        sum.x / sum.y.max(least_weight)
     };
     cells.iter().map(place).map(mean_at).collect()
 }
@@ -57,13 +58,16 @@ impl Mask {
         let unlike = |layer: usize| {
             let each = cells.iter().map(move |cell| match &cell.details[layer] {
                 Some(detail) => {
-                    DVec2::new(1.0 - detail.correlation(flat), detail.weight * (0.2 + cell.traits.rigidity))
+                    let rigid = tune!(O_RIGID, 0.4) + (1.0 - tune!(O_RIGID, 0.4)) * cell.traits.rigidity;
+                    DVec2::new((1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid, detail.weight)
                 }
                 None => DVec2::ZERO,
             });
             smooth(cells, each)
         };
         let (sudden, strange) = (unlike(RECENT), unlike(LASTING));
+        let wide = smooth(cells, sudden.iter().zip(&strange).zip(cells).map(|((a, b), cell)| DVec2::new(a.min(*b), cell.weight)));
+        let wide = smooth(cells, wide.iter().zip(cells).map(|(a, cell)| DVec2::new(*a, cell.weight)));
         let typical = median(cells.iter().map(|cell| cell.intensity).collect());
         let misfit = smooth(
             cells,
@@ -75,20 +79,18 @@ impl Mask {
         );
         let (usual_sudden, usual_strange) = (median(sudden.clone()), median(strange.clone()));
         let clear = self.clear(cells);
-        let near_cover = smooth(cells, clear.iter().map(|clear| DVec2::new(1.0 - clear, 1.0)));
+        let near_cover = smooth(cells, clear.iter().map(|clear| DVec2::new(1.0 - clear, 16.0)));
 
         let mut sums = vec![DVec2::ZERO; self.0.len()];
         for (i, cell) in cells.iter().enumerate() {
-            let least = tune!(O_SEED, 0.15) * (1.0 - tune!(O_NEAR, 0.8) * ramp(near_cover[i], 0.0, 0.3))
-                + tune!(O_USUAL, 2.0) * usual_sudden;
-            let struck = (1.0 - relit) * ramp(sudden[i], least, least + 0.1);
-            let least = tune!(O_HOLD, 0.06) + tune!(O_USUAL2, 1.5) * usual_strange;
-            let stays = ramp(strange[i], least, least + 0.1).max(ramp(
-                misfit[i],
-                tune!(O_MISFIT, 0.15),
-                tune!(O_MISFIT, 0.15) + 0.1,
-            ));
-            let covered = struck.max((1.0 - 0.5 * relit) * near_cover[i].max(1.0 - clear[i])).min(stays);
+            let least = tune!(O_SEED, 0.1) + tune!(O_USUAL, 2.0) * usual_sudden;
+            let struck = (1.0 - relit) * ramp(wide[i], least, 1.3 * least);
+            let least = tune!(O_GROW, 0.04) + tune!(O_USUAL3, 2.0) * usual_sudden;
+            let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], least, 1.5 * least);
+            let least = tune!(O_HOLD, 0.05) + tune!(O_USUAL2, 1.5) * usual_strange;
+            let stays = ramp(strange[i], least, 2.0 * least).max(ramp(misfit[i], tune!(O_MISFIT, 0.15), 1.6 * tune!(O_MISFIT, 0.15)));
+            let held = (1.0 - tune!(O_FADE, 0.5) * relit) * ramp(near_cover[i], 0.0, tune!(O_NEAR, 0.7));
+            let covered = struck.max(spread).max(held).min(stays);
             for (node, weight) in cell.site.nodes(GRID) {
                 sums[node] += weight * DVec2::new(covered, 1.0);
             }

@@ -64,7 +64,7 @@ pub(super) struct Solution {
 pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, prior: &System) -> Solution {
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, clear)| reliability(cell).map(|r| r * clear)).collect();
+    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, clear)| reliability(cell).map(|r| r * clear.max(tune!(COVERED_W, 0.1)))).collect();
     let mut solution = Solution { motion: Motion::zeros(), light: *tried, information: Matrix6::zeros() };
     for round in 0..tune!(ROUNDS, 3.0) as usize {
         let motion = solution.motion;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use glam::{DVec3, UVec2, Vec2};
+use glam::{UVec2, Vec2};
 
 use super::appearance::{Appearance, map_size};
 use super::cell::Cell;
 use super::crop::{self, LinearPatch};
 use super::kernels::{CellSums, Kernels, Lesson, Probe};
+use super::motion::PIVOT;
 use super::tune::tune;
 use crate::face::Mesh;
 use crate::gpu::{Dispatch, Gpu, GpuError, Output, Texture, Uniform};
@@ -28,7 +29,6 @@ pub(super) const LEVELS: usize = 3;
 
 /// The window at one resolution.
 struct Level {
-    side: u32,
     geometry: Texture,
     prediction: Texture,
     frame: Texture,
@@ -40,9 +40,9 @@ struct Level {
 struct Drawn {
     scene: Scene,
     region: Rect,
-    /// Whether the drawing itself is still to be recorded.
-    pending: bool,
-    /// How many levels have been made from it.
+    /// The pixels in use at the finest level.
+    size: UVec2,
+    /// How many levels have been drawn.
     levels: usize,
     /// The camera of each level's crop, once uploaded.
     crops: [Option<Camera>; LEVELS],
@@ -69,16 +69,16 @@ impl Window {
         let appearance = Appearance::new(kernels, mesh);
         let visibility = kernels.rasteriser.target(gpu, &appearance.mesh, UVec2::splat(side()));
         let (probe, lesson) = (Uniform::new(gpu), Uniform::new(gpu));
-        let trust = Texture::vector(gpu, UVec2::splat(side() / cell_side()));
+        let trust = Texture::scalar(gpu, UVec2::splat(side() / cell_side()));
         let levels: [Level; LEVELS] = std::array::from_fn(|level| {
             let side = side() >> level;
-            let [geometry, prediction] = [(); 2].map(|()| Texture::vector(gpu, UVec2::splat(side)));
+            let [geometry, prediction] = [(); 2].map(|()| Texture::vector(gpu, UVec2::splat(side.next_multiple_of(8))));
             let frame = Texture::scalar(gpu, UVec2::splat(crop::MAX_SIDE));
-            let cells = Output::new(gpu, (side / cell_side()).pow(2) as usize);
+            let cells = Output::new(gpu, (side / cell_side()).pow(2).next_multiple_of(64) as usize);
             let resources =
                 [probe.binding(), geometry.binding(), prediction.binding(), frame.binding(), cells.binding()];
             let measure = kernels.measure.bind(&resources);
-            Level { side, geometry, prediction, frame, cells, measure }
+            Level { geometry, prediction, frame, cells, measure }
         });
         let halve = std::array::from_fn(|level| {
             let (fine, coarse) = (&levels[level], &levels[level + 1]);
@@ -121,111 +121,97 @@ impl Window {
 
     /// Starts on a frame: the face will be drawn for `scene`, in a window around `bounds`.
     pub fn aim(&mut self, scene: Scene, bounds: Rect) {
-        let region = Rect::square(bounds.centre(), bounds.size.max_element());
-        self.drawn = Some(Drawn { scene, region, pending: true, levels: 1, crops: [None; LEVELS] });
+        let pixel = (bounds.size.max_element() / f64::from(side())).max(tune!(MINPX, 0.8));
+        let step = cell_side() << (LEVELS - 1);
+        let size = ((bounds.size / pixel / f64::from(step) - 0.2).ceil().as_uvec2() * step).clamp(UVec2::splat(step), UVec2::splat(side()));
+        let extent = size.as_dvec2() * pixel;
+        let region = Rect { corner: bounds.centre() - extent / 2.0, size: extent };
+        self.drawn = Some(Drawn { scene, region, size, levels: 0, crops: [None; LEVELS] });
     }
 
-    /// Compares the picture with the face at `pose` under `light`, in one round trip. Level 0 is the finest.
-    pub fn measure(
-        &mut self,
-        picture: &Picture,
-        level: usize,
-        pose: &Pose,
-        pivot: DVec3,
-    ) -> Result<Vec<Cell>, GpuError> {
+    /// Compares the picture with the face at `pose`, in one round trip. Level 0 is the finest.
+    pub fn measure(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Result<Vec<Cell>, GpuError> {
         let gpu = &self.kernels.gpu;
         let drawn = self.drawn.as_mut().expect("the window is aimed first");
-        let target = &self.levels[level];
         let mut encoder = gpu.encoder();
-        if std::mem::take(&mut drawn.pending) {
-            let scene = Scene { camera: drawn.window(side()), ..drawn.scene };
-            self.visibility.draw(gpu, &mut encoder, &self.appearance.mesh, &scene);
-            self.predict[self.appearance.current].record(&mut encoder, UVec2::splat(side()));
-        }
-        while drawn.levels <= level {
-            self.halve[drawn.levels - 1].record(&mut encoder, UVec2::splat(self.levels[drawn.levels].side));
+        for missing in drawn.levels..=level {
+            if missing == 0 {
+                let scene = Scene { camera: drawn.window(0), ..drawn.scene };
+                self.visibility.draw(gpu, &mut encoder, &self.appearance.mesh, &scene);
+                self.predict[self.appearance.current].record(&mut encoder, drawn.size);
+            } else {
+                self.halve[missing - 1].record(&mut encoder, drawn.size >> missing as u32);
+            }
             drawn.levels += 1;
         }
-        let crop_camera = *drawn.crops[level].get_or_insert_with(|| {
-            let side = drawn.region.size.x;
-            let factor = (side / f64::from(target.side) + tune!(ROUND, 0.4)) as u32;
-            let reach = Rect::square(drawn.region.centre(), side * (1.2 + 0.2 * level as f64));
-            let patch = LinearPatch::new(picture, &drawn.scene.camera, reach, factor);
+        let (target, window) = (&self.levels[level], drawn.window(level));
+        let crop = *drawn.crops[level].get_or_insert_with(|| {
+            let pixel = drawn.region.size.x / f64::from(window.size.x);
+            let reach = Rect { corner: drawn.region.corner - 6.0 * pixel, size: drawn.region.size + 12.0 * pixel };
+            let patch = LinearPatch::new(picture, &drawn.scene.camera, reach, (pixel + tune!(ROUND, 0.4)) as u32);
             target.frame.write(gpu, patch.camera.size.x, &patch.texels);
             patch.camera
         });
-        let cells_across = target.side / cell_side();
+        let cells = window.size / cell_side();
         let rotation = pose.rotation * drawn.scene.pose.rotation.inverse();
-        let tried_from_drawn =
-            Pose { rotation, translation: pose.translation - rotation * drawn.scene.pose.translation };
+        let translation = pose.translation - rotation * drawn.scene.pose.translation;
         let probe = Probe {
-            tried_from_drawn: matrix(&tried_from_drawn),
-            window: (&drawn.window(target.side)).into(),
-            crop: (&crop_camera).into(),
+            tried_from_drawn: matrix(&Pose { rotation, translation }),
+            window: (&window).into(),
             light: (&drawn.scene.light).into(),
-            pivot: pose.camera_from_head(pivot).as_vec3(),
-            cells_across,
+            crop: (&crop).into(),
+            pivot: pose.camera_from_head(PIVOT).as_vec3().extend(0.0).into(),
+            cells,
+            padding: [0; 2],
         };
         self.probe.write(gpu, &probe);
-        target.measure.record(&mut encoder, UVec2::splat(cells_across));
+        let count = cells.element_product();
+        target.measure.record(&mut encoder, UVec2::new(count.div_ceil(8), 8));
         target.cells.finish(gpu, encoder, |sums| {
-            sums.iter().enumerate().filter_map(|(index, sums)| Cell::new(index, sums, pose)).collect()
+            let mut found = Vec::with_capacity(count as usize);
+            found.extend((0..count).zip(sums).filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, pose)));
+            found
         })
     }
 
     /// Learns from the frame that was last measured at the finest level, without waiting for the device.
-    /// `trust` holds each cell's index and how far the lasting and the recent albedo may learn from it.
-    pub fn learn(&mut self, pose: &Pose, light: &Light, rates: Vec2, trust: impl Iterator<Item = (usize, Vec2)>) {
+    /// `clear` is the chance that each of its cells is not covered.
+    pub fn learn(&mut self, pose: &Pose, light: &Light, rates: Vec2, cells: &[Cell], clear: &[f64]) {
         let drawn = self.drawn.as_ref().expect("the window is aimed first");
-        let across = side() / cell_side();
-        let mut texels = vec![[tune!(EDGE_TRUST, 0.5) as f32; 4]; (across * across) as usize];
-        for (index, trust) in trust {
-            texels[index] = [trust.x, trust.y, 0.0, 0.0];
+        let grid = drawn.size / cell_side();
+        let mut trust = vec![tune!(EDGE_TRUST, 0.75) as f32; grid.element_product() as usize];
+        for (cell, &clear) in cells.iter().zip(clear) {
+            trust[(cell.place.y * grid.x + cell.place.x) as usize] = clear as f32;
         }
-        self.trust.write(self.gpu(), across, &texels);
+        self.trust.write(self.gpu(), grid.x, &trust);
         let lesson = Lesson {
             camera_from_head: matrix(pose),
             drawn_from_head: matrix(&drawn.scene.pose),
-            window: (&drawn.window(side())).into(),
+            window: (&drawn.window(0)).into(),
             crop: (&drawn.crops[0].expect("the finest level is measured first")).into(),
             light: light.into(),
             rates,
-            memory: tune!(MEMORY, 4.0) as f32,
-            padding: 0.0,
-            knobs: [tune!(K0, 1.5), tune!(K1, 0.0), tune!(K2, 1.0), tune!(K3, 0.0)].map(|k| k as f32),
+            last_pixel: (drawn.size - 1).as_vec2(),
+            memory: [tune!(MEMORY, 4.0) as f32; 4],
+            knobs: [tune!(K0, 1.5), tune!(K1, 0.05), tune!(K2, 1.0), tune!(K3, 4.0)].map(|k| k as f32),
         };
         self.lesson.write(self.gpu(), &lesson);
         let mut encoder = self.gpu().encoder();
         self.learn[self.appearance.current].record(&mut encoder, map_size());
         self.gpu().submit(encoder);
         self.appearance.current ^= 1;
-        static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-        if tune!(DUMP, 0.0) > 0.0
-            && N.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % tune!(DUMP, 0.0) as usize == 1
-        {
-            use super::tune::dump;
-            dump(self.gpu(), &self.appearance.albedos[self.appearance.current], map_size().x, "map");
-            dump(self.gpu(), &self.levels[0].geometry, side(), "geo");
-            dump(self.gpu(), &self.levels[0].prediction, side(), "pre");
-            dump(self.gpu(), &self.levels[0].frame, 160, "frm");
-            dump(self.gpu(), &self.trust, across, "tru");
-        }
     }
 
     /// The part of the picture that a cell of the finest level covers.
-    pub fn cell_bounds(&self, index: usize) -> Rect {
-        let region = self.drawn.as_ref().expect("the window is aimed first").region;
-        let across = side() / cell_side();
-        let size = region.size / f64::from(across);
-        Rect {
-            corner: region.corner + UVec2::new(index as u32 % across, index as u32 / across).as_dvec2() * size,
-            size,
-        }
+    pub fn cell_bounds(&self, cell: &Cell) -> Rect {
+        let drawn = self.drawn.as_ref().expect("the window is aimed first");
+        let size = drawn.region.size / (drawn.size / cell_side()).as_dvec2();
+        Rect { corner: drawn.region.corner + cell.place.as_dvec2() * size, size }
     }
 }
 
 impl Drawn {
-    fn window(&self, side: u32) -> Camera {
-        self.scene.camera.cropped(self.region, UVec2::splat(side))
+    fn window(&self, level: usize) -> Camera {
+        self.scene.camera.cropped(self.region, self.size >> level as u32)
     }
 }
