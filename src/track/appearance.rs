@@ -12,7 +12,7 @@ use crate::{Camera, Light, Pose};
 
 /// Texels across each map.
 pub(super) fn map_size() -> UVec2 {
-    UVec2::splat(tune!(MAP, 128.0) as u32)
+    UVec2::splat(tune!(MAP, 104.0) as u32)
 }
 
 pub(super) struct Appearance {

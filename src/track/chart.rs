@@ -9,8 +9,8 @@ use crate::face::{self, Face};
 /// The chart wraps the face around an upright axis this far behind the eyes, in millimetres.
 const AXIS_DEPTH: f64 = 70.0;
 /// The chart's extent: radians either side of the nose, and millimetres below the eyes.
-const HALF_ANGLE: f64 = 1.55;
-const TOP: f64 = -70.0;
+const HALF_ANGLE: f64 = 1.85;
+const TOP: f64 = -85.0;
 const BOTTOM: f64 = 125.0;
 
 /// A place on the face, from (0, 0) at the top left to (1, 1).
@@ -40,8 +40,9 @@ impl Site {
 
     /// What the generic face is like here.
     pub fn traits(self) -> Traits {
-        let [rigidity, albedo] = self.nodes(GRID).iter().map(|&(node, w)| TRAITS[node] * w).sum::<DVec2>().into();
-        Traits { rigidity, albedo }
+        let [rigidity, albedo, on_face] =
+            self.nodes(GRID).iter().map(|&(node, w)| TRAITS[node] * w).sum::<DVec3>().into();
+        Traits { rigidity, albedo, on_face }
     }
 }
 
@@ -49,12 +50,13 @@ pub(super) struct Traits {
     /// From 0 where speech and blinks move the skin most, to 1.
     pub rigidity: f64,
     pub albedo: f64,
+    pub on_face: f64,
 }
 
 /// Nodes about 8 mm apart.
-pub(super) const GRID: UVec2 = UVec2::new(29, 25);
+pub(super) const GRID: UVec2 = UVec2::new(33, 27);
 
-static TRAITS: LazyLock<Vec<DVec2>> = LazyLock::new(|| {
+static TRAITS: LazyLock<Vec<DVec3>> = LazyLock::new(|| {
     let Face { mesh, albedo } = Face::generic();
     let last_texel = UVec2::from(albedo.dimensions()) - 1;
     let unseen = DVec3::new(1.0, crate::face::MEAN_ALBEDO.into(), 1.0) * 1e-3;
@@ -75,5 +77,5 @@ static TRAITS: LazyLock<Vec<DVec2>> = LazyLock::new(|| {
             }
         }
     }
-    sums.iter().map(|sum| sum.truncate() / sum.z).collect()
+    sums.iter().map(|sum| (sum.truncate() / sum.z).extend((sum.z / 200.0).min(1.0))).collect()
 });

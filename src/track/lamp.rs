@@ -35,12 +35,12 @@ impl Patch {
     pub fn new(cell: &Cell, clear: f64) -> Self {
         let plain = (cell.traits.albedo / f64::from(crate::face::MEAN_ALBEDO)).min(1.0).powi(6);
         // The rim may be hair, neck or background.
-        let rim = ((cell.site.0.x - 0.5) / 0.3).powi(4) + ((cell.point.y - 35.0) / 60.0).powi(4);
+        let rim = ((cell.site.0.x - 0.5) / 0.25).powi(4) + ((cell.point.y - 35.0) / 60.0).powi(4);
         let beyond = |millimetres: f64| (0.5 + millimetres / 36.0).clamp(0.0, 1.0);
         Self {
             normal: cell.normal(),
             irradiance: cell.intensity / cell.traits.albedo,
-            weight: cell.weight * clear * plain * (1.0 - 0.9 * cell.clipped) / (1.0 + 0.3 * rim),
+            weight: cell.weight * cell.traits.on_face * clear * plain * (1.0 - 0.9 * cell.clipped) / (1.0 + 0.3 * rim),
             hair: [beyond(cell.point.y - 52.0), beyond(-25.0 - cell.point.y)],
         }
     }

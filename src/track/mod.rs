@@ -10,9 +10,13 @@ mod lamp;
 mod lighting;
 mod motion;
 mod occlusion;
+mod roster;
 mod shape;
+mod shift;
+mod skirt;
 mod solve;
 mod tune;
+mod watchdog;
 mod window;
 
 use std::sync::Arc;
@@ -21,10 +25,12 @@ use glam::DVec3;
 
 use self::follower::Follower;
 use self::kernels::Kernels;
+use self::roster::Roster;
 use self::tune::tune;
+use self::watchdog::{Verdict, Watchdog};
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
-use crate::register::{Effort, FaceFinder, Landmarks, PointsError, Region, RegisterError, SevenPoints};
+use crate::register::{Effort, FaceFinder, Landmarks, PointsError, RegisterError, SevenPoints};
 use crate::{Camera, Lens, Light, Picture, Pose, Rect};
 
 /// Why a frame cannot be tracked. A frame with no face is not an error.
@@ -78,194 +84,132 @@ pub struct TrackedFace {
 struct Shot<'a> {
     picture: &'a Picture<'a>,
     camera: Camera,
+    /// Seconds since the frame before.
+    interval: f64,
 }
-
-/// How many people who have left are remembered.
-const REMEMBERED: usize = 8;
 
 /// Follows the largest face through the frames that it is given.
 pub struct Tracker {
     kernels: Arc<Kernels>,
     lens: Lens,
     registration: Registration,
-    camera: Option<Camera>,
+    /// The camera and the time of the last frame.
+    last: Option<(Camera, f64)>,
     follower: Option<Follower>,
-    /// Faces that are not in view, the latest last.
-    absent: Vec<Follower>,
-    next_id: u32,
-    frames: u64,
-    /// Frames since a face was last in view.
-    searched: u64,
-    /// Checks in a row that saw no face.
-    strikes: u32,
-    since_check: u32,
+    watchdog: Watchdog,
+    roster: Roster,
+    /// Frames in a row that have shown no face.
+    empty_frames: u64,
 }
 
 impl Tracker {
     /// Compiles the shaders.
     pub fn new(gpu: &Gpu, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
-        let focal = lens.camera(glam::UVec2::ONE).focal.x;
-        if !(focal.is_finite() && focal > 1e-3)
-            || matches!(lens, Lens::FieldOfView(degrees) if !(0.0..180.0).contains(&degrees))
-        {
+        let (Lens::Focal(value) | Lens::FieldOfView(value)) = lens;
+        if !(value > 0.0 && value < if let Lens::Focal(_) = lens { 1e6 } else { 180.0 }) {
             return Err(TrackError::Lens);
         }
-        let kernels = Arc::new(Kernels::new(gpu));
         Ok(Self {
-            kernels,
+            kernels: Arc::new(Kernels::new(gpu)),
             lens,
             registration,
-            camera: None,
+            last: None,
             follower: None,
-            absent: Vec::new(),
-            next_id: 0,
-            frames: 0,
-            searched: 0,
-            strikes: 0,
-            since_check: 0,
+            watchdog: Watchdog::default(),
+            roster: Roster::default(),
+            empty_frames: 0,
         })
     }
 
-    /// Tracks the next frame, taken at `timestamp` seconds.
-    pub fn push(&mut self, picture: &Picture, _timestamp: f64) -> Result<Option<TrackedFace>, TrackError> {
-        let shot = Shot { picture, camera: self.lens.camera(picture.size()) };
-        self.camera = Some(shot.camera);
-        self.frames += 1;
-        if let Some(mut follower) = self.follower.take() {
-            match self.follow(&mut follower, &shot)? {
-                Outcome::Held => self.follower = Some(follower),
-                Outcome::Lost => self.remember(follower),
-                Outcome::Elsewhere(landmarks) => {
-                    let id = follower.id;
-                    self.remember(follower);
-                    self.follower = Some(self.take_up(&shot, &landmarks, Some(id))?);
-                }
-            }
+    /// Tracks the next frame, taken at `timestamp` seconds. `None` means that it shows no face.
+    pub fn push(&mut self, picture: &Picture, timestamp: f64) -> Result<Option<TrackedFace>, TrackError> {
+        let interval = self.last.map_or(0.0, |(_, before)| timestamp - before);
+        let shot = Shot { picture, camera: self.lens.camera(picture.size()), interval };
+        if let Some(follower) = self.follower.take() {
+            self.follower = self.follow(follower, &shot)?;
         }
         if self.follower.is_none() {
             self.follower = self.search(&shot)?;
         }
-        self.searched = if self.follower.is_some() { 0 } else { self.searched + 1 };
+        self.last = Some((shot.camera, timestamp));
+        self.empty_frames = if self.follower.is_some() { 0 } else { self.empty_frames + 1 };
         Ok(self.follower.as_ref().map(|follower| follower.report(&shot.camera)))
     }
 
-    fn remember(&mut self, follower: Follower) {
-        if self.absent.len() == REMEMBERED {
-            self.absent.remove(0);
-        }
-        self.absent.push(follower);
-    }
-
-    fn follow(&mut self, follower: &mut Follower, shot: &Shot) -> Result<Outcome, TrackError> {
+    fn follow(&mut self, mut follower: Follower, shot: &Shot) -> Result<Option<Follower>, TrackError> {
         let fit = follower.align(shot)?;
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "{:.0} {:.2?} occ {:.2}",
+                self.last.unwrap().1 / shot.interval + 2.0,
+                fit.agreement,
+                follower.occlusion
+            );
+        }
         let [lasting, recent] = fit.agreement;
-        let bounds = follower.bounds(&fit.pose, &shot.camera);
-        let in_view = bounds.shared_area(&shot.camera.bounds()) / bounds.area();
-        let trace = std::env::var("TRACE").is_ok();
-        if trace {
-            eprintln!("{} {:.2?} occ {:.2}", self.frames, fit.agreement, follower.occlusion);
+        let verdict = match &self.registration {
+            _ if follower.share_in_view(&fit.pose, &shot.camera) < 0.35 => Verdict::Lost,
+            Registration::Automatic(finder) => self.watchdog.judge(finder, &mut follower, &fit, shot)?,
+            Registration::Manual(_) if lasting < tune!(LOST, 0.25) && recent < 0.5 => Verdict::Lost,
+            Registration::Manual(_) => Verdict::Held,
+        };
+        if let Verdict::Held = verdict {
+            follower.accept(fit);
+            return Ok(Some(follower));
         }
-        if !(in_view > 0.35 && fit.pose.translation.z > 50.0) {
-            return Ok(Outcome::Lost);
-        }
-        let doubtful = lasting.max(recent) < tune!(DOUBT, 0.45);
-        self.since_check += 1;
-        match &self.registration {
-            Registration::Automatic(finder)
-                if doubtful || self.since_check >= if self.strikes > 0 { 3 } else { tune!(EVERY, 10.0) as u32 } =>
-            {
-                self.since_check = 0;
-                let region = Region::around(follower.pixels(&fit.pose, &shot.camera));
-                let landmarks = finder.landmarks(shot.picture, region)?;
-                if landmarks.is_face() {
-                    self.strikes = 0;
-                    let seen = landmarks.fit(&shot.camera, &follower.mesh.positions);
-                    let offset = motion::between(&fit.pose, &seen);
-                    let apart = follower
-                        .pixels(&fit.pose, &shot.camera)
-                        .zip(landmarks.pixels())
-                        .map(|(a, b)| a.distance(b))
-                        .sum::<f64>()
-                        / 468.0
-                        / bounds.size.max_element();
-                    if trace {
-                        eprintln!(
-                            "   check apart {apart:.3} deg {:.1} presence {:.2}",
-                            offset.rows(3, 3).norm().to_degrees(),
-                            landmarks.presence
-                        );
-                    }
-                    if apart > tune!(APART, 0.04) + tune!(APART_TRUST, 0.15) * lasting.max(0.0) {
-                        if let Some(landmarks) = finder.settle(shot.picture, landmarks.region())? {
-                            return Ok(Outcome::Elsewhere(landmarks));
-                        }
-                    } else {
-                        let frontal = -seen.head_from_camera(DVec3::ZERO).normalize().z;
-                        let size = offset.rows(3, 3).norm().to_degrees();
-                        let weight =
-                            frontal.max(0.0).powf(tune!(TUG_FRONT, 4.0)) / (1.0 + size / tune!(TUG_HUBER, 15.0));
-                        follower.tug += tune!(TUG_RATE, 0.6) * (weight * offset - follower.tug);
-                    }
-                } else {
-                    self.strikes += 1;
-                    if trace {
-                        eprintln!("   no face {}", self.strikes);
-                    }
-                    if lasting < tune!(KEEP, 0.4)
-                        && (lasting.max(recent) < tune!(LOST, 0.25) || self.strikes > tune!(STRIKES, 6.0) as u32)
-                    {
-                        return Ok(Outcome::Lost);
-                    }
-                }
-            }
-            Registration::Manual(_) if lasting < tune!(LOST, 0.25) && recent < 0.5 => return Ok(Outcome::Lost),
-            _ => {}
-        }
-        follower.accept(fit);
-        Ok(Outcome::Held)
+        let same_person =
+            fit.flows_on().then_some((follower.id, follower.bounds(&follower.trajectory.pose, &shot.camera)));
+        self.roster.remember(follower);
+        let landmarks = match (verdict, &self.registration) {
+            (Verdict::Elsewhere(landmarks), _) => Some(landmarks),
+            _ => None,
+        };
+        let Some(landmarks) = landmarks else { return Ok(None) };
+        let id = same_person.filter(|(_, before)| before.overlap(&landmarks.bounds()) > 0.3).map(|(id, _)| id);
+        self.take_up(shot, &landmarks, id).map(Some)
     }
 
     fn search(&mut self, shot: &Shot) -> Result<Option<Follower>, TrackError> {
         match &self.registration {
             Registration::Automatic(finder) => {
-                let mut found = None;
-                if self.searched == 0 {
-                    found = finder.find(shot.picture)?;
-                } else if let Some(detection) = finder.detect(shot.picture, Effort::Step(self.searched - 1))?.first() {
-                    found = finder.settle(shot.picture, detection.region)?;
-                }
+                // Tiles take turns, so that an empty scene stays cheap.
+                let found = match self.empty_frames.checked_sub(1) {
+                    None => finder.find(shot.picture)?,
+                    Some(step) => match finder.detect(shot.picture, Effort::Step(step))?.first() {
+                        Some(detection) => finder.settle(shot.picture, detection.region)?,
+                        None => None,
+                    },
+                };
                 found.map(|landmarks| self.take_up(shot, &landmarks, None)).transpose()
             }
-            Registration::Manual(points) if self.frames == 1 => {
-                let (pose, shape) = (points.fit(&shot.camera)?, Face::generic().mesh.positions.clone());
-                Ok(Some(Follower::start(&self.kernels, shot, 0, pose, shape)?))
+            Registration::Manual(points) if self.last.is_none() => {
+                let pose = points.fit(&shot.camera)?;
+                Ok(Some(match self.roster.recall(shot, |_| Some(pose))? {
+                    Some(known) => known,
+                    None => Follower::start(&self.kernels, shot, 0, pose, &Face::generic().mesh.positions)?,
+                }))
             }
-            Registration::Manual(_) => Ok(None),
+            Registration::Manual(_) => Ok(self.roster.recall(shot, |known| Some(known.trajectory.pose))?),
         }
     }
 
-    fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks, _previous: Option<u32>) -> Result<Follower, TrackError> {
-        (self.strikes, self.since_check) = (0, 0);
-        for index in (0..self.absent.len()).rev() {
-            let follower = &mut self.absent[index];
-            follower.resume(landmarks.fit(&shot.camera, &follower.mesh.positions));
-            let fit = follower.align(shot)?;
-            if std::env::var("TRACE").is_ok() {
-                eprintln!("   take up {} {:.2}", follower.id, fit.agreement[0]);
-            }
-            if fit.agreement[0] > tune!(SAME, 0.55) {
-                follower.accept(fit);
-                return Ok(self.absent.remove(index));
-            }
+    /// Follows the face with these landmarks: as one that is known, or else as a new one. `id` is given where
+    /// the person cannot have changed.
+    fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks, id: Option<u32>) -> Result<Follower, TrackError> {
+        self.watchdog = Watchdog::default();
+        let place = |known: &Follower| {
+            id.is_none_or(|id| id == known.id).then(|| landmarks.fit(&shot.camera, &known.mesh.positions))
+        };
+        if let Some(known) = self.roster.recall(shot, place)? {
+            return Ok(known);
         }
         let (pose, shape) = landmarks.personal_shape(&shot.camera);
-        self.next_id += 1;
-        Ok(Follower::start(&self.kernels, shot, self.next_id - 1, pose, shape)?)
+        Ok(Follower::start(&self.kernels, shot, id.unwrap_or_else(|| self.roster.new_id()), pose, &shape)?)
     }
 
     /// The camera of the last frame.
     pub fn camera(&self) -> Option<Camera> {
-        self.camera
+        self.last.map(|(camera, _)| camera)
     }
 
     /// The shape of the face in the last frame, as learned so far.
@@ -280,15 +224,9 @@ impl Tracker {
 
     /// Starts a second pass over the same frames, with what the first pass learned.
     pub fn rewind(&mut self) {
-        (self.frames, self.searched) = (0, 0);
+        (self.last, self.empty_frames) = (None, 0);
         if let Some(follower) = self.follower.take() {
-            self.remember(follower);
+            self.roster.remember(follower);
         }
     }
-}
-
-enum Outcome {
-    Held,
-    Lost,
-    Elsewhere(Landmarks),
 }

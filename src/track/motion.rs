@@ -12,7 +12,7 @@ use crate::Pose;
 pub(super) const PIVOT: DVec3 = DVec3::new(0.0, 25.0, 75.0);
 
 /// The middle of the face's texture. Its place in the picture is known far better than the rotation.
-const FACE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
+pub(super) const FACE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
 
 pub(super) fn apply(pose: &Pose, motion: &Motion) -> Pose {
     pose.moved(DVec3::from_slice(&motion.as_slice()[..3]), DVec3::from_slice(&motion.as_slice()[3..]), PIVOT)
@@ -48,6 +48,10 @@ pub(super) struct Trajectory {
     activity: f64,
     /// How far it has lately strayed from the prediction, in millimetres.
     pub surprise: f64,
+    /// Seconds between the last two frames.
+    interval: f64,
+    /// The motion to where the landmarks lately put the face, and its weight.
+    tug: (Motion, f64),
 }
 
 /// How far the face's middle crosses the line of sight between two poses, with its roll, in millimetres.
@@ -59,7 +63,29 @@ fn visible_motion(from: &Pose, to: &Pose) -> f64 {
 
 impl Trajectory {
     pub fn new(pose: Pose) -> Self {
-        Self { pose, velocity: Motion::zeros(), acceleration: Motion::zeros(), activity: 2.0, surprise: 2.0 }
+        Self {
+            pose,
+            velocity: Motion::zeros(),
+            acceleration: Motion::zeros(),
+            activity: 0.7,
+            surprise: 1.0,
+            interval: 0.0,
+            tug: Default::default(),
+        }
+    }
+
+    /// Gets ready for a frame that comes `interval` seconds after the last: frames may be dropped or uneven.
+    pub fn wait(&mut self, interval: f64) {
+        let stretch = interval / self.interval;
+        if stretch.is_finite() && stretch > 0.0 {
+            self.velocity *= stretch.clamp(0.25, 4.0);
+            self.surprise += (stretch - 1.0).clamp(0.0, 4.0) * 0.2 * self.activity;
+        }
+        self.interval = interval;
+    }
+
+    pub fn tug(&mut self, offset: &Motion, weight: f64) {
+        self.tug = (self.tug.0.lerp(offset, tune!(TUG_RATE, 0.6)), weight);
     }
 
     pub fn predicted(&self) -> Pose {
@@ -72,12 +98,15 @@ impl Trajectory {
         let predicted = self.predicted();
         let activity = self.activity.max(visible_motion(&self.pose, tried));
         let surprise = self.surprise.max(visible_motion(&predicted, tried));
+        let soften = |x: f64| x / (1.0 + x / tune!(ACC_MAX, 2.0));
         let change = tune!(ACC0, 0.1) + tune!(ACC1, 0.05) * activity + tune!(ACC2, 0.5) * surprise;
-        let spread = information(change * tune!(ACC_T, 3.0), change * tune!(ACC_Z, 3.0), change);
+        let spread = information(change * tune!(ACC_T, 3.0), change * tune!(ACC_Z, 3.0), soften(change));
         prior.expect(&between(tried, &predicted), &spread);
         let speed = tune!(VEL0, 0.05) + (tune!(VEL1, 3.0) * activity).powi(2);
         let spread = information(speed * tune!(VEL_T, 4.0), speed * tune!(VEL_Z, 3.0), speed);
         prior.expect(&between(tried, &self.pose), &spread);
+        let spread = information(tune!(TUG_XY, 30.0), tune!(TUG_Z, 30.0), tune!(TUG, 2.0));
+        prior.expect(&(between(tried, &predicted) + self.tug.0), &(self.tug.1 * spread));
         prior
     }
 
@@ -88,6 +117,7 @@ impl Trajectory {
         let change = blend * (between(&self.pose, &pose) - self.velocity);
         self.acceleration += tune!(GAMMA, 0.4) * (change - self.acceleration);
         self.velocity += change;
+        self.tug.1 *= tune!(TUG_DECAY, 0.97);
         self.pose = pose;
     }
 }

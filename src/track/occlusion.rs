@@ -59,14 +59,20 @@ impl Mask {
             let each = cells.iter().map(move |cell| match &cell.details[layer] {
                 Some(detail) => {
                     let rigid = tune!(O_RIGID, 0.4) + (1.0 - tune!(O_RIGID, 0.4)) * cell.traits.rigidity;
-                    DVec2::new((1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid, detail.weight)
+                    DVec2::new(
+                        (1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid,
+                        detail.weight * cell.traits.on_face,
+                    )
                 }
                 None => DVec2::ZERO,
             });
             smooth(cells, each)
         };
         let (sudden, strange) = (unlike(RECENT), unlike(LASTING));
-        let wide = smooth(cells, sudden.iter().zip(&strange).zip(cells).map(|((a, b), cell)| DVec2::new(a.min(*b), cell.weight)));
+        let wide = smooth(
+            cells,
+            sudden.iter().zip(&strange).zip(cells).map(|((a, b), cell)| DVec2::new(a.min(*b), cell.weight)),
+        );
         let wide = smooth(cells, wide.iter().zip(cells).map(|(a, cell)| DVec2::new(*a, cell.weight)));
         let typical = median(cells.iter().map(|cell| cell.intensity).collect());
         let misfit = smooth(
@@ -88,7 +94,11 @@ impl Mask {
             let least = tune!(O_GROW, 0.04) + tune!(O_USUAL3, 2.0) * usual_sudden;
             let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], least, 1.5 * least);
             let least = tune!(O_HOLD, 0.05) + tune!(O_USUAL2, 1.5) * usual_strange;
-            let stays = ramp(strange[i], least, 2.0 * least).max(ramp(misfit[i], tune!(O_MISFIT, 0.15), 1.6 * tune!(O_MISFIT, 0.15)));
+            let stays = ramp(strange[i], least, 2.0 * least).max(ramp(
+                misfit[i],
+                tune!(O_MISFIT, 0.15),
+                1.6 * tune!(O_MISFIT, 0.15),
+            ));
             let held = (1.0 - tune!(O_FADE, 0.5) * relit) * ramp(near_cover[i], 0.0, tune!(O_NEAR, 0.7));
             let covered = struck.max(spread).max(held).min(stays);
             for (node, weight) in cell.site.nodes(GRID) {

@@ -78,10 +78,15 @@ impl Shape {
     /// Adds a key frame, of cells measured at `tried` from which the head is `motion` away. Returns its pose
     /// on the refined shape.
     pub fn add_view(&mut self, cells: &[Cell], clear: &[f64], tried: &Pose, motion: &Motion) -> Pose {
+        let quality = (super::cell::agreement(cells.iter().zip(clear.iter().copied()), LASTING).max(0.0) / 0.9)
+            .powf(tune!(S_AGREE, 2.0));
         let sightings = cells.iter().zip(clear).filter_map(|(cell, clear)| {
             let detail = cell.details[LASTING].as_ref()?;
             let point = tried.camera_from_head(cell.point);
-            let trust = clear * cell.traits.rigidity.powf(tune!(S_RIGID, 0.7));
+            let trust = clear
+                * cell.traits.rigidity.powf(tune!(S_RIGID, 0.7))
+                * detail.correlation(0.001).clamp(0.0, 1.0).powf(tune!(S_CORR, 1.0))
+                * quality;
             let first = if self.key_frames.is_empty() { tune!(S_FIRST, 3.0) } else { 1.0 };
             let weight = first * trust * detail_weight(detail, LASTING, &cell.flow(motion));
             let zoom = Matrix2::from_diagonal(&cell.per_slope.fixed_rows::<2>(0).diagonal()) * point.z;

@@ -50,7 +50,8 @@ pub(super) fn reliability(cell: &Cell) -> [f64; 2] {
     let lasting = cell.details[LASTING]
         .as_ref()
         .map_or(0.5, |detail| detail.correlation(tune!(CORR_FLAT, 0.001)).clamp(0.05, 1.0));
-    [lasting.powf(tune!(CORR_A, 0.1)), lasting.powf(tune!(CORR_R, 0.1))].map(|alike| alike * rigid)
+    [lasting.powf(tune!(CORR_A, 0.5)), lasting.powf(tune!(CORR_R, 0.5))]
+        .map(|alike| alike * rigid * (tune!(SK_W, 0.7) + (1.0 - tune!(SK_W, 0.7)) * cell.traits.on_face))
 }
 
 pub(super) struct Solution {
@@ -64,7 +65,11 @@ pub(super) struct Solution {
 pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, prior: &System) -> Solution {
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, clear)| reliability(cell).map(|r| r * clear.max(tune!(COVERED_W, 0.1)))).collect();
+    let trust: Vec<_> = cells
+        .iter()
+        .zip(clear)
+        .map(|(cell, clear)| reliability(cell).map(|r| r * clear.max(tune!(COVERED_W, 0.1))))
+        .collect();
     let mut solution = Solution { motion: Motion::zeros(), light: *tried, information: Matrix6::zeros() };
     for round in 0..tune!(ROUNDS, 3.0) as usize {
         let motion = solution.motion;

@@ -19,13 +19,13 @@ use crate::{Camera, Light, Picture, Pose, Rect};
 
 /// Pixels across the window at its finest level.
 pub(super) fn side() -> u32 {
-    tune!(SIDE, 96.0) as u32
+    tune!(SIDE, 80.0) as u32
 }
 /// Pixels across a cell, at every level.
 pub(super) fn cell_side() -> u32 {
     tune!(CELL, 4.0) as u32
 }
-pub(super) const LEVELS: usize = 3;
+pub(super) const LEVELS: usize = 2;
 
 /// The window at one resolution.
 struct Level {
@@ -123,7 +123,8 @@ impl Window {
     pub fn aim(&mut self, scene: Scene, bounds: Rect) {
         let pixel = (bounds.size.max_element() / f64::from(side())).max(tune!(MINPX, 0.8));
         let step = cell_side() << (LEVELS - 1);
-        let size = ((bounds.size / pixel / f64::from(step) - 0.2).ceil().as_uvec2() * step).clamp(UVec2::splat(step), UVec2::splat(side()));
+        let size = ((bounds.size / pixel / f64::from(step) - 0.2).ceil().as_uvec2() * step)
+            .clamp(UVec2::splat(step), UVec2::splat(side()));
         let extent = size.as_dvec2() * pixel;
         let region = Rect { corner: bounds.centre() - extent / 2.0, size: extent };
         self.drawn = Some(Drawn { scene, region, size, levels: 0, crops: [None; LEVELS] });
@@ -169,7 +170,11 @@ impl Window {
         target.measure.record(&mut encoder, UVec2::new(count.div_ceil(8), 8));
         target.cells.finish(gpu, encoder, |sums| {
             let mut found = Vec::with_capacity(count as usize);
-            found.extend((0..count).zip(sums).filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, pose)));
+            found.extend(
+                (0..count)
+                    .zip(sums)
+                    .filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, pose)),
+            );
             found
         })
     }
