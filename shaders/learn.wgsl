@@ -10,8 +10,7 @@ struct Lesson {
     // The most weight that a texel of the lasting albedo gathers.
     last_pixel: vec2f,
     knobs: vec4f,
-    memory: f32,
-    @align(16)
+    memory: vec4f,
     crop: Crop,
 }
 
@@ -50,9 +49,9 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
     let exposed = select(1.0, 0.3, observed > CLIPPED);
     // A cast shadow only darkens, so a sample much darker than what is known counts for less.
     let unshadowed = mix(1.0, saturate(albedo / texel.x), l.knobs.z * saturate(texel.z));
-    let weight = l.rates.x * saturate(2.0 * clear - 1.0) * facing * lit * lit * exposed * unshadowed;
+    let weight = l.rates.x * mix(1.0, l.memory.y, saturate(texel.z * l.memory.z)) * saturate(2.0 * clear - 1.0) * facing * lit * lit * exposed * unshadowed;
     texel.x = mix(texel.x, albedo, weight / (texel.z + weight + 1e-3));
-    texel.z = min(texel.z + weight, l.memory);
+    texel.z = min(texel.z + weight, l.memory.x);
 
     let added = l.rates.y * min(1.0, l.knobs.w * facing);
     texel.w = texel.w * (1.0 - l.rates.y) + added;

@@ -4,7 +4,7 @@
 const OFF_FACE = vec4f(1e3, 1e3, 0.0, 0.0);
 
 // As a share of the irradiance facing the light.
-const SHADE_FLOOR = 0.15;
+const SHADE_FLOOR = 0.08;
 
 fn peak_irradiance(light: Harmonics) -> f32 {
     return BAND_0 * light.low.x + BAND_1 * length(light.low.yzw);
@@ -19,7 +19,7 @@ fn shade(light: Harmonics, normal: vec3f) -> f32 {
 
 const GRAZING = 0.08;
 const FACING = 0.4;
-const DARK = 0.06;
+const DARK = 0.08;
 const BLACK = 0.002;
 // Falls to 0 towards the silhouette, where a small error of shape lets in the background.
 fn facing_weight(point: vec3f, normal: vec3f) -> f32 {

@@ -119,12 +119,19 @@ impl FaceFinder {
         let size = picture.size().as_dvec2();
         let stepped_back = Region { centre: (size - 1.0) / 2.0, side: 2.0 * size.max_element(), roll: 0.0 };
         for views in tiles::levels(picture.size()).into_iter().chain([vec![stepped_back]]) {
-            for detection in self.detect_in_views(picture, &views)? {
-                if let Some(landmarks) = self.settle(picture, detection.region)? {
-                    return Ok(Some(landmarks));
-                }
+            if let Some(landmarks) = self.find_in_views(picture, &views)? {
+                return Ok(Some(landmarks));
             }
         }
         Ok(None)
+    }
+
+    pub(super) fn find_in_views(
+        &self,
+        picture: &Picture,
+        views: &[Region],
+    ) -> Result<Option<Landmarks>, RegisterError> {
+        let detections = self.detect_in_views(picture, views)?;
+        detections.iter().find_map(|detection| self.settle(picture, detection.region).transpose()).transpose()
     }
 }

@@ -18,9 +18,6 @@ const LEVELS: i32 = 3;
 pub enum Effort {
     /// One run of the detector on the whole picture, which finds faces over about a sixth of its longer side.
     Glance,
-    /// One run of the detector, on the view that this count selects. Counting up from 0 over successive frames goes
-    /// through the whole search again and again, with large faces looked for most often.
-    Step(u64),
     /// The whole picture and every tile.
     Thorough,
 }
@@ -30,11 +27,6 @@ impl Effort {
         let levels = levels(size);
         match self {
             Self::Glance => levels[0].clone(),
-            Self::Step(count) => {
-                // The levels take turns, and each goes round its own tiles.
-                let (round, level) = (count / levels.len() as u64, &levels[(count % levels.len() as u64) as usize]);
-                vec![level[(round % level.len() as u64) as usize]]
-            }
             Self::Thorough => levels.concat(),
         }
     }
@@ -76,17 +68,6 @@ mod tests {
                     |tile: &Region| Rect::square(tile.centre, tile.side).shared_area(&face) > 0.999 * face.area();
                 assert!(tiles.iter().any(holds), "{face:?} in {size}");
             }
-        }
-    }
-
-    #[test]
-    fn steps_visit_every_view_one_at_a_time() {
-        for size in [UVec2::ONE, UVec2::new(640, 480), UVec2::new(1080, 1920)] {
-            let all = Effort::Thorough.views(size);
-            let steps: Vec<_> = (0..3 * all.len() as u64).flat_map(|count| Effort::Step(count).views(size)).collect();
-            assert_eq!(steps.len(), 3 * all.len());
-            assert_eq!(steps[..1], Effort::Glance.views(size));
-            assert!(all.iter().all(|view| steps.contains(view)));
         }
     }
 }

@@ -94,12 +94,12 @@ mod tests {
             assert_eq!(validate(shader).entry_points[0].name, shader.name);
         }
         assert_same_layout!(MEASURE, Crop { camera, last });
-        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, pivot, cells_across, crop });
-        assert_same_layout!(MEASURE, Detail { products, weight, mean_residual });
-        assert_same_layout!(MEASURE, CellSums { weight, point, basis, intensity, clipped, motion, per_slope, details });
+        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, crop, pivot, cells });
+        assert_same_layout!(MEASURE, Detail { squares, next, across });
+        assert_same_layout!(MEASURE, CellSums { point, means, motion, details });
         assert_same_layout!(
             LEARN,
-            Lesson { camera_from_head, drawn_from_head, window, light, rates, memory, knobs, crop }
+            Lesson { camera_from_head, drawn_from_head, window, light, rates, last_pixel, knobs, memory, crop }
         );
         assert_eq!(constant(MEASURE, "CELL"), crate::track::window::cell_side());
     }

@@ -65,7 +65,7 @@ impl Lighting {
 
         let strength = typical / mean(&|patch| lamp.irradiance(patch.normal)).max(1e-3);
         let prior = Light::ambient(strength * lamp.ambient()) + Light::lamp(lamp.direction, strength);
-        let learned = tune!(L_LEARNED, 0.3);
+        let learned = tune!(L_LEARNED, 0.4);
         let samples = cells.iter().zip(&patches).map(|(cell, patch)| {
             let intensity = patch.irradiance / (1.0 + learned * (cell.albedo() / cell.traits.albedo - 1.0));
             let weight = brightness_weight(intensity, strength * lamp.irradiance(patch.normal), typical);

@@ -30,7 +30,7 @@ use self::tune::tune;
 use self::watchdog::{Verdict, Watchdog};
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
-use crate::register::{Effort, FaceFinder, Landmarks, PointsError, RegisterError, SevenPoints};
+use crate::register::{FaceFinder, Landmarks, PointsError, RegisterError, Search, SevenPoints};
 use crate::{Camera, Lens, Light, Picture, Pose, Rect};
 
 /// Why a frame cannot be tracked. A frame with no face is not an error.
@@ -88,6 +88,16 @@ struct Shot<'a> {
     interval: f64,
 }
 
+/// A face that was lost with no cut in the video. One that soon appears in its place is the same person, however
+/// different they look.
+struct Lapse {
+    id: u32,
+    bounds: Rect,
+    frames: u64,
+}
+
+const LAPSE_FRAMES: u64 = 20;
+
 /// Follows the largest face through the frames that it is given.
 pub struct Tracker {
     kernels: Arc<Kernels>,
@@ -98,8 +108,8 @@ pub struct Tracker {
     follower: Option<Follower>,
     watchdog: Watchdog,
     roster: Roster,
-    /// Frames in a row that have shown no face.
-    empty_frames: u64,
+    search: Search,
+    lapse: Option<Lapse>,
 }
 
 impl Tracker {
@@ -117,7 +127,8 @@ impl Tracker {
             follower: None,
             watchdog: Watchdog::default(),
             roster: Roster::default(),
-            empty_frames: 0,
+            search: Search::default(),
+            lapse: None,
         })
     }
 
@@ -132,7 +143,7 @@ impl Tracker {
             self.follower = self.search(&shot)?;
         }
         self.last = Some((shot.camera, timestamp));
-        self.empty_frames = if self.follower.is_some() { 0 } else { self.empty_frames + 1 };
+        self.lapse.iter_mut().for_each(|lapse| lapse.frames += 1);
         Ok(self.follower.as_ref().map(|follower| follower.report(&shot.camera)))
     }
 
@@ -157,30 +168,21 @@ impl Tracker {
             follower.accept(fit);
             return Ok(Some(follower));
         }
-        let same_person =
-            fit.flows_on().then_some((follower.id, follower.bounds(&follower.trajectory.pose, &shot.camera)));
+        let bounds = follower.bounds(&follower.trajectory.pose, &shot.camera);
+        self.lapse = fit.flows_on().then_some(Lapse { id: follower.id, bounds, frames: 0 });
+        self.search = Search::default();
         self.roster.remember(follower);
-        let landmarks = match (verdict, &self.registration) {
-            (Verdict::Elsewhere(landmarks), _) => Some(landmarks),
-            _ => None,
-        };
-        let Some(landmarks) = landmarks else { return Ok(None) };
-        let id = same_person.filter(|(_, before)| before.overlap(&landmarks.bounds()) > 0.3).map(|(id, _)| id);
-        self.take_up(shot, &landmarks, id).map(Some)
+        match verdict {
+            Verdict::Elsewhere(landmarks) => self.take_up(shot, &landmarks).map(Some),
+            _ => Ok(None),
+        }
     }
 
     fn search(&mut self, shot: &Shot) -> Result<Option<Follower>, TrackError> {
         match &self.registration {
             Registration::Automatic(finder) => {
-                // Tiles take turns, so that an empty scene stays cheap.
-                let found = match self.empty_frames.checked_sub(1) {
-                    None => finder.find(shot.picture)?,
-                    Some(step) => match finder.detect(shot.picture, Effort::Step(step))?.first() {
-                        Some(detection) => finder.settle(shot.picture, detection.region)?,
-                        None => None,
-                    },
-                };
-                found.map(|landmarks| self.take_up(shot, &landmarks, None)).transpose()
+                let found = self.search.next(finder, shot.picture)?;
+                found.map(|landmarks| self.take_up(shot, &landmarks)).transpose()
             }
             Registration::Manual(points) if self.last.is_none() => {
                 let pose = points.fit(&shot.camera)?;
@@ -193,13 +195,13 @@ impl Tracker {
         }
     }
 
-    /// Follows the face with these landmarks: as one that is known, or else as a new one. `id` is given where
-    /// the person cannot have changed.
-    fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks, id: Option<u32>) -> Result<Follower, TrackError> {
+    /// Follows the face with these landmarks: as one that is known, or else as a new one.
+    fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<Follower, TrackError> {
+        let lapse = self.lapse.take().filter(|lapse| lapse.frames < LAPSE_FRAMES);
+        let id = lapse.filter(|lapse| lapse.bounds.overlap(&landmarks.bounds()) > 0.3).map(|lapse| lapse.id);
         self.watchdog = Watchdog::default();
-        let place = |known: &Follower| {
-            id.is_none_or(|id| id == known.id).then(|| landmarks.fit(&shot.camera, &known.mesh.positions))
-        };
+        let place =
+            |known: &Follower| id.is_none_or(|id| id == known.id).then(|| known.pose_from(landmarks, &shot.camera));
         if let Some(known) = self.roster.recall(shot, place)? {
             return Ok(known);
         }
@@ -224,7 +226,7 @@ impl Tracker {
 
     /// Starts a second pass over the same frames, with what the first pass learned.
     pub fn rewind(&mut self) {
-        (self.last, self.empty_frames) = (None, 0);
+        (self.last, self.lapse, self.search) = (None, None, Search::default());
         if let Some(follower) = self.follower.take() {
             self.roster.remember(follower);
         }

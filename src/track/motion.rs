@@ -89,7 +89,7 @@ impl Trajectory {
     }
 
     pub fn predicted(&self) -> Pose {
-        apply(&self.pose, &(tune!(DAMP, 0.95) * self.velocity + tune!(ACCEL, 0.3) * self.acceleration))
+        apply(&self.pose, &(tune!(DAMP, 0.95) * self.velocity + tune!(ACCEL, 0.15) * self.acceleration))
     }
 
     /// What is expected of a motion from `tried`. A face that stays put in the picture is hardly turning.
@@ -99,18 +99,26 @@ impl Trajectory {
         let activity = self.activity.max(visible_motion(&self.pose, tried));
         let surprise = self.surprise.max(visible_motion(&predicted, tried));
         let soften = |x: f64| x / (1.0 + x / tune!(ACC_MAX, 2.0));
-        let change = tune!(ACC0, 0.1) + tune!(ACC1, 0.05) * activity + tune!(ACC2, 0.5) * surprise;
-        let spread = information(change * tune!(ACC_T, 3.0), change * tune!(ACC_Z, 3.0), soften(change));
+        let change = tune!(ACC0, 0.08) + tune!(ACC1, 0.025) * activity + tune!(ACC2, 0.7) * surprise;
+        let spread = information(change * tune!(ACC_T, 3.0), change * tune!(ACC_Z, 2.0), soften(change));
         prior.expect(&between(tried, &predicted), &spread);
-        let speed = tune!(VEL0, 0.05) + (tune!(VEL1, 3.0) * activity).powi(2);
+        let speed = tune!(VEL0, 0.05) + (tune!(VEL1, 2.4) * activity).powi(2);
         let spread = information(speed * tune!(VEL_T, 4.0), speed * tune!(VEL_Z, 3.0), speed);
         prior.expect(&between(tried, &self.pose), &spread);
-        let spread = information(tune!(TUG_XY, 30.0), tune!(TUG_Z, 30.0), tune!(TUG, 2.0));
-        prior.expect(&(between(tried, &predicted) + self.tug.0), &(self.tug.1 * spread));
+        prior.expect(&(between(tried, &predicted) + self.tug.0), &self.tug_information());
         prior
     }
 
-    pub fn advance(&mut self, pose: Pose) {
+    fn tug_information(&self) -> Matrix6<f64> {
+        self.tug.1 * information(tune!(TUG_XY, 30.0), tune!(TUG_Z, 30.0), tune!(TUG, 3.0))
+    }
+
+    /// Moves on to `pose`, which was solved with this total `information`.
+    pub fn advance(&mut self, pose: Pose, information: &Matrix6<f64>) {
+        // What the landmarks corrected is no motion of the head, and is no longer owed.
+        let corrected = System { normal: *information, pull: self.tug_information() * self.tug.0 }.solve();
+        self.tug.0 -= corrected;
+        self.pose = apply(&self.pose, &corrected);
         self.activity += tune!(ACT_RATE, 0.2) * (visible_motion(&self.pose, &pose) - self.activity);
         self.surprise += tune!(SUR_RATE, 0.3) * (visible_motion(&self.predicted(), &pose) - self.surprise);
         let blend = tune!(BETA, 0.6) + (1.0 - tune!(BETA, 0.6)) * self.surprise / (self.surprise + tune!(BETA_AT, 0.5));

@@ -4,7 +4,7 @@
 //! next. So cover starts where the recent albedo stops matching, and lasts until the lasting one, under the
 //! new light, matches again.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 
 use super::cell::{Cell, LASTING, RECENT, Vector9};
 use super::chart::GRID;
@@ -53,14 +53,14 @@ impl Mask {
 
     /// Takes in the finest cells of a tracked frame. `light` is the one that best explains them, and `relit` how
     /// much it has changed, from 0 to 1.
-    pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64) {
+    pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64, moved: f64) {
         let flat = tune!(O_FLAT, 0.002);
         let unlike = |layer: usize| {
             let each = cells.iter().map(move |cell| match &cell.details[layer] {
                 Some(detail) => {
                     let rigid = tune!(O_RIGID, 0.4) + (1.0 - tune!(O_RIGID, 0.4)) * cell.traits.rigidity;
                     DVec2::new(
-                        (1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid,
+                        (1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid * (1.0 - cell.clipped),
                         detail.weight * cell.traits.on_face,
                     )
                 }
@@ -80,33 +80,37 @@ impl Mask {
             cells.iter().map(|cell| {
                 let predicted = cell.basis.dot(&Vector9::from(light.0)).clamp(0.0, 1.0);
                 let misfit = (cell.intensity - predicted).abs() / (cell.intensity + predicted + 0.5 * typical + 1e-3);
-                DVec2::new(misfit, cell.details[LASTING].as_ref().map_or(0.0, |detail| detail.weight))
+                DVec2::new(
+                    misfit * (1.0 - cell.clipped),
+                    cell.details[LASTING].as_ref().map_or(0.0, |detail| detail.weight),
+                )
             }),
         );
         let (usual_sudden, usual_strange) = (median(sudden.clone()), median(strange.clone()));
         let clear = self.clear(cells);
         let near_cover = smooth(cells, clear.iter().map(|clear| DVec2::new(1.0 - clear, 16.0)));
 
-        let mut sums = vec![DVec2::ZERO; self.0.len()];
+        let mut sums = vec![DVec3::ZERO; self.0.len()];
         for (i, cell) in cells.iter().enumerate() {
             let least = tune!(O_SEED, 0.1) + tune!(O_USUAL, 2.0) * usual_sudden;
             let struck = (1.0 - relit) * ramp(wide[i], least, 1.3 * least);
             let least = tune!(O_GROW, 0.04) + tune!(O_USUAL3, 2.0) * usual_sudden;
             let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], least, 1.5 * least);
-            let least = tune!(O_HOLD, 0.05) + tune!(O_USUAL2, 1.5) * usual_strange;
+            let least = tune!(O_HOLD, 0.04) + tune!(O_USUAL2, 1.5) * usual_strange;
             let stays = ramp(strange[i], least, 2.0 * least).max(ramp(
                 misfit[i],
                 tune!(O_MISFIT, 0.15),
                 1.6 * tune!(O_MISFIT, 0.15),
             ));
-            let held = (1.0 - tune!(O_FADE, 0.5) * relit) * ramp(near_cover[i], 0.0, tune!(O_NEAR, 0.7));
-            let covered = struck.max(spread).max(held).min(stays);
             for (node, weight) in cell.site.nodes(GRID) {
-                sums[node] += weight * DVec2::new(covered, 1.0);
+                sums[node] += weight * DVec3::new(struck.max(spread), stays, 1.0);
             }
         }
+        let fade = tune!(O_FADE, 0.3) * relit * relit + tune!(O_RIDE, 0.007) * moved;
         for (covered, sum) in self.0.iter_mut().zip(sums) {
-            *covered = (sum.x + 0.009 * *covered) / (sum.y + 0.01);
+            let [struck, stays] = [sum.x + 0.0, sum.y + 0.009].map(|part| part / (sum.z + 0.01));
+            let healed = if *covered > 0.5 { 0.02 } else { 0.0 };
+            *covered = (*covered + healed - fade - 0.6 * (1.0 - stays).powi(2)).max(struck * stays).min(1.0);
         }
     }
 }

@@ -5,12 +5,12 @@
 
 use std::sync::LazyLock;
 
-use glam::{DVec2, DVec3, UVec2, Vec3};
+use glam::{DVec2, DVec3, DVec4, UVec2, Vec3};
 use nalgebra::{DMatrix, DVector, Matrix2, Matrix2x3, Matrix3, Matrix6, SMatrix, Vector2, Vector3, Vector6};
 
 use super::cell::{Cell, LASTING, Motion};
 use super::chart::Site;
-use super::motion::{PIVOT, apply};
+use super::motion::{FACE, PIVOT, apply};
 use super::solve::detail_weight;
 use super::tune::tune;
 use crate::Pose;
@@ -60,6 +60,11 @@ impl Shape {
         Self { base, displacement: DVector::zeros(UNKNOWNS), key_frames: Vec::new() }
     }
 
+    /// The shape before any refinement.
+    pub fn base(&self) -> &[Vec3] {
+        &self.base
+    }
+
     pub fn positions(&self) -> Vec<Vec3> {
         self.base.iter().map(|&point| point + self.displacement_at(&nodes_at(point.as_dvec3())).as_vec3()).collect()
     }
@@ -70,7 +75,7 @@ impl Shape {
 
     /// Whether the face has not yet been seen from near this direction.
     pub fn is_new_view(&self, pose: &Pose) -> bool {
-        let nearest = tune!(S_ANGLE, 6.0).to_radians().cos();
+        let nearest = tune!(S_ANGLE, 5.0).to_radians().cos();
         self.key_frames.len() < tune!(S_KEYS, 40.0) as usize
             && self.key_frames.iter().all(|key| viewpoint(&key.pose).dot(viewpoint(pose)) < nearest)
     }
@@ -79,13 +84,13 @@ impl Shape {
     /// on the refined shape.
     pub fn add_view(&mut self, cells: &[Cell], clear: &[f64], tried: &Pose, motion: &Motion) -> Pose {
         let quality = (super::cell::agreement(cells.iter().zip(clear.iter().copied()), LASTING).max(0.0) / 0.9)
-            .powf(tune!(S_AGREE, 2.0));
+            .powf(tune!(S_AGREE, 3.0));
         let sightings = cells.iter().zip(clear).filter_map(|(cell, clear)| {
             let detail = cell.details[LASTING].as_ref()?;
             let point = tried.camera_from_head(cell.point);
             let trust = clear
                 * cell.traits.rigidity.powf(tune!(S_RIGID, 0.7))
-                * detail.correlation(0.001).clamp(0.0, 1.0).powf(tune!(S_CORR, 1.0))
+                * detail.correlation(0.001).clamp(0.0, 1.0).powf(tune!(S_CORR, 1.5))
                 * quality;
             let first = if self.key_frames.is_empty() { tune!(S_FIRST, 3.0) } else { 1.0 };
             let weight = first * trust * detail_weight(detail, LASTING, &cell.flow(motion));
@@ -107,9 +112,29 @@ impl Shape {
         self.key_frames[self.key_frames.len() - 1].pose
     }
 
+    /// [`PRIOR`], loosened along the first line of sight: the first pose and the depth of the starting shape are
+    /// guesses, and errors in them shear and stretch the whole face.
+    fn prior(&self) -> DMatrix<f64> {
+        let mut sums = [DVec4::W * 1e-6; NODES];
+        for point in self.base.iter().map(|point| point.as_dvec3()) {
+            nodes_at(point).iter().for_each(|&(node, weight)| sums[node] += weight * (point - FACE).extend(1.0));
+        }
+        let first = self.key_frames[0].pose;
+        let sight = viewpoint(&first);
+        let spreads = DVec3::new(tune!(S_YAW, 0.1), tune!(S_PITCH, 0.15), tune!(S_DEPTH, 0.15));
+        let modes = DMatrix::from_fn(UNKNOWNS, 3, |row, mode| {
+            let sum = sums[row / 3];
+            sight[row % 3] * (spreads * (first.rotation * sum.truncate()) / sum.w)[mode]
+        });
+        // The Woodbury identity.
+        let weighted = &*PRIOR * &modes;
+        let inner = (modes.tr_mul(&weighted) + DMatrix::identity(3, 3)).try_inverse().unwrap_or(DMatrix::zeros(3, 3));
+        &*PRIOR - &weighted * inner * weighted.transpose()
+    }
+
     /// One Gauss-Newton step, with the poses eliminated. The first pose stays, and so fixes the head's axes.
     fn adjust(&mut self) {
-        let mut normal = &*PRIOR / tune!(S_GAIN, 1.5);
+        let mut normal = self.prior() / tune!(S_GAIN, 3.5);
         let mut pull = -(&normal * &self.displacement);
         // For each key frame, with its pose's block L·Lᵀ: L⁻¹ times its coupling to the shape, and to its pull.
         let mut couplings = DMatrix::zeros(6 * self.key_frames.len(), UNKNOWNS);
@@ -172,9 +197,9 @@ static PRIOR: LazyLock<DMatrix<f64>> = LazyLock::new(|| {
             + tune!(S_SHORT_W, 0.3) * (-apart / (2.0 * tune!(S_SHORT, 1.0).powi(2))).exp()
     };
     let mut prior = DMatrix::zeros(UNKNOWNS, UNKNOWNS);
-    let spreads = [tune!(S_XY, 1.5), tune!(S_XY, 1.5), tune!(S_Z, 4.0)];
+    let spreads = [tune!(S_XY, 1.8), tune!(S_XY, 1.8), tune!(S_Z, 4.0)];
     for (axis, spread) in spreads.into_iter().enumerate() {
-        let mirrored = if axis == 0 { -1.0 } else { 1.0 } * tune!(S_SYM, 0.85);
+        let mirrored = if axis == 0 { -1.0 } else { 1.0 } * tune!(S_SYM, 0.93);
         let covariance = DMatrix::from_fn(NODES, NODES, |i, j| {
             let (a, b) = (place(i), place(j));
             spread

@@ -34,8 +34,8 @@ pub(super) struct Watchdog {
     running: Option<Check>,
     /// Frames since the last check began.
     waited: u32,
-    /// Checks in a row that saw no face.
-    strikes: u32,
+    /// Frames since the network last agreed.
+    unconfirmed: u32,
 }
 
 /// The mean distance from the mesh's vertices to the landmarks, as a share of the face's size.
@@ -57,6 +57,7 @@ impl Watchdog {
         let allowed = tune!(APART, 0.04) + tune!(APART_TRUST, 0.15) * lasting.max(0.0);
         let mut doubtful = lasting.max(recent) < tune!(DOUBT, 0.45) || fit.jolted;
         self.waited += 1;
+        self.unconfirmed += 1;
         if self.waited >= LATENCY
             && let Some(Check { landmarks, pose, camera }) = self.running.take()
         {
@@ -92,8 +93,11 @@ impl Watchdog {
             );
         }
         if !landmarks.is_face() {
-            self.strikes += 1;
-            let faded = lasting.max(recent) < tune!(LOST, 0.25) || self.strikes > tune!(STRIKES, 6.0) as u32;
+            // The network misses faces in profile, in the dark and behind cover, which still match in part.
+            let least = if fit.flows_on() { 0.1 } else { tune!(LOST, 0.25) };
+            let faded = lasting.max(recent) < least
+                || self.unconfirmed > tune!(STRIKES, 60.0) as u32
+                || follower.occlusion > 0.9;
             return Ok(if lasting < tune!(KEEP, 0.4) && faded { Verdict::Lost } else { Verdict::Held });
         }
         // A lamp that is switched leaves the face where it was; a cut to someone else seldom does.
@@ -105,18 +109,23 @@ impl Watchdog {
             self.agree(follower, &fit.pose, &shot.camera, &landmarks);
             return Ok(Verdict::Held);
         }
+        // The network is easily misled by cover, and a face learned afresh would have the cover for skin.
+        if fit.flows_on() && follower.occlusion > 0.2 && self.unconfirmed < 40 {
+            follower.trajectory.tug(&motion::between(&fit.pose, &follower.pose_from(&landmarks, &shot.camera)), 10.0);
+            return Ok(Verdict::Held);
+        }
         Ok(finder.settle(shot.picture, landmarks.region())?.map_or(Verdict::Held, Verdict::Elsewhere))
     }
 
     /// Lets the landmarks tug at the pose: more when they are far off or the learned face matches poorly, and
     /// less from the side, where the network underrates the turn.
     fn agree(&mut self, follower: &mut Follower, pose: &Pose, camera: &Camera, landmarks: &Landmarks) {
-        self.strikes = 0;
-        let seen = landmarks.fit(camera, &follower.mesh.positions);
+        self.unconfirmed = 0;
+        let seen = follower.pose_from(landmarks, camera);
         let offset = motion::between(pose, &seen);
         let degrees = offset.rows(3, 3).norm().to_degrees();
-        let frontal = (-seen.head_from_camera(DVec3::ZERO).normalize().z).max(0.0).powf(tune!(TUG_FRONT, 4.0));
-        let far_off = 1.0 + (degrees.min(15.0) / tune!(TUG_BIG, 6.0)).powi(2);
+        let frontal = (-seen.head_from_camera(DVec3::ZERO).normalize().z).max(0.0).powf(tune!(TUG_FRONT, 6.0));
+        let far_off = 1.0 + (degrees.min(15.0) / tune!(TUG_BIG, 10.0)).powi(2);
         let unsure = 1.0 + tune!(TUG_DOUBT, 3.0) * (0.9 - follower.usual[LASTING]).max(0.0);
         follower.trajectory.tug(&offset, frontal * far_off * unsure);
     }

@@ -61,6 +61,7 @@ pub(super) struct Window {
     learn: [Dispatch; 2],
     halve: [Dispatch; LEVELS - 1],
     drawn: Option<Drawn>,
+    pub need: f32,
 }
 
 impl Window {
@@ -108,7 +109,20 @@ impl Window {
             ])
         });
         let kernels = kernels.clone();
-        Self { kernels, appearance, visibility, levels, probe, lesson, trust, predict, learn, halve, drawn: None }
+        Self {
+            kernels,
+            appearance,
+            visibility,
+            levels,
+            probe,
+            lesson,
+            trust,
+            predict,
+            learn,
+            halve,
+            drawn: None,
+            need: 1.0,
+        }
     }
 
     fn gpu(&self) -> &Gpu {
@@ -197,8 +211,8 @@ impl Window {
             light: light.into(),
             rates,
             last_pixel: (drawn.size - 1).as_vec2(),
-            memory: [tune!(MEMORY, 4.0) as f32; 4],
-            knobs: [tune!(K0, 1.5), tune!(K1, 0.05), tune!(K2, 1.0), tune!(K3, 4.0)].map(|k| k as f32),
+            memory: [tune!(MEMORY, 4.0) as f32, self.need, tune!(KNOWN, 3.0) as f32, 0.0],
+            knobs: [tune!(K0, 1.2), tune!(K1, 0.08), tune!(K2, 1.0), tune!(K3, 4.0)].map(|k| k as f32),
         };
         self.lesson.write(self.gpu(), &lesson);
         let mut encoder = self.gpu().encoder();

@@ -1,12 +1,15 @@
 //! The integration tests, in one binary so that they link once.
 
 #[cfg(feature = "ffmpeg")]
+mod accuracy;
+#[cfg(feature = "ffmpeg")]
 mod clips;
 #[cfg(feature = "ffmpeg")]
 mod command_line;
 #[cfg(feature = "ffmpeg")]
 mod enrolment;
 mod face_finder;
+mod film;
 mod gallery;
 mod generic_face;
 mod image_input;
@@ -18,6 +21,7 @@ mod seven_points;
 mod synth_command;
 mod synth_inputs;
 mod synthesiser;
+mod tracker;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
 
