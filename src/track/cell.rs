@@ -104,7 +104,7 @@ impl Match {
             [detail.squares, detail.next, detail.across].map(|sums| sums.map(|sum| f64::from(sum) * weight.recip()));
         let (pp, with_prediction) = (pp.max(0.0), Vector2::new(xp, yp));
         let fitted = tune!(CONTRAST, 1.0) / (pp + tune!(FLAT, 1e-4));
-        let gain = (1.0 + pr / (pp + tune!(FLAT2, 3e-4))).clamp(tune!(GAINMIN, 0.7), 2.0);
+        let gain = (1.0 + pr / (pp + tune!(FLAT2, 3e-4))).clamp(tune!(GAINMIN, 0.6), 2.0);
         Some(Self {
             weight,
             normal: gain

@@ -65,13 +65,13 @@ impl Lighting {
 
         let strength = typical / mean(&|patch| lamp.irradiance(patch.normal)).max(1e-3);
         let prior = Light::ambient(strength * lamp.ambient()) + Light::lamp(lamp.direction, strength);
-        let learned = tune!(L_LEARNED, 0.4);
+        let learned = tune!(L_LEARNED, 0.5);
         let samples = cells.iter().zip(&patches).map(|(cell, patch)| {
             let intensity = patch.irradiance / (1.0 + learned * (cell.albedo() / cell.traits.albedo - 1.0));
             let weight = brightness_weight(intensity, strength * lamp.irradiance(patch.normal), typical);
             Sample { basis: cell.basis / cell.albedo(), intensity, weight: patch.weight * weight }
         });
-        Self { light: solve_light(samples, &prior, [0.001, tune!(L_STIFF1, 0.02), tune!(L_STIFF2, 0.003)]), lamp }
+        Self { light: solve_light(samples, &prior, [0.001, tune!(L_STIFF1, 0.02), tune!(L_STIFF2, 0.008)]), lamp }
     }
 }
 

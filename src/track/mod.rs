@@ -230,5 +230,6 @@ impl Tracker {
         if let Some(follower) = self.follower.take() {
             self.roster.remember(follower);
         }
+        self.roster.absent.iter_mut().for_each(Follower::finish);
     }
 }

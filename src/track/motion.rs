@@ -110,7 +110,7 @@ impl Trajectory {
     }
 
     fn tug_information(&self) -> Matrix6<f64> {
-        self.tug.1 * information(tune!(TUG_XY, 30.0), tune!(TUG_Z, 30.0), tune!(TUG, 3.0))
+        self.tug.1 * information(tune!(TUG_XY, 8.0), tune!(TUG_Z, 30.0), tune!(TUG, 0.8))
     }
 
     /// Moves on to `pose`, which was solved with this total `information`.

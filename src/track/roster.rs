@@ -18,7 +18,7 @@ pub(super) fn same_person() -> f64 {
 #[derive(Default)]
 pub(super) struct Roster {
     /// The latest last.
-    absent: Vec<Follower>,
+    pub absent: Vec<Follower>,
     people: u32,
 }
 

@@ -39,6 +39,7 @@ pub(super) struct Shape {
     base: Vec<Vec3>,
     displacement: DVector<f64>,
     key_frames: Vec<KeyFrame>,
+    seen: usize,
 }
 
 /// The direction of the camera in head axes.
@@ -57,9 +58,12 @@ fn nodes_at(point: DVec3) -> [(usize, f64); 4] {
 
 impl Shape {
     pub fn new(base: Vec<Vec3>) -> Self {
-        Self { base, displacement: DVector::zeros(UNKNOWNS), key_frames: Vec::new() }
+        Self { base, displacement: DVector::zeros(UNKNOWNS), key_frames: Vec::new(), seen: 0 }
     }
 
+    pub fn rekey(&mut self) {
+        self.seen = self.key_frames.len();
+    }
     /// The shape before any refinement.
     pub fn base(&self) -> &[Vec3] {
         &self.base
@@ -76,8 +80,8 @@ impl Shape {
     /// Whether the face has not yet been seen from near this direction.
     pub fn is_new_view(&self, pose: &Pose) -> bool {
         let nearest = tune!(S_ANGLE, 5.0).to_radians().cos();
-        self.key_frames.len() < tune!(S_KEYS, 40.0) as usize
-            && self.key_frames.iter().all(|key| viewpoint(&key.pose).dot(viewpoint(pose)) < nearest)
+        self.key_frames.len() - self.seen < tune!(S_KEYS, 40.0) as usize
+            && self.key_frames[self.seen..].iter().all(|key| viewpoint(&key.pose).dot(viewpoint(pose)) < nearest)
     }
 
     /// Adds a key frame, of cells measured at `tried` from which the head is `motion` away. Returns its pose
@@ -92,7 +96,7 @@ impl Shape {
                 * cell.traits.rigidity.powf(tune!(S_RIGID, 0.7))
                 * detail.correlation(0.001).clamp(0.0, 1.0).powf(tune!(S_CORR, 1.5))
                 * quality;
-            let first = if self.key_frames.is_empty() { tune!(S_FIRST, 3.0) } else { 1.0 };
+            let first = if self.key_frames.is_empty() { tune!(S_FIRST, 8.0) } else { 1.0 };
             let weight = first * trust * detail_weight(detail, LASTING, &cell.flow(motion));
             let zoom = Matrix2::from_diagonal(&cell.per_slope.fixed_rows::<2>(0).diagonal()) * point.z;
             let base = cell.point - self.displacement_at(&nodes_at(cell.point));
@@ -121,7 +125,7 @@ impl Shape {
         }
         let first = self.key_frames[0].pose;
         let sight = viewpoint(&first);
-        let spreads = DVec3::new(tune!(S_YAW, 0.1), tune!(S_PITCH, 0.15), tune!(S_DEPTH, 0.15));
+        let spreads = DVec3::new(tune!(S_YAW, 0.03), tune!(S_PITCH, 0.12), tune!(S_DEPTH, 0.1));
         let modes = DMatrix::from_fn(UNKNOWNS, 3, |row, mode| {
             let sum = sums[row / 3];
             sight[row % 3] * (spreads * (first.rotation * sum.truncate()) / sum.w)[mode]
@@ -134,7 +138,7 @@ impl Shape {
 
     /// One Gauss-Newton step, with the poses eliminated. The first pose stays, and so fixes the head's axes.
     fn adjust(&mut self) {
-        let mut normal = self.prior() / tune!(S_GAIN, 3.5);
+        let mut normal = self.prior() / tune!(S_GAIN, 5.0);
         let mut pull = -(&normal * &self.displacement);
         // For each key frame, with its pose's block L·Lᵀ: L⁻¹ times its coupling to the shape, and to its pull.
         let mut couplings = DMatrix::zeros(6 * self.key_frames.len(), UNKNOWNS);
@@ -194,10 +198,10 @@ static PRIOR: LazyLock<DMatrix<f64>> = LazyLock::new(|| {
     let alike = |a: DVec2, b: DVec2| {
         let apart = a.distance_squared(b);
         (-apart / (2.0 * tune!(S_LONG, 3.0).powi(2))).exp()
-            + tune!(S_SHORT_W, 0.3) * (-apart / (2.0 * tune!(S_SHORT, 1.0).powi(2))).exp()
+            + tune!(S_SHORT_W, 0.25) * (-apart / (2.0 * tune!(S_SHORT, 1.0).powi(2))).exp()
     };
     let mut prior = DMatrix::zeros(UNKNOWNS, UNKNOWNS);
-    let spreads = [tune!(S_XY, 1.8), tune!(S_XY, 1.8), tune!(S_Z, 4.0)];
+    let spreads = [tune!(S_XY, 2.5), tune!(S_XY, 2.5), tune!(S_Z, 4.0)];
     for (axis, spread) in spreads.into_iter().enumerate() {
         let mirrored = if axis == 0 { -1.0 } else { 1.0 } * tune!(S_SYM, 0.93);
         let covariance = DMatrix::from_fn(NODES, NODES, |i, j| {

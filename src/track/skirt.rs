@@ -26,7 +26,7 @@ pub(super) fn with_skirt(shape: &[Vec3]) -> crate::face::Mesh {
         let outward = (normal.cross(along).normalize() - tune!(SK_BEND, 0.15) as f32 * normal).normalize();
         let outward = if outward.z < 0.0 { -outward } else { outward };
         let top = (-point.y / 50.0).clamp(0.0, 1.0);
-        let length = (tune!(SK_TOP, 30.0) as f32 * top + tune!(SK_SIDE, 25.0) as f32 * (1.0 - top))
+        let length = (tune!(SK_TOP, 29.0) as f32 * top + tune!(SK_SIDE, 25.0) as f32 * (1.0 - top))
             * ((tune!(SK_LOW, 75.0) as f32 - point.y) / 30.0).clamp(0.03, 1.0);
         positions.push(shape[vertex] + length * outward);
         uvs.push(uvs[vertex] + (uvs[vertex] - 0.5).normalize() * (1.0 - shrink) * 0.5 * (length / 30.0).min(1.0));

@@ -37,7 +37,7 @@ impl System {
 /// The weight of a cell's detail: the inverse of the error left in it after `flow`.
 pub(super) fn detail_weight(detail: &Match, layer: usize, flow: &Vector2<f64>) -> f64 {
     let (noise, slip) = match layer {
-        LASTING => (tune!(NOISE_A, 0.02), tune!(SLIP_A, 0.02)),
+        LASTING => (tune!(NOISE_A, 0.014), tune!(SLIP_A, 0.02)),
         _ => (tune!(NOISE_R, 0.02), tune!(SLIP_R, 0.02)),
     };
     let variance = detail.error_after(flow) + noise * noise + slip * slip * detail.normal.trace().max(0.0);
@@ -50,7 +50,7 @@ pub(super) fn reliability(cell: &Cell) -> [f64; 2] {
     let lasting = cell.details[LASTING]
         .as_ref()
         .map_or(0.5, |detail| detail.correlation(tune!(CORR_FLAT, 0.001)).clamp(0.05, 1.0));
-    [lasting.powf(tune!(CORR_A, 1.0)), lasting.powf(tune!(CORR_R, 0.5))]
+    [lasting.powf(tune!(CORR_A, 1.3)), lasting.powf(tune!(CORR_R, 1.0))]
         .map(|alike| alike * rigid * (tune!(SK_W, 0.7) + (1.0 - tune!(SK_W, 0.7)) * cell.traits.on_face))
 }
 
@@ -102,8 +102,7 @@ pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &
             system.add(cell, &normal, &pull);
             if let Some(detail) = &cell.details[LASTING] {
                 let (_, predicted, weight) = brightness(cell, &solution.light);
-                let weight =
-                    tune!(MEANS, 0.15) * gains[LASTING] * weight * trust[LASTING] * detail.weight / cell.weight;
+                let weight = tune!(MEANS, 0.1) * gains[LASTING] * weight * trust[LASTING] * detail.weight / cell.weight;
                 system.normal += (weight * cell.motion) * cell.motion.transpose();
                 system.pull += weight * (cell.intensity - predicted) * cell.motion;
             }

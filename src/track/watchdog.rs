@@ -125,7 +125,7 @@ impl Watchdog {
         let offset = motion::between(pose, &seen);
         let degrees = offset.rows(3, 3).norm().to_degrees();
         let frontal = (-seen.head_from_camera(DVec3::ZERO).normalize().z).max(0.0).powf(tune!(TUG_FRONT, 6.0));
-        let far_off = 1.0 + (degrees.min(15.0) / tune!(TUG_BIG, 10.0)).powi(2);
+        let far_off = 1.0 + (degrees.min(15.0) / tune!(TUG_BIG, 14.0)).powi(2);
         let unsure = 1.0 + tune!(TUG_DOUBT, 3.0) * (0.9 - follower.usual[LASTING]).max(0.0);
         follower.trajectory.tug(&offset, frontal * far_off * unsure);
     }

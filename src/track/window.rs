@@ -211,7 +211,7 @@ impl Window {
             light: light.into(),
             rates,
             last_pixel: (drawn.size - 1).as_vec2(),
-            memory: [tune!(MEMORY, 4.0) as f32, self.need, tune!(KNOWN, 3.0) as f32, 0.0],
+            memory: [tune!(MEMORY, 8.0) as f32, self.need, tune!(KNOWN, 3.0) as f32, 0.0],
             knobs: [tune!(K0, 1.2), tune!(K1, 0.08), tune!(K2, 1.0), tune!(K3, 4.0)].map(|k| k as f32),
         };
         self.lesson.write(self.gpu(), &lesson);
