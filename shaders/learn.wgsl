@@ -1,31 +1,42 @@
 // Folds a tracked frame into the face's two albedos: one lasting, one of the last few frames.
 
+struct Rates {
+    // The weight of a perfect sample in the lasting albedo, on skin that is new and on skin that is known.
+    new_skin: f32,
+    known_skin: f32,
+    // The frame's share of the recent albedo.
+    recent: f32,
+}
+
 struct Lesson {
     camera_from_head: mat4x4f,
     drawn_from_head: mat4x4f,
     window: Pinhole,
     light: Harmonics,
-    // The weight of a perfect sample in the lasting albedo, and its share of the recent one.
-    rates: vec2f,
-    // The most weight that a texel of the lasting albedo gathers.
-    last_pixel: vec2f,
-    knobs: vec4f,
-    memory: vec4f,
     crop: Crop,
+    @size(16) rates: Rates,
+    last_pixel: vec2f,
 }
 
 @group(0) @binding(0) var<uniform> lesson: Lesson;
+// Sampled textures, because a kernel may have only four storage ones.
 @group(0) @binding(1) var positions: texture_2d<f32>;
 @group(0) @binding(2) var normals: texture_2d<f32>;
 @group(0) @binding(3) var geometry: texture_2d<f32>;
 @group(0) @binding(4) var frame: Scalars;
 // For each cell of the window, the chance that it is not covered.
 @group(0) @binding(5) var trust: Scalars;
+// The lasting and the recent albedo, then the weight of each.
 @group(0) @binding(6) var before: Vectors;
 @group(0) @binding(7) var after: NewVectors;
 
 // Millimetres behind the drawn surface at which a point counts as hidden.
 const HIDDEN = 8.0;
+// The weight in the lasting albedo from which skin is known, and the most that a texel gathers.
+const KNOWN = 1.0 / 3.0;
+const MEMORY = 8.0;
+// The weight that unseen or shadowed skin borrows from the other side of the face.
+const MIRRORED = 0.08;
 
 @compute @workgroup_size(8, 8)
 fn learn(@builtin(global_invocation_id) thread: vec3u) {
@@ -45,20 +56,21 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
     let albedo = max(observed / shading, 1e-3);
     var texel = textureLoad(before, thread.xy);
 
-    let lit = saturate(l.knobs.x * shading / peak_irradiance(l.light));
+    let lit = saturate(1.2 * shading / peak_irradiance(l.light));
     let exposed = select(1.0, 0.3, observed > CLIPPED);
     // A cast shadow only darkens, so a sample much darker than what is known counts for less.
-    let unshadowed = mix(1.0, saturate(albedo / texel.x), l.knobs.z * saturate(texel.z));
-    let weight = l.rates.x * mix(1.0, l.memory.y, saturate(texel.z * l.memory.z)) * saturate(2.0 * clear - 1.0) * facing * lit * lit * exposed * unshadowed;
+    let unshadowed = mix(1.0, saturate(albedo / texel.x), saturate(texel.z));
+    let rate = mix(l.rates.new_skin, l.rates.known_skin, saturate(texel.z / KNOWN));
+    let weight = rate * saturate(2.0 * clear - 1.0) * facing * lit * lit * exposed * unshadowed;
     texel.x = mix(texel.x, albedo, weight / (texel.z + weight + 1e-3));
-    texel.z = min(texel.z + weight, l.memory.x);
+    texel.z = min(texel.z + weight, MEMORY);
 
-    let added = l.rates.y * min(1.0, l.knobs.w * facing);
-    texel.w = texel.w * (1.0 - l.rates.y) + added;
+    let added = l.rates.recent * min(1.0, 4.0 * facing);
+    texel.w = texel.w * (1.0 - l.rates.recent) + added;
     texel.y = mix(texel.y, albedo, added / (texel.w + 1e-4));
 
     let mirrored = textureLoad(before, vec2u(textureDimensions(before).x - 1u - thread.x, thread.y));
-    let borrowed = max(0.0, l.knobs.y * min(mirrored.z, 1.0) - texel.z);
+    let borrowed = max(0.0, MIRRORED * min(mirrored.z, 1.0) - texel.z);
     texel.x = mix(texel.x, mirrored.x, borrowed / (texel.z + borrowed + 1e-4));
     texel.z += borrowed;
     textureStore(after, thread.xy, texel);

@@ -17,16 +17,12 @@ fn shade(light: Harmonics, normal: vec3f) -> f32 {
     return 0.5 * (e + sqrt(e * e + floor * floor + 1e-12));
 }
 
-const GRAZING = 0.08;
-const FACING = 0.4;
-const DARK = 0.08;
-const BLACK = 0.002;
 // Falls to 0 towards the silhouette, where a small error of shape lets in the background.
 fn facing_weight(point: vec3f, normal: vec3f) -> f32 {
-    return smoothstep(GRAZING, GRAZING + FACING, -dot(normalize(point), normal));
+    return smoothstep(0.08, 0.48, -dot(normalize(point), normal));
 }
 
 // Added before taking a logarithm, so that noise in dark pixels does not count as contrast.
 fn dark_level(light: Harmonics) -> f32 {
-    return BLACK + DARK * peak_irradiance(light);
+    return 0.002 + 0.08 * peak_irradiance(light);
 }

@@ -34,6 +34,11 @@ impl Pose {
         self.rotation.inverse() * (point - self.translation)
     }
 
+    /// The unit vector from the head's origin towards the camera, in head axes: (0, 0, −1) for a frontal view.
+    pub fn viewpoint(&self) -> DVec3 {
+        self.head_from_camera(DVec3::ZERO).normalize()
+    }
+
     /// The pose after the head turns by the rotation vector `turn` about its point `pivot`, and that
     /// point moves by `shift`. `turn` and `shift` are in camera axes.
     pub fn moved(&self, shift: DVec3, turn: DVec3, pivot: DVec3) -> Self {

@@ -1,22 +1,20 @@
 //! A tracked face on the device: its mesh, and the maps of what has been learned about its skin.
 
-use glam::{DVec2, UVec2, Vec3};
+use glam::{DVec2, UVec2};
 
 use super::kernels::Kernels;
-use super::tune::tune;
-use crate::face::Mesh;
+use crate::face::{MEAN_ALBEDO, Mesh};
 use crate::gpu::{Dispatch, Gpu, Texture};
 use crate::render::Scene;
 use crate::render::mesh::GpuMesh;
 use crate::{Camera, Light, Pose};
 
 /// Texels across each map.
-pub(super) fn map_size() -> UVec2 {
-    UVec2::splat(tune!(MAP, 104.0) as u32)
-}
+pub(super) const MAP_SIZE: UVec2 = UVec2::splat(104);
 
 pub(super) struct Appearance {
     pub mesh: GpuMesh,
+    /// In head axes, for each texel.
     pub positions: Texture,
     pub normals: Texture,
     /// Learning reads one and writes the other.
@@ -29,18 +27,16 @@ impl Appearance {
     /// A face of this shape, of which nothing has been seen.
     pub fn new(kernels: &Kernels, mesh: &Mesh) -> Self {
         let gpu = &kernels.gpu;
-        let flat = Mesh {
-            positions: mesh.uvs.iter().map(|uv| uv.extend(2.0) * Vec3::new(2.0, 2.0, 1.0)).collect(),
-            ..mesh.clone()
-        };
+        // The mesh is drawn once in its texture coordinates, beyond the near plane, to find each texel's triangle.
+        let flat = Mesh { positions: mesh.uvs.iter().map(|uv| 2.0 * uv.extend(1.0)).collect(), ..mesh.clone() };
         let flat = GpuMesh::new(gpu, &flat);
-        let chart = kernels.rasteriser.target(gpu, &flat, map_size());
-        let camera = Camera { size: map_size(), focal: map_size().as_dvec2(), centre: DVec2::splat(-0.5) };
+        let chart = kernels.rasteriser.target(gpu, &flat, MAP_SIZE);
+        let camera = Camera { size: MAP_SIZE, focal: MAP_SIZE.as_dvec2(), centre: DVec2::splat(-0.5) };
         let mut encoder = gpu.encoder();
         chart.draw(gpu, &mut encoder, &flat, &Scene { camera, pose: Pose::default(), light: Light::default() });
 
         let mesh = GpuMesh::new(gpu, mesh);
-        let [positions, normals, first, second] = [(); 4].map(|()| Texture::vector(gpu, map_size()));
+        let [positions, normals, first, second] = [(); 4].map(|()| Texture::vector(gpu, MAP_SIZE));
         let unwrap = kernels.unwrap.bind(&[
             chart.view.binding(),
             chart.words.as_entire_binding(),
@@ -48,9 +44,9 @@ impl Appearance {
             positions.binding(),
             normals.binding(),
         ]);
-        unwrap.record(&mut encoder, map_size());
-        let unseen = [crate::face::MEAN_ALBEDO, crate::face::MEAN_ALBEDO, 0.0, 0.0];
-        first.write(gpu, map_size().x, &vec![unseen; map_size().element_product() as usize]);
+        unwrap.record(&mut encoder, MAP_SIZE);
+        let unseen = [MEAN_ALBEDO, MEAN_ALBEDO, 0.0, 0.0];
+        first.write(gpu, MAP_SIZE.x, &vec![unseen; MAP_SIZE.element_product() as usize]);
         gpu.submit(encoder);
         Self { mesh, positions, normals, albedos: [first, second], current: 0, unwrap }
     }
@@ -59,7 +55,7 @@ impl Appearance {
     pub fn reshape(&mut self, gpu: &Gpu, mesh: &Mesh) {
         self.mesh.update(gpu, mesh);
         let mut encoder = gpu.encoder();
-        self.unwrap.record(&mut encoder, map_size());
+        self.unwrap.record(&mut encoder, MAP_SIZE);
         gpu.submit(encoder);
     }
 }

@@ -3,9 +3,8 @@
 use glam::{DVec3, UVec2};
 use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2, Vector6};
 
-use super::chart::{Site, Traits};
+use super::chart::{GRID, Nodes, Site, Traits};
 use super::kernels::{CellSums, Detail};
-use super::tune::tune;
 use crate::{Light, Pose};
 
 /// Translation in millimetres, then rotation in radians, both in camera axes.
@@ -27,6 +26,8 @@ pub(super) struct Cell {
     /// Its middle in head axes.
     pub point: DVec3,
     pub site: Site,
+    /// Its nodes in the chart's [`GRID`].
+    pub nodes: Nodes,
     /// Means of the basis images, of A and B under the light tried, and of the frame.
     pub basis: Vector9,
     pub motion: Motion,
@@ -42,9 +43,10 @@ pub(super) struct Cell {
 impl Cell {
     pub fn new(place: UVec2, sums: &CellSums, pose: &Pose) -> Option<Self> {
         let [x, y, z, weight] = sums.point.map(f64::from);
-        (weight >= LEAST_WEIGHT).then(|| {
+        (weight >= LEAST_WEIGHT && (x + y + z).is_finite()).then(|| {
             let point = pose.head_from_camera(DVec3::new(x, y, z));
             let site = Site::of(point);
+            let nodes = site.nodes(GRID);
             let [basis @ .., intensity, clipped, _] = sums.means.map(f64::from);
             let motion = sums.motion.map(f64::from);
             Self {
@@ -52,7 +54,8 @@ impl Cell {
                 weight,
                 point,
                 site,
-                traits: site.traits(),
+                nodes,
+                traits: Traits::at(&nodes),
                 basis: basis.into(),
                 intensity,
                 clipped,
@@ -66,6 +69,11 @@ impl Cell {
     /// Where in the window, relative to itself, a pixel finds its new value after `motion`.
     pub fn flow(&self, motion: &Motion) -> Vector2<f64> {
         self.per_slope.tr_mul(motion)
+    }
+
+    /// The mean intensity that the lasting albedo would have under a light.
+    pub fn lit_by(&self, light: &Light) -> f64 {
+        self.basis.dot(&Vector9::from(light.0))
     }
 
     /// The mean of the lasting albedo.
@@ -103,8 +111,9 @@ impl Match {
         let [[xx, yy, pp, rr], [xy, yp, pr, xr], [xp, yr, ..]] =
             [detail.squares, detail.next, detail.across].map(|sums| sums.map(|sum| f64::from(sum) * weight.recip()));
         let (pp, with_prediction) = (pp.max(0.0), Vector2::new(xp, yp));
-        let fitted = tune!(CONTRAST, 1.0) / (pp + tune!(FLAT, 1e-4));
-        let gain = (1.0 + pr / (pp + tune!(FLAT2, 3e-4))).clamp(tune!(GAINMIN, 0.6), 2.0);
+        // The constants keep flat cells from fitting their noise.
+        let fitted = 1.0 / (pp + 1e-4);
+        let gain = (1.0 + pr / (pp + 3e-4)).clamp(0.6, 2.0);
         Some(Self {
             weight,
             normal: gain
@@ -127,14 +136,19 @@ impl Match {
     pub fn correlation(&self, flat: f64) -> f64 {
         (self.shared + flat) / ((self.predicted + flat) * (self.observed + flat)).sqrt()
     }
+
+    /// The correlation as a weight, from 0 to 1.
+    pub fn likeness(&self) -> f64 {
+        self.correlation(0.001).clamp(0.0, 1.0)
+    }
 }
 
 /// How well the frame shows the detail of one albedo: the mean correlation of the cells that have some.
-pub(super) fn agreement<'a>(cells: impl IntoIterator<Item = (&'a Cell, f64)>, layer: usize) -> f64 {
+pub(super) fn agreement(cells: &[Cell], clear: &[f64], layer: usize) -> f64 {
     let (mut sum, mut total) = (0.0, 1e-9);
-    for (cell, weight) in cells {
+    for (cell, clear) in cells.iter().zip(clear) {
         if let Some(detail) = &cell.details[layer] {
-            let weight = weight * detail.weight * detail.predicted / (detail.predicted + 0.003);
+            let weight = clear * detail.weight * detail.predicted / (detail.predicted + 0.003);
             sum += weight * detail.shared / ((detail.predicted + 1e-5) * (detail.observed + 1e-4)).sqrt();
             total += weight;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use glam::{DVec2, DVec3, UVec2, Vec3};
+use glam::{DVec2, DVec3, UVec2, Vec2, Vec3};
 
 use crate::face::{self, Face};
 
@@ -12,6 +12,9 @@ const AXIS_DEPTH: f64 = 70.0;
 const HALF_ANGLE: f64 = 1.85;
 const TOP: f64 = -85.0;
 const BOTTOM: f64 = 125.0;
+
+/// Four nodes of a grid, by rows, with their bilinear weights.
+pub(super) type Nodes = [(usize, f64); 4];
 
 /// A place on the face, from (0, 0) at the top left to (1, 1).
 #[derive(Clone, Copy, Debug)]
@@ -24,8 +27,8 @@ impl Site {
         Self(at.clamp(DVec2::ZERO, DVec2::ONE))
     }
 
-    /// The four nearest nodes of a grid that spans the chart, by rows, with their bilinear weights.
-    pub fn nodes(self, grid: UVec2) -> [(usize, f64); 4] {
+    /// The four nearest nodes of a grid that spans the chart.
+    pub fn nodes(self, grid: UVec2) -> Nodes {
         let at = self.0 * (grid - 1).as_dvec2();
         let low = at.as_uvec2().min(grid - 2);
         let DVec2 { x, y } = at - low.as_dvec2();
@@ -37,20 +40,23 @@ impl Site {
             (first + row + 1, x * y),
         ]
     }
-
-    /// What the generic face is like here.
-    pub fn traits(self) -> Traits {
-        let [rigidity, albedo, on_face] =
-            self.nodes(GRID).iter().map(|&(node, w)| TRAITS[node] * w).sum::<DVec3>().into();
-        Traits { rigidity, albedo, on_face }
-    }
 }
 
+/// What the generic face is like at one place.
 pub(super) struct Traits {
     /// From 0 where speech and blinks move the skin most, to 1.
     pub rigidity: f64,
     pub albedo: f64,
+    /// 1 on the face, and 0 on the skirt around it.
     pub on_face: f64,
+}
+
+impl Traits {
+    /// `nodes` are those of [`GRID`].
+    pub fn at(nodes: &Nodes) -> Self {
+        let [rigidity, albedo, on_face] = nodes.iter().map(|&(node, w)| TRAITS[node] * w).sum::<DVec3>().into();
+        Self { rigidity, albedo, on_face }
+    }
 }
 
 /// Nodes about 8 mm apart.
@@ -59,16 +65,15 @@ pub(super) const GRID: UVec2 = UVec2::new(33, 27);
 static TRAITS: LazyLock<Vec<DVec3>> = LazyLock::new(|| {
     let Face { mesh, albedo } = Face::generic();
     let last_texel = UVec2::from(albedo.dimensions()) - 1;
-    let unseen = DVec3::new(1.0, crate::face::MEAN_ALBEDO.into(), 1.0) * 1e-3;
+    let unseen = DVec3::new(1.0, face::MEAN_ALBEDO.into(), 1.0) * 1e-3;
     let mut sums = vec![unseen; GRID.element_product() as usize];
     for triangle in &mesh.triangles {
         let corners = triangle.map(|index| index as usize);
         let [a, b, c] = corners.map(|i| mesh.positions[i]);
         let area = f64::from((b - a).cross(c - a).length());
-        for weights in [Vec3::splat(2.0), Vec3::new(4.0, 1.0, 1.0), Vec3::new(1.0, 4.0, 1.0), Vec3::new(1.0, 1.0, 4.0)]
-        {
-            let weights = weights / 6.0;
-            let uv = (0..3).map(|k| weights[k] * mesh.uvs[corners[k]]).sum::<glam::Vec2>();
+        // The middles of the triangle's four quarters.
+        for weights in Vec3::AXES.map(|corner| corner / 2.0 + 1.0 / 6.0).into_iter().chain([Vec3::splat(1.0 / 3.0)]) {
+            let uv = (0..3).map(|k| weights[k] * mesh.uvs[corners[k]]).sum::<Vec2>();
             let texel = (uv * last_texel.as_vec2()).round().as_uvec2().min(last_texel);
             let luminance = face::luminance(albedo.get_pixel(texel.x, texel.y).0);
             let rigidity = weights.dot(corners.map(|i| face::anatomy::rigidity()[i]).into());
@@ -77,5 +82,6 @@ static TRAITS: LazyLock<Vec<DVec3>> = LazyLock::new(|| {
             }
         }
     }
+    // A node on the face gathers about 500 of these units of area.
     sums.iter().map(|sum| (sum.truncate() / sum.z).extend((sum.z / 200.0).min(1.0))).collect()
 });

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{DVec2, UVec2, Vec2};
 
 use crate::render::view::Pinhole;
-use crate::{Camera, Picture, Rect};
+use crate::{Camera, Picture, Rect, srgb};
 
 /// The longest side of a crop, in texels.
 pub(super) const MAX_SIDE: u32 = 256;
@@ -14,13 +14,9 @@ pub(super) const MAX_SIDE: u32 = 256;
 /// Averaging pixels gives more than eight bits, so the table is finer than the codes.
 const STEPS: usize = 2048;
 
-/// The sRGB curve, which is also how screens show video.
-static LINEAR: LazyLock<[f32; STEPS]> = LazyLock::new(|| {
-    std::array::from_fn(|step| match step as f32 / (STEPS - 1) as f32 {
-        encoded if encoded < 0.04045 => encoded / 12.92,
-        encoded => ((encoded + 0.055) / 1.055).powf(2.4),
-    })
-});
+/// The sRGB curve is also how screens show video.
+static LINEAR: LazyLock<[f32; STEPS]> =
+    LazyLock::new(|| std::array::from_fn(|step| srgb::decode(step as f32 / (STEPS - 1) as f32)));
 
 /// `Crop` in `shaders/crop.wgsl`.
 #[repr(C)]

@@ -1,10 +1,10 @@
 //! The tracker's compiled shaders and their parameters.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{UVec2, Vec2};
+use glam::{UVec2, Vec2, Vec3};
 
 use super::crop::Crop;
-use super::tune::patch;
+use super::pace::Rates;
 use crate::gpu::{Gpu, Kernel, Shader, shader};
 use crate::render::raster::Rasteriser;
 use crate::render::view::{Harmonics, Pinhole};
@@ -27,7 +27,7 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn new(gpu: &Gpu) -> Self {
-        let compile = |shader: Shader| Kernel::new(gpu, patch(shader), shader.name);
+        let compile = |shader: Shader| Kernel::new(gpu, shader, shader.name);
         Self {
             gpu: gpu.clone(),
             rasteriser: Rasteriser::new(gpu),
@@ -47,9 +47,10 @@ pub(super) struct Probe {
     pub window: Pinhole,
     pub light: Harmonics,
     pub crop: Crop,
-    pub pivot: [f32; 4],
+    pub pivot: Vec3,
+    pub padding: u32,
     pub cells: UVec2,
-    pub padding: [u32; 2],
+    pub end_padding: [u32; 2],
 }
 
 #[repr(C)]
@@ -76,11 +77,11 @@ pub(super) struct Lesson {
     pub drawn_from_head: [f32; 16],
     pub window: Pinhole,
     pub light: Harmonics,
-    pub rates: Vec2,
-    pub last_pixel: Vec2,
-    pub knobs: [f32; 4],
-    pub memory: [f32; 4],
     pub crop: Crop,
+    pub rates: Rates,
+    pub padding: u32,
+    pub last_pixel: Vec2,
+    pub end_padding: [u32; 2],
 }
 
 #[cfg(test)]
@@ -99,8 +100,9 @@ mod tests {
         assert_same_layout!(MEASURE, CellSums { point, means, motion, details });
         assert_same_layout!(
             LEARN,
-            Lesson { camera_from_head, drawn_from_head, window, light, rates, last_pixel, knobs, memory, crop }
+            Lesson { camera_from_head, drawn_from_head, window, light, crop, rates, last_pixel }
         );
-        assert_eq!(constant(MEASURE, "CELL"), crate::track::window::cell_side());
+        assert_same_layout!(LEARN, Rates { new_skin, known_skin, recent });
+        assert_eq!(constant(MEASURE, "CELL"), crate::track::window::CELL_SIDE);
     }
 }

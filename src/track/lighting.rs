@@ -5,7 +5,6 @@ use nalgebra::SMatrix;
 
 use super::cell::{Cell, Vector9};
 use super::lamp::{Lamp, Patch};
-use super::tune::tune;
 use crate::Light;
 
 /// One cell's equation: `basis · light = intensity`.
@@ -17,7 +16,7 @@ pub(super) struct Sample {
 
 /// The weight of a residual in brightness: errors grow with the brightness, and large ones count for little.
 pub(super) fn brightness_weight(observed: f64, predicted: f64, typical: f64) -> f64 {
-    let spread = tune!(B_FLOOR, 0.1) * typical + tune!(B_SLOPE, 0.1) * predicted.max(0.0);
+    let spread = 0.1 * (typical + predicted.max(0.0));
     1.0 / (spread * spread + (observed - predicted).powi(2) + 1e-14)
 }
 
@@ -51,8 +50,8 @@ impl Default for Lighting {
 }
 
 impl Lighting {
-    /// Finds the main lamp, then all nine terms near those of that lamp. Albedo is held close to the generic
-    /// face's, so that light and learned albedo cannot drift against each other. `before` is the lamp of a
+    /// Finds the main lamp, then all nine terms near those of that lamp. Albedo is taken halfway to the
+    /// generic face's, so that light and learned albedo cannot drift against each other. `before` is the lamp of a
     /// moment ago, if the light has hardly changed since.
     pub fn estimate(cells: &[Cell], clear: &[f64], before: Option<Lamp>) -> Self {
         let patches: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| Patch::new(cell, clear)).collect();
@@ -65,13 +64,12 @@ impl Lighting {
 
         let strength = typical / mean(&|patch| lamp.irradiance(patch.normal)).max(1e-3);
         let prior = Light::ambient(strength * lamp.ambient()) + Light::lamp(lamp.direction, strength);
-        let learned = tune!(L_LEARNED, 0.5);
         let samples = cells.iter().zip(&patches).map(|(cell, patch)| {
-            let intensity = patch.irradiance / (1.0 + learned * (cell.albedo() / cell.traits.albedo - 1.0));
+            let intensity = 2.0 * cell.intensity / (cell.albedo() + cell.traits.albedo);
             let weight = brightness_weight(intensity, strength * lamp.irradiance(patch.normal), typical);
             Sample { basis: cell.basis / cell.albedo(), intensity, weight: patch.weight * weight }
         });
-        Self { light: solve_light(samples, &prior, [0.001, tune!(L_STIFF1, 0.02), tune!(L_STIFF2, 0.008)]), lamp }
+        Self { light: solve_light(samples, &prior, [0.001, 0.02, 0.008]), lamp }
     }
 }
 

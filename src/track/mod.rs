@@ -1,8 +1,37 @@
 //! Tracks one face's pose and light from frame to frame.
+//!
+//! Make a [`Tracker`], push frames from memory, and get a [`TrackedFace`] for each. This one registers by hand
+//! on a rendered face; [`Registration::Automatic`] finds a real one.
+//!
+//! ```
+//! use ninelight::glam::{DVec3, UVec2};
+//! use ninelight::render::{Renderer, Scene};
+//! use ninelight::track::{Registration, Tracker};
+//! use ninelight::{Lens, Light, Picture, Pose, face::Face, gpu::Gpu, register::SevenPoints};
+//!
+//! let (gpu, lens) = (Gpu::new(None)?, Lens::Focal(400.0));
+//! let scene = |yaw| Scene {
+//!     camera: lens.camera(UVec2::new(240, 180)),
+//!     pose: Pose::from_angles(DVec3::Y * yaw, DVec3::new(0.0, -20.0, 550.0)),
+//!     light: Light::lamp(DVec3::NEG_Z, 0.9) + Light::ambient(0.2),
+//! };
+//! let renderer = Renderer::new(&gpu, Face::generic())?;
+//! let points = SevenPoints::of(&Face::generic().mesh.positions, &scene(0.0).pose, &scene(0.0).camera);
+//!
+//! let mut tracker = Tracker::new(&gpu, lens, Registration::Manual(points))?;
+//! for frame in (0..10).map(f64::from) {
+//!     let rgb = image::DynamicImage::from(renderer.picture(&scene(0.01 * frame))?).into_rgb8();
+//!     let face = tracker.push(&Picture::rgb(240, 180, &rgb)?, frame / 30.0)?.expect("a face");
+//!     assert!((face.pose.angles().y - 0.01 * frame).abs() < 0.03);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod align;
 mod appearance;
 mod cell;
 mod chart;
+mod consensus;
 mod crop;
 mod follower;
 mod kernels;
@@ -10,12 +39,14 @@ mod lamp;
 mod lighting;
 mod motion;
 mod occlusion;
+mod pace;
 mod roster;
 mod shape;
+mod shape_prior;
 mod shift;
 mod skirt;
 mod solve;
-mod tune;
+mod trajectory;
 mod watchdog;
 mod window;
 
@@ -25,9 +56,8 @@ use glam::DVec3;
 
 use self::follower::Follower;
 use self::kernels::Kernels;
-use self::roster::Roster;
-use self::tune::tune;
-use self::watchdog::{Verdict, Watchdog};
+use self::roster::{Roster, SAME_PERSON};
+use self::watchdog::{GONE, Verdict, Watchdog};
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
 use crate::register::{FaceFinder, Landmarks, PointsError, RegisterError, Search, SevenPoints};
@@ -97,6 +127,10 @@ struct Lapse {
 }
 
 const LAPSE_FRAMES: u64 = 20;
+/// The agreement from which a learned face is worth resuming, where it is not in question who this is.
+const ONLY_CANDIDATE: f64 = 0.55;
+/// A face is lost when a smaller share of it is in the picture.
+const LEAST_IN_VIEW: f64 = 0.35;
 
 /// Follows the largest face through the frames that it is given.
 pub struct Tracker {
@@ -149,19 +183,11 @@ impl Tracker {
 
     fn follow(&mut self, mut follower: Follower, shot: &Shot) -> Result<Option<Follower>, TrackError> {
         let fit = follower.align(shot)?;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "{:.0} {:.2?} occ {:.2}",
-                self.last.unwrap().1 / shot.interval + 2.0,
-                fit.agreement,
-                follower.occlusion
-            );
-        }
         let [lasting, recent] = fit.agreement;
         let verdict = match &self.registration {
-            _ if follower.share_in_view(&fit.pose, &shot.camera) < 0.35 => Verdict::Lost,
+            _ if follower.share_in_view(&fit.pose, &shot.camera) < LEAST_IN_VIEW => Verdict::Lost,
             Registration::Automatic(finder) => self.watchdog.judge(finder, &mut follower, &fit, shot)?,
-            Registration::Manual(_) if lasting < tune!(LOST, 0.25) && recent < 0.5 => Verdict::Lost,
+            Registration::Manual(_) if lasting < GONE && recent < 0.5 => Verdict::Lost,
             Registration::Manual(_) => Verdict::Held,
         };
         if let Verdict::Held = verdict {
@@ -169,7 +195,7 @@ impl Tracker {
             return Ok(Some(follower));
         }
         let bounds = follower.bounds(&follower.trajectory.pose, &shot.camera);
-        self.lapse = fit.flows_on().then_some(Lapse { id: follower.id, bounds, frames: 0 });
+        self.lapse = fit.flows_on.then_some(Lapse { id: follower.id, bounds, frames: 0 });
         self.search = Search::default();
         self.roster.remember(follower);
         match verdict {
@@ -186,12 +212,14 @@ impl Tracker {
             }
             Registration::Manual(points) if self.last.is_none() => {
                 let pose = points.fit(&shot.camera)?;
-                Ok(Some(match self.roster.recall(shot, |_| Some(pose))? {
+                Ok(Some(match self.roster.recall(shot, ONLY_CANDIDATE, |_| Some(pose))? {
                     Some(known) => known,
                     None => Follower::start(&self.kernels, shot, 0, pose, &Face::generic().mesh.positions)?,
                 }))
             }
-            Registration::Manual(_) => Ok(self.roster.recall(shot, |known| Some(known.trajectory.pose))?),
+            Registration::Manual(_) => {
+                Ok(self.roster.recall(shot, ONLY_CANDIDATE, |known| Some(known.trajectory.pose))?)
+            }
         }
     }
 
@@ -202,7 +230,7 @@ impl Tracker {
         self.watchdog = Watchdog::default();
         let place =
             |known: &Follower| id.is_none_or(|id| id == known.id).then(|| known.pose_from(landmarks, &shot.camera));
-        if let Some(known) = self.roster.recall(shot, place)? {
+        if let Some(known) = self.roster.recall(shot, if id.is_some() { ONLY_CANDIDATE } else { SAME_PERSON }, place)? {
             return Ok(known);
         }
         let (pose, shape) = landmarks.personal_shape(&shot.camera);
@@ -230,6 +258,6 @@ impl Tracker {
         if let Some(follower) = self.follower.take() {
             self.roster.remember(follower);
         }
-        self.roster.absent.iter_mut().for_each(Follower::finish);
+        self.roster.settle();
     }
 }

@@ -6,39 +6,24 @@
 
 use glam::{DVec2, DVec3};
 
-use super::cell::{Cell, LASTING, RECENT, Vector9};
+use super::cell::{Cell, LASTING, RECENT};
 use super::chart::GRID;
-use super::solve::{System, detail_weight};
-use super::tune::tune;
-use super::window::{cell_side, side};
+use super::window::{CELL_PIXELS, CELLS_ACROSS};
 use crate::Light;
+
+/// The [`mismatch`], beyond the face's usual one, at which cover starts, spreads to a neighbour and stays.
+const STARTS: f64 = 0.1;
+const SPREADS: f64 = 0.04;
+const STAYS: f64 = 0.04;
+/// The relative error of brightness at which cover stays.
+const STAYS_BRIGHTNESS: f64 = 0.15;
+/// How much the mask fades when the lamp is switched, and for each millimetre that the head moves. What rides
+/// along with the head, or was a shadow, must in the end be learned.
+const FADE_RELIT: f64 = 0.3;
+const FADE_MOVED: f64 = 0.007;
 
 /// The chance of cover at each node of the chart.
 pub(super) struct Mask(Vec<f64>);
-
-fn ramp(value: f64, low: f64, high: f64) -> f64 {
-    ((value - low) / (high - low)).clamp(0.0, 1.0)
-}
-
-/// The weighted mean of each cell's value with those of its neighbours. Each item is a value and its weight.
-fn smooth(cells: &[Cell], values: impl Iterator<Item = DVec2>) -> Vec<f64> {
-    let least_weight = tune!(O_RIM, 80.0);
-    let across = (side() / cell_side()) as usize;
-    let place = |cell: &Cell| (cell.place.y as usize + 1) * (across + 2) + cell.place.x as usize + 1;
-    let mut grid = vec![DVec2::ZERO; (across + 2).pow(2)];
-    cells.iter().zip(values).for_each(|(cell, value)| grid[place(cell)] = DVec2::new(value.x * value.y, value.y));
-    let mean_at = |at: usize| {
-        let sum: DVec2 =
-            [at - across - 2, at, at + across + 2].iter().map(|&row| grid[row - 1] + grid[row] + grid[row + 1]).sum();
-        sum.x / sum.y.max(least_weight)
-    };
-    cells.iter().map(place).map(mean_at).collect()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 3;
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}
 
 impl Mask {
     pub fn new() -> Self {
@@ -47,113 +32,97 @@ impl Mask {
 
     /// The chance that each cell is clear, going by the last frame.
     pub fn clear(&self, cells: &[Cell]) -> Vec<f64> {
-        let covered = |cell: &Cell| cell.site.nodes(GRID).iter().map(|&(node, weight)| weight * self.0[node]).sum();
+        let covered = |cell: &Cell| cell.nodes.iter().map(|&(node, weight)| weight * self.0[node]).sum();
         cells.iter().map(|cell| 1.0 - 0.99 * ramp(covered(cell), 0.2, 0.6)).collect()
     }
 
-    /// Takes in the finest cells of a tracked frame. `light` is the one that best explains them, and `relit` how
-    /// much it has changed, from 0 to 1.
+    /// Takes in the fine cells of a tracked frame. `light` is the one that best explains them, `relit` how much it
+    /// has changed, from 0 to 1, and `moved` how far the head has, in millimetres.
     pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64, moved: f64) {
-        let flat = tune!(O_FLAT, 0.002);
-        let unlike = |layer: usize| {
-            let each = cells.iter().map(move |cell| match &cell.details[layer] {
-                Some(detail) => {
-                    let rigid = tune!(O_RIGID, 0.4) + (1.0 - tune!(O_RIGID, 0.4)) * cell.traits.rigidity;
-                    DVec2::new(
-                        (1.0 - detail.correlation(flat)).min(tune!(O_CAP, 0.6)) * rigid * (1.0 - cell.clipped),
-                        detail.weight * cell.traits.on_face,
-                    )
-                }
-                None => DVec2::ZERO,
-            });
-            smooth(cells, each)
-        };
-        let (sudden, strange) = (unlike(RECENT), unlike(LASTING));
-        let wide = smooth(
-            cells,
-            sudden.iter().zip(&strange).zip(cells).map(|((a, b), cell)| DVec2::new(a.min(*b), cell.weight)),
-        );
-        let wide = smooth(cells, wide.iter().zip(cells).map(|(a, cell)| DVec2::new(*a, cell.weight)));
-        let typical = median(cells.iter().map(|cell| cell.intensity).collect());
-        let misfit = smooth(
-            cells,
-            cells.iter().map(|cell| {
-                let predicted = cell.basis.dot(&Vector9::from(light.0)).clamp(0.0, 1.0);
-                let misfit = (cell.intensity - predicted).abs() / (cell.intensity + predicted + 0.5 * typical + 1e-3);
-                DVec2::new(
-                    misfit * (1.0 - cell.clipped),
-                    cell.details[LASTING].as_ref().map_or(0.0, |detail| detail.weight),
-                )
-            }),
-        );
-        let (usual_sudden, usual_strange) = (median(sudden.clone()), median(strange.clone()));
+        let [strange, sudden] = [LASTING, RECENT].map(|layer| mismatch(cells, layer));
+        let wide = smooth(cells, |i| (sudden[i].min(strange[i]), cells[i].weight));
+        let wide = smooth(cells, |i| (wide[i], cells[i].weight));
+        let misfit = brightness_misfit(cells, light);
         let clear = self.clear(cells);
-        let near_cover = smooth(cells, clear.iter().map(|clear| DVec2::new(1.0 - clear, 16.0)));
+        let near_cover = smooth(cells, |i| (1.0 - clear[i], CELL_PIXELS));
+        // Noise, blur and expression raise the mismatch everywhere.
+        let (usual_sudden, usual_strange) = (lower_third(sudden.clone()), lower_third(strange.clone()));
+        let (starts, spreads) = (STARTS + 2.0 * usual_sudden, SPREADS + 2.0 * usual_sudden);
+        let stays = STAYS + 1.5 * usual_strange;
 
-        let mut sums = vec![DVec3::ZERO; self.0.len()];
+        // Nodes that no cell shows keep their state.
+        let mut sums = vec![DVec3::new(0.0, 0.009, 0.01); self.0.len()];
         for (i, cell) in cells.iter().enumerate() {
-            let least = tune!(O_SEED, 0.1) + tune!(O_USUAL, 2.0) * usual_sudden;
-            let struck = (1.0 - relit) * ramp(wide[i], least, 1.3 * least);
-            let least = tune!(O_GROW, 0.04) + tune!(O_USUAL3, 2.0) * usual_sudden;
-            let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], least, 1.5 * least);
-            let least = tune!(O_HOLD, 0.04) + tune!(O_USUAL2, 1.5) * usual_strange;
-            let stays = ramp(strange[i], least, 2.0 * least).max(ramp(
-                misfit[i],
-                tune!(O_MISFIT, 0.15),
-                1.6 * tune!(O_MISFIT, 0.15),
-            ));
-            for (node, weight) in cell.site.nodes(GRID) {
-                sums[node] += weight * DVec3::new(struck.max(spread), stays, 1.0);
-            }
+            let started = (1.0 - relit) * ramp(wide[i], starts, 1.3 * starts);
+            let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], spreads, 1.5 * spreads);
+            let dimmed = ramp(misfit[i], STAYS_BRIGHTNESS, 1.6 * STAYS_BRIGHTNESS);
+            let evidence = DVec3::new(started.max(spread), ramp(strange[i], stays, 2.0 * stays).max(dimmed), 1.0);
+            cell.nodes.iter().for_each(|&(node, weight)| sums[node] += weight * evidence);
         }
-        let fade = tune!(O_FADE, 0.3) * relit * relit + tune!(O_RIDE, 0.007) * moved;
+        let fade = FADE_RELIT * relit * relit + FADE_MOVED * moved;
         for (covered, sum) in self.0.iter_mut().zip(sums) {
-            let [struck, stays] = [sum.x + 0.0, sum.y + 0.009].map(|part| part / (sum.z + 0.01));
-            let healed = if *covered > 0.5 { 0.02 } else { 0.0 };
-            *covered = (*covered + healed - fade - 0.6 * (1.0 - stays).powi(2)).max(struck * stays).min(1.0);
+            let (struck, stays) = (sum.x / sum.z, sum.y / sum.z);
+            // Without this, noise would wear still cover away.
+            let renewed = if *covered > 0.5 { 0.02 } else { 0.0 };
+            *covered = (*covered + renewed - fade - 0.6 * (1.0 - stays).powi(2)).max(struck * stays).min(1.0);
         }
     }
+}
+
+pub(super) fn covered<'a>(cells: &'a [Cell], clear: &[f64]) -> impl Iterator<Item = &'a Cell> {
+    cells.iter().zip(clear).filter(|&(_, &clear)| clear < 0.5).map(|(cell, _)| cell)
 }
 
 /// The share of the face in view that is covered.
 pub(super) fn covered_share(cells: &[Cell], clear: &[f64]) -> f64 {
-    let covered = cells.iter().zip(clear).filter(|&(_, &clear)| clear < 0.5).map(|(cell, _)| cell.weight);
-    covered.fold(0.0, |sum, weight| sum + weight) / (cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-9)
+    let add = |sum: f64, cell: &Cell| sum + cell.weight * cell.traits.on_face;
+    covered(cells, clear).fold(0.0, add) / cells.iter().fold(1e-9, add)
 }
 
-/// Random sampling, for cover that comes too suddenly for the mask: solves for the motion from small sets of
-/// cells, and lowers `clear` for the cells that do not fit the motion that most others do.
-pub(super) fn sample_consensus(cells: &[Cell], clear: &mut [f64], prior: &System) {
-    const TRIALS: usize = 24;
-    const DRAWN: usize = 8;
-    let usable = cells.iter().zip(&*clear).filter(|&(_, &clear)| clear > 0.5);
-    let detailed: Vec<_> = usable
-        .filter_map(|(cell, _)| Some((cell, cell.details[RECENT].as_ref().filter(|detail| detail.predicted > 1e-3)?)))
-        .collect();
-    if detailed.len() < 2 * DRAWN {
-        return;
+/// How unlike one albedo the detail around each cell is. Speech, blinks and clipping count less.
+fn mismatch(cells: &[Cell], layer: usize) -> Vec<f64> {
+    smooth(cells, |i| {
+        let Cell { details, traits, clipped, .. } = &cells[i];
+        let Some(detail) = &details[layer] else { return (0.0, 0.0) };
+        let unlike = (1.0 - detail.correlation(0.002)).min(0.6);
+        (unlike * (0.4 + 0.6 * traits.rigidity) * (1.0 - clipped), detail.weight * traits.on_face)
+    })
+}
+
+/// The relative error of the brightness around each cell, with the lasting albedo under `light`.
+fn brightness_misfit(cells: &[Cell], light: &Light) -> Vec<f64> {
+    let floor = 0.5 * lower_third(cells.iter().map(|cell| cell.intensity).collect()) + 1e-3;
+    smooth(cells, |i| {
+        let cell = &cells[i];
+        let predicted = cell.lit_by(light).clamp(0.0, 1.0);
+        let misfit = (cell.intensity - predicted).abs() / (cell.intensity + predicted + floor);
+        (misfit * (1.0 - cell.clipped), cell.details[LASTING].as_ref().map_or(0.0, |detail| detail.weight))
+    })
+}
+
+/// The weighted mean over each cell and its neighbours, of the value and weight that `of` gives for a cell's index.
+/// It falls off at the rim, where hair and background come and go.
+fn smooth(cells: &[Cell], of: impl Fn(usize) -> (f64, f64)) -> Vec<f64> {
+    const ROW: usize = CELLS_ACROSS as usize + 2;
+    let place = |cell: &Cell| (cell.place.y as usize + 1) * ROW + cell.place.x as usize + 1;
+    let mut grid = [DVec2::ZERO; ROW * ROW];
+    for (index, cell) in cells.iter().enumerate() {
+        let (value, weight) = of(index);
+        grid[place(cell)] = DVec2::new(value * weight, weight);
     }
-    // 1 where motion explains the cell, near 0 where the error is as large as the detail.
-    let fits = |cell: &Cell, detail: &super::cell::Match, motion: &_| {
-        1.0 / (1.0
-            + (detail.error_after(&cell.flow(motion)) / (0.3 * detail.shared.max(0.0).min(detail.predicted) + 3e-4))
-                .powi(2))
+    let mean_at = |at: usize| {
+        let sum: DVec2 = [at - ROW, at, at + ROW].iter().map(|&row| grid[row - 1] + grid[row] + grid[row + 1]).sum();
+        sum.x / sum.y.max(5.0 * CELL_PIXELS)
     };
-    let mut random = fastrand::Rng::with_seed(0);
-    let trials = (0..TRIALS).map(|_| {
-        let mut system = *prior;
-        for (cell, detail) in (0..DRAWN).map(|_| detailed[random.usize(..detailed.len())]) {
-            let weight = detail_weight(detail, RECENT, &nalgebra::Vector2::zeros()) * (detailed.len() / DRAWN) as f64;
-            system.add(cell, &(weight * detail.normal), &(weight * detail.pull));
-        }
-        let motion = system.solve();
-        (detailed.iter().map(|(cell, detail)| fits(cell, detail, &motion)).sum::<f64>(), motion)
-    });
-    let Some((support, motion)) = trials.max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
-    // With no consensus the cause is motion or light, not cover.
-    if support > tune!(O_SUPPORT, 0.3) * detailed.len() as f64 {
-        for (cell, clear) in cells.iter().zip(clear) {
-            *clear *= cell.details[RECENT].as_ref().map_or(1.0, |detail| fits(cell, detail, &motion).max(0.05));
-        }
-    }
+    cells.iter().map(place).map(mean_at).collect()
+}
+
+/// The value a third of the way up, which is still that of bare skin when half the face is covered.
+fn lower_third(mut values: Vec<f64>) -> f64 {
+    let rank = values.len() / 3;
+    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(rank, f64::total_cmp).1 }
+}
+
+fn ramp(value: f64, low: f64, high: f64) -> f64 {
+    ((value - low) / (high - low)).clamp(0.0, 1.0)
 }

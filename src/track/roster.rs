@@ -3,7 +3,6 @@
 use super::Shot;
 use super::cell::LASTING;
 use super::follower::Follower;
-use super::tune::tune;
 use crate::Pose;
 use crate::gpu::GpuError;
 
@@ -11,14 +10,12 @@ use crate::gpu::GpuError;
 const CAPACITY: usize = 8;
 
 /// The agreement with a learned face from which a frame shows the same person.
-pub(super) fn same_person() -> f64 {
-    tune!(SAME, 0.55)
-}
+pub(super) const SAME_PERSON: f64 = 0.68;
 
 #[derive(Default)]
 pub(super) struct Roster {
     /// The latest last.
-    pub absent: Vec<Follower>,
+    absent: Vec<Follower>,
     people: u32,
 }
 
@@ -30,27 +27,28 @@ impl Roster {
         self.absent.push(follower);
     }
 
+    pub fn settle(&mut self) {
+        self.absent.iter_mut().for_each(Follower::settle);
+    }
+
     pub fn new_id(&mut self) -> u32 {
         self.people += 1;
         self.people - 1
     }
 
-    /// The face that best matches the frame from about the pose that `place` gives for it, if any is the same
-    /// person. `place` may pass a face over.
+    /// The face that best matches the frame from about the pose that `place` gives for it, if any agrees with
+    /// it by more than `least`. `place` may pass a face over.
     pub fn recall(
         &mut self,
         shot: &Shot,
+        mut least: f64,
         place: impl Fn(&Follower) -> Option<Pose>,
     ) -> Result<Option<Follower>, GpuError> {
         let mut best = None;
-        let mut least = same_person();
         for (index, follower) in self.absent.iter_mut().enumerate().rev() {
             let Some(pose) = place(follower) else { continue };
             follower.resume(pose);
             let fit = follower.align(shot)?;
-            if std::env::var("TRACE").is_ok() {
-                eprintln!("   take up {} {:.2}", follower.id, fit.agreement[0]);
-            }
             if fit.agreement[LASTING] > least {
                 least = fit.agreement[LASTING];
                 best = Some((index, fit));

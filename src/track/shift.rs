@@ -26,7 +26,7 @@ pub(super) struct Sighting {
     pub centre: DVec2,
     /// The correlation there.
     pub likeness: f64,
-    /// Whether that is clearly better than where it was expected.
+    /// Whether it is further from where it was expected than the search can err.
     pub unexpected: bool,
 }
 
@@ -87,9 +87,11 @@ impl Thumbnail {
             let corners = (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)));
             corners.map(|corner| (likeness(corner), corner)).max_by(|a, b| a.0.total_cmp(&b.0))
         };
+        // The whole reach is searched only when the face is not plainly where it was expected.
         let near = best_within(1)?;
         let (best, corner) =
             best_within(if near.0 > 0.75 { 1 } else { REACH }).filter(|far| far.0 > near.0 + 0.1).unwrap_or(near);
+        // The top of a parabola through three neighbours.
         let peak = |axis: IVec2| {
             let (before, after) = (likeness(corner - axis), likeness(corner + axis));
             (0.5 * (after - before) / (2.0 * best - before - after).max(1e-6)).clamp(-0.5, 0.5)
@@ -98,11 +100,7 @@ impl Thumbnail {
         let centre = from + shot.camera.project(self.camera.ray(found))
             - shot.camera.project(last.camera.ray(source.as_dvec2()));
         let strayed = centre.distance(expected) / f64::from(self.factor);
-        Some(Sighting {
-            centre,
-            likeness: best,
-            unexpected: best > super::tune::tune!(LIKE, 0.55)
-                && strayed > super::tune::tune!(STRAYED, 0.2) + super::tune::tune!(STRAYED2, 1.5) * (1.0 - best),
-        })
+        let unexpected = best > 0.55 && strayed > 0.2 + 1.5 * (1.0 - best);
+        Some(Sighting { centre, likeness: best, unexpected })
     }
 }

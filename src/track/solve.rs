@@ -2,11 +2,19 @@
 
 use nalgebra::{Matrix2, Matrix6, Vector2};
 
-use super::cell::{Cell, LASTING, Match, Motion, RECENT, Vector9};
+use super::cell::{Cell, LASTING, Match, Motion, RECENT};
 use super::lighting::{Sample, brightness_weight, solve_light};
-use super::tune::tune;
-use super::window::cell_side;
+use super::window::CELL_PIXELS;
 use crate::Light;
+
+/// Rounds of light, then motion, each with new robust weights.
+const ROUNDS: usize = 3;
+/// The least error of a pixel's logarithm, against the lasting and the recent albedo.
+const NOISE: [f64; 2] = [0.014, 0.02];
+/// The least error of a cell's place, in pixels. It keeps one sharp edge from outweighing the rest.
+const SLIP: f64 = 0.02;
+/// What a cell's mean counts for the motion, beside its detail. Errors of shading go straight into it.
+const MEANS: f64 = 0.1;
 
 /// A quadratic cost in the motion m: `mᵀ·normal·m − 2·pullᵀ·m`.
 #[derive(Clone, Copy, Default)]
@@ -36,22 +44,18 @@ impl System {
 
 /// The weight of a cell's detail: the inverse of the error left in it after `flow`.
 pub(super) fn detail_weight(detail: &Match, layer: usize, flow: &Vector2<f64>) -> f64 {
-    let (noise, slip) = match layer {
-        LASTING => (tune!(NOISE_A, 0.014), tune!(SLIP_A, 0.02)),
-        _ => (tune!(NOISE_R, 0.02), tune!(SLIP_R, 0.02)),
-    };
-    let variance = detail.error_after(flow) + noise * noise + slip * slip * detail.normal.trace().max(0.0);
-    detail.weight / f64::from(cell_side().pow(2)) / variance
+    let variance = detail.error_after(flow) + NOISE[layer].powi(2) + SLIP.powi(2) * detail.normal.trace().max(0.0);
+    detail.weight / CELL_PIXELS / variance
 }
 
-/// How far each albedo's detail in a cell is believed to move with the skull.
-pub(super) fn reliability(cell: &Cell) -> [f64; 2] {
-    let rigid = tune!(RIGID_MIN, 0.3) + (1.0 - tune!(RIGID_MIN, 0.3)) * cell.traits.rigidity;
-    let lasting = cell.details[LASTING]
-        .as_ref()
-        .map_or(0.5, |detail| detail.correlation(tune!(CORR_FLAT, 0.001)).clamp(0.05, 1.0));
-    [lasting.powf(tune!(CORR_A, 1.3)), lasting.powf(tune!(CORR_R, 1.0))]
-        .map(|alike| alike * rigid * (tune!(SK_W, 0.7) + (1.0 - tune!(SK_W, 0.7)) * cell.traits.on_face))
+/// How far each albedo's detail in a cell is believed to move with the skull. `clear` is the chance that it is
+/// not covered.
+fn reliability(cell: &Cell, clear: f64) -> [f64; 2] {
+    let rigid = (0.3 + 0.7 * cell.traits.rigidity) * (0.7 + 0.3 * cell.traits.on_face);
+    // Detail that the lasting albedo lacks is mostly the edge of a shadow or a highlight.
+    let alike = cell.details[LASTING].as_ref().map_or(0.5, |detail| detail.likeness().max(0.05));
+    // Cover is in the recent albedo, so only the lasting one can show that the mask is wrong.
+    [rigid * alike.powf(1.3) * clear.max(0.1), rigid * alike * clear]
 }
 
 pub(super) struct Solution {
@@ -61,30 +65,25 @@ pub(super) struct Solution {
     pub information: Matrix6<f64>,
 }
 
-/// Solves equation 5 for the motion and the change of light. `clear` is the chance that each cell is not covered.
+/// Solves equation 5 for the motion and the change from the light that was `tried`. `clear` is the chance that
+/// each cell is not covered, and `gains` weigh the two albedos.
+///
+/// The cells' means give the light, and the detail within them gives most of the motion.
 pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, prior: &System) -> Solution {
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> = cells
-        .iter()
-        .zip(clear)
-        .map(|(cell, clear)| {
-            let [lasting, recent] = reliability(cell);
-            [lasting * clear.max(tune!(COVERED_W, 0.1)), recent * clear]
-        })
-        .collect();
+    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| reliability(cell, clear)).collect();
     let mut solution = Solution { motion: Motion::zeros(), light: *tried, information: Matrix6::zeros() };
-    for round in 0..tune!(ROUNDS, 3.0) as usize {
+    for round in 0..ROUNDS {
         let motion = solution.motion;
-        let brightness = |cell: &Cell, light: &Light| {
-            let observed = cell.intensity - cell.motion.dot(&motion);
-            let predicted = cell.basis.dot(&Vector9::from(light.0));
-            let exposed = cell.weight / f64::from(cell_side().pow(2)) * (1.0 - 0.9 * cell.clipped);
-            (observed, predicted, exposed * brightness_weight(observed, predicted, typical))
+        let unmoved = |cell: &Cell| cell.intensity - cell.motion.dot(&motion);
+        let mean_weight = |cell: &Cell, predicted: f64| {
+            (1.0 - 0.9 * cell.clipped) * brightness_weight(unmoved(cell), predicted, typical) / CELL_PIXELS
         };
         let samples = cells.iter().zip(clear).map(|(cell, clear)| {
-            let (intensity, _, weight) = brightness(cell, &solution.light);
-            Sample { basis: cell.basis, intensity, weight: clear * if round == 0 { cell.weight } else { weight } }
+            // The light may have been switched, so nothing is an outlier at first.
+            let robust = if round == 0 { 1.0 } else { mean_weight(cell, cell.lit_by(&solution.light)) };
+            Sample { basis: cell.basis, intensity: unmoved(cell), weight: clear * cell.weight * robust }
         });
         solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
 
@@ -101,14 +100,13 @@ pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &
             }
             system.add(cell, &normal, &pull);
             if let Some(detail) = &cell.details[LASTING] {
-                let (_, predicted, weight) = brightness(cell, &solution.light);
-                let weight = tune!(MEANS, 0.1) * gains[LASTING] * weight * trust[LASTING] * detail.weight / cell.weight;
+                let predicted = cell.lit_by(&solution.light);
+                let weight = MEANS * gains[LASTING] * trust[LASTING] * detail.weight * mean_weight(cell, predicted);
                 system.normal += (weight * cell.motion) * cell.motion.transpose();
                 system.pull += weight * (cell.intensity - predicted) * cell.motion;
             }
         }
-        solution.motion = system.solve();
-        solution.information = system.normal;
+        (solution.motion, solution.information) = (system.solve(), system.normal);
     }
     solution
 }

@@ -2,18 +2,28 @@
 
 use std::thread::JoinHandle;
 
-use glam::DVec3;
+use glam::FloatExt;
 
+use super::Shot;
+use super::align::Fit;
 use super::cell::LASTING;
-use super::follower::{Fit, Follower};
+use super::follower::Follower;
 use super::motion;
-use super::tune::tune;
-use super::{Shot, TrackError};
+use super::roster::SAME_PERSON;
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 
 /// Frames from starting a routine check to using it. It is fixed, so results do not depend on the machine.
 const LATENCY: u32 = 3;
+/// Frames between routine checks, when the learned face matches poorly and when it matches well.
+const INTERVAL: [f64; 2] = [8.0, 24.0];
+/// Frames for which a poorly matching face is held without the network's consent.
+const PATIENCE: u32 = 60;
+/// The agreement below which a fit is checked at once, above which it is a face whatever the network says, and
+/// below which it is none.
+const DOUBTFUL: f64 = 0.45;
+const SURE: f64 = 0.4;
+pub(super) const GONE: f64 = 0.25;
 
 pub(super) enum Verdict {
     Held,
@@ -51,82 +61,85 @@ impl Watchdog {
         follower: &mut Follower,
         fit: &Fit,
         shot: &Shot,
-    ) -> Result<Verdict, TrackError> {
+    ) -> Result<Verdict, RegisterError> {
         let [lasting, recent] = fit.agreement;
-        // The better the learned face matches, the further it may differ from the network.
-        let allowed = tune!(APART, 0.04) + tune!(APART_TRUST, 0.15) * lasting.max(0.0);
-        let mut doubtful = lasting.max(recent) < tune!(DOUBT, 0.45) || fit.jolted;
         self.waited += 1;
         self.unconfirmed += 1;
-        if self.waited >= LATENCY
-            && let Some(Check { landmarks, pose, camera }) = self.running.take()
-        {
-            let landmarks = landmarks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            if landmarks.is_face() && apart(follower, &pose, &camera, &landmarks) < allowed {
-                self.agree(follower, &pose, &camera, &landmarks);
-            } else if landmarks.is_face() || lasting < tune!(KEEP, 0.4) {
-                doubtful = true;
-            }
-        }
+        let objected = self.routine_check_objects(follower, lasting)?;
         let region = || Region::around(follower.pixels(&fit.pose, &shot.camera));
-        if !doubtful {
-            let interval = tune!(EVERY, 8.0) + tune!(EVERY_MORE, 16.0) * ((lasting - 0.7) / 0.2).clamp(0.0, 1.0);
-            if f64::from(self.waited) >= interval {
-                let (finder, crop) = (finder.clone(), LandmarkCrop::new(shot.picture, region()));
-                let landmarks = std::thread::spawn(move || finder.landmarks_in(&crop));
-                (self.running, self.waited) = (Some(Check { landmarks, pose: fit.pose, camera: shot.camera }), 0);
-            }
-            return Ok(Verdict::Held);
+        if objected || fit.jolted || lasting.max(recent) < DOUBTFUL {
+            (self.running, self.waited) = (None, 0);
+            let landmarks = finder.landmarks(shot.picture, region())?;
+            return self.settle_doubt(finder, follower, fit, shot, &landmarks);
         }
+        if f64::from(self.waited) >= INTERVAL[0].lerp(INTERVAL[1], ((lasting - 0.7) / 0.2).clamp(0.0, 1.0)) {
+            let (finder, crop) = (finder.clone(), LandmarkCrop::new(shot.picture, region()));
+            let landmarks = std::thread::spawn(move || finder.landmarks_in(&crop));
+            (self.running, self.waited) = (Some(Check { landmarks, pose: fit.pose, camera: shot.camera }), 0);
+        }
+        Ok(Verdict::Held)
+    }
 
-        (self.running, self.waited) = (None, 0);
-        let landmarks = finder.landmarks(shot.picture, region())?;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "   check {:.2} apart {:.3} pred {:.3} jolt {} relit {:.2} like {:.2}",
-                landmarks.presence,
-                apart(follower, &fit.pose, &shot.camera, &landmarks),
-                apart(follower, &follower.trajectory.predicted(), &shot.camera, &landmarks),
-                fit.jolted,
-                fit.relit,
-                fit.likeness
-            );
-        }
+    fn routine_check_objects(&mut self, follower: &mut Follower, lasting: f64) -> Result<bool, RegisterError> {
+        let Some(Check { landmarks, pose, camera }) = self.running.take_if(|_| self.waited >= LATENCY) else {
+            return Ok(false);
+        };
+        let landmarks = landmarks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(if landmarks.is_face() {
+            !self.agree(follower, lasting, &pose, &camera, &landmarks)
+        } else {
+            lasting < SURE
+        })
+    }
+
+    fn settle_doubt(
+        &mut self,
+        finder: &FaceFinder,
+        follower: &mut Follower,
+        fit: &Fit,
+        shot: &Shot,
+        landmarks: &Landmarks,
+    ) -> Result<Verdict, RegisterError> {
+        let ([lasting, recent], camera) = (fit.agreement, &shot.camera);
         if !landmarks.is_face() {
             // The network misses faces in profile, in the dark and behind cover, which still match in part.
-            let least = if fit.flows_on() { 0.1 } else { tune!(LOST, 0.25) };
-            let faded = lasting.max(recent) < least
-                || self.unconfirmed > tune!(STRIKES, 60.0) as u32
-                || follower.occlusion > 0.9;
-            return Ok(if lasting < tune!(KEEP, 0.4) && faded { Verdict::Lost } else { Verdict::Held });
+            let least = if fit.flows_on { 0.1 } else { GONE };
+            let faded = lasting.max(recent) < least || self.unconfirmed > PATIENCE || follower.occlusion > 0.9;
+            return Ok(if lasting < SURE && faded { Verdict::Lost } else { Verdict::Held });
         }
         // A lamp that is switched leaves the face where it was; a cut to someone else seldom does.
-        let stayed =
-            || apart(follower, &follower.trajectory.predicted(), &shot.camera, &landmarks) < tune!(STAYED, 0.05);
-        let cut =
-            fit.jolted && !fit.flows_on() && lasting < super::roster::same_person() && !(fit.relit > 0.5 && stayed());
-        if !cut && apart(follower, &fit.pose, &shot.camera, &landmarks) < allowed {
-            self.agree(follower, &fit.pose, &shot.camera, &landmarks);
+        let switched = fit.relit > 0.5 && apart(follower, &follower.trajectory.predicted(), camera, landmarks) < 0.05;
+        let cut = fit.jolted && !fit.flows_on && lasting < SAME_PERSON && !switched;
+        if !cut && self.agree(follower, lasting, &fit.pose, camera, landmarks) {
             return Ok(Verdict::Held);
         }
         // The network is easily misled by cover, and a face learned afresh would have the cover for skin.
-        if fit.flows_on() && follower.occlusion > 0.2 && self.unconfirmed < 40 {
-            follower.trajectory.tug(&motion::between(&fit.pose, &follower.pose_from(&landmarks, &shot.camera)), 10.0);
+        if fit.flows_on && follower.occlusion > 0.2 && self.unconfirmed < PATIENCE {
+            follower.trajectory.tug(&motion::between(&fit.pose, &follower.pose_from(landmarks, camera)), 10.0);
             return Ok(Verdict::Held);
         }
         Ok(finder.settle(shot.picture, landmarks.region())?.map_or(Verdict::Held, Verdict::Elsewhere))
     }
 
-    /// Lets the landmarks tug at the pose: more when they are far off or the learned face matches poorly, and
-    /// less from the side, where the network underrates the turn.
-    fn agree(&mut self, follower: &mut Follower, pose: &Pose, camera: &Camera, landmarks: &Landmarks) {
-        self.unconfirmed = 0;
-        let seen = follower.pose_from(landmarks, camera);
-        let offset = motion::between(pose, &seen);
-        let degrees = offset.rows(3, 3).norm().to_degrees();
-        let frontal = (-seen.head_from_camera(DVec3::ZERO).normalize().z).max(0.0).powf(tune!(TUG_FRONT, 6.0));
-        let far_off = 1.0 + (degrees.min(15.0) / tune!(TUG_BIG, 14.0)).powi(2);
-        let unsure = 1.0 + tune!(TUG_DOUBT, 3.0) * (0.9 - follower.usual[LASTING]).max(0.0);
-        follower.trajectory.tug(&offset, frontal * far_off * unsure);
+    /// Whether the landmarks are near the tracked face. If so they tug at it: more when the learned face matches
+    /// poorly, and less from the side, where the network underrates the turn.
+    fn agree(
+        &mut self,
+        follower: &mut Follower,
+        lasting: f64,
+        pose: &Pose,
+        camera: &Camera,
+        landmarks: &Landmarks,
+    ) -> bool {
+        // The better the learned face matches, the further it may differ from the network.
+        let near = apart(follower, pose, camera, landmarks) < 0.04 + 0.15 * lasting.max(0.0);
+        if near {
+            self.unconfirmed = 0;
+            let seen = follower.pose_from(landmarks, camera);
+            let frontal = (-seen.viewpoint().z).max(0.0).powi(6);
+            let unsure = 1.1 + 3.0 * (0.9 - follower.usual[LASTING]).max(0.0);
+            follower.trajectory.tug(&motion::between(pose, &seen), frontal * unsure);
+        }
+        near
     }
 }

@@ -1,0 +1,107 @@
+//! Aligns a face with one frame, from coarse to fine.
+
+use super::Shot;
+use super::cell::{Cell, LASTING, Motion, RECENT, agreement};
+use super::consensus;
+use super::follower::Follower;
+use super::lighting::{self, Lighting};
+use super::motion::{self, FACE};
+use super::shift::Thumbnail;
+use super::solve::{Solution, alternate};
+use super::window::{COARSE, FINE};
+use crate::Pose;
+use crate::gpu::GpuError;
+
+/// How many independent samples a cell's detail is worth, against the lasting and the recent albedo.
+const GAINS: [f64; 2] = [6.0, 4.5];
+/// Start coarse when predictions have lately been off by this many millimetres.
+const ERRATIC: f64 = 2.0;
+/// A level has converged when its step is below this many millimetres. Indexed by level.
+const CONVERGED: [f64; 2] = [0.8, 3.0];
+/// The spread in degrees of one step's turn. Coarse cells find the face, but tell turning from shifting poorly.
+const STEP_TURN: [f64; 2] = [4.0, 1.0];
+/// The window is drawn again once the face has left it by this many millimetres.
+const REDRAW: f64 = 8.0;
+/// The [`lighting::change`] that counts as a switched lamp.
+const SWITCHED: f64 = 0.3;
+
+/// The face aligned with one frame. Nothing has been learned from it yet.
+pub(super) struct Fit {
+    pub pose: Pose,
+    /// The fine cells, the pose that they were measured at, and the step from there.
+    pub cells: Vec<Cell>,
+    pub tried: Pose,
+    pub solution: Solution,
+    pub thumbnail: Thumbnail,
+    /// The correlation of the uncovered detail with each albedo.
+    pub agreement: [f64; 2],
+    /// Whether the frame plainly follows from the last, with no cut between them.
+    pub flows_on: bool,
+    /// How much the light has changed since the last frame, from 0 to 1.
+    pub relit: f64,
+    /// Whether the face suddenly stopped looking as it just did.
+    pub jolted: bool,
+}
+
+impl Follower {
+    pub fn align(&mut self, shot: &Shot) -> Result<Fit, GpuError> {
+        let continuous = self.thumbnail.is_some();
+        let (mut pose, thumbnail, flows_on) = self.predict(shot);
+        let (mut drawn, mut lighting) = (pose, self.lighting);
+        self.aim(shot, pose, lighting.light);
+        // Behind heavy cover the little that shows is not to be trusted far.
+        let uncovered = (2.0 - 2.5 * self.occlusion).clamp(0.25, 1.0).powi(2);
+        let gains = [GAINS[LASTING] * uncovered, if continuous { GAINS[RECENT] * uncovered } else { 0.0 }];
+        let (most_coarse_trips, most_trips) = if continuous { (3, 5) } else { (5, 8) };
+        let mut level = if continuous && self.trajectory.surprise <= ERRATIC { FINE } else { COARSE };
+        let mut trip = 0;
+        loop {
+            trip += 1;
+            let (tried, cells) = (pose, self.window.measure(shot.picture, level, &pose)?);
+            let mut clear = self.mask.clear(&cells);
+            let agreement = [LASTING, RECENT].map(|layer| agreement(&cells, &clear, layer));
+            let kept = if continuous { agreement[RECENT] / self.usual[RECENT].max(0.01) } else { 1.0 };
+            let startled = kept < 0.8;
+            let mut prior = self.trajectory.prior(&pose);
+            prior.expect(&Motion::zeros(), &motion::information(20.0, 8.0 * STEP_TURN[level], STEP_TURN[level]));
+            if startled && level == FINE {
+                consensus::distrust_outliers(&cells, &mut clear, &prior);
+            }
+            let solution = alternate(&cells, &clear, gains, &lighting.light, &prior);
+            pose = motion::apply(&tried, &solution.motion);
+
+            let converged = motion::extent(&solution.motion) < CONVERGED[level];
+            let change = lighting::change(&self.explained, &solution.light);
+            // A and B were taken under the old light, so a step after a switch is not to be trusted.
+            let switched = trip == 1 && change > SWITCHED;
+            if switched || (trip < 5 && motion::extent(&motion::between(&drawn, &pose)) > REDRAW) {
+                lighting = Lighting::estimate(&cells, &clear, (!switched).then_some(lighting.lamp));
+                pose = if switched { tried } else { pose };
+                drawn = pose;
+                self.aim(shot, pose, lighting.light);
+            } else if level == FINE && (converged && (trip > 1 || !startled) || trip >= most_trips) {
+                let (relit, jolted) = ((4.0 * change).min(1.0), kept < 0.7);
+                return Ok(Fit { pose, cells, tried, solution, thumbnail, agreement, flows_on, relit, jolted });
+            }
+            if trip == 1 && !switched && agreement[LASTING].max(agreement[RECENT]) < 0.5 {
+                level = COARSE;
+            } else if converged || trip >= most_coarse_trips {
+                level = FINE;
+            }
+        }
+    }
+
+    /// The pose to start from, this frame's thumbnail, and whether it is much like the last.
+    fn predict(&mut self, shot: &Shot) -> (Pose, Thumbnail, bool) {
+        self.trajectory.wait(shot.interval);
+        let mut pose = self.trajectory.predicted();
+        let thumbnail = Thumbnail::new(shot, self.bounds(&pose, &shot.camera), self.thumbnail.as_ref());
+        let [from, expected] = [self.trajectory.pose, pose].map(|pose| pose.camera_from_head(FACE));
+        let seek = |last| thumbnail.seek(last, shot, shot.camera.project(from), shot.camera.project(expected));
+        let found = self.thumbnail.as_ref().and_then(seek);
+        if let Some(found) = found.as_ref().filter(|found| found.unexpected) {
+            pose.translation += shot.camera.ray(found.centre) * expected.z - expected;
+        }
+        (pose, thumbnail, found.is_some_and(|found| found.likeness > 0.5))
+    }
+}
