@@ -7,7 +7,7 @@ struct Crop {
 }
 
 // Pixels across a cell of the window.
-const CELL = 4;
+const CELL: i32 = 4;
 
 // Values from here up may have been cut off by the sensor.
 const CLIPPED = 0.92;

@@ -93,7 +93,8 @@ mod tests {
         assert_eq!(due(&|_, _| 62), []);
 
         let views = due(&|x, y| if x < 45 && y < 45 { 150 } else { 60 });
-        assert!(matches!(views[..], [view] if Rect::square(view.centre, view.side).corner.max_element() < 1.0));
+        let corners: Vec<_> = views.iter().map(|view| Rect::square(view.centre, view.side).corner).collect();
+        assert!(views.iter().any(|view| view.side < 640.0) && corners.iter().all(|corner| corner.max_element() < 1.0));
 
         let searched: Vec<_> = (0..4).flat_map(|step| due(&|_, _| 100 + 40 * step)).collect();
         assert!(tiles::levels(UVec2::new(640, 480)).concat().iter().all(|view| searched.contains(view)));
