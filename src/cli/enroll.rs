@@ -96,11 +96,7 @@ fn gather(options: &Options, gpu: &Gpu, registration: Option<Registration>) -> R
             Some(Registration::Automatic(finder)) if Scan::is_scan(file) => {
                 Scan::read(file, options.texture.as_deref())?.register(gpu, finder)?
             }
-            Some(registration) => {
-                let mut bar = None;
-                let count = |expected| bar.get_or_insert_with(|| progress::frames("enrolling", expected)).inc(1);
-                enroller.footage(file, registration.clone(), count)?
-            }
+            Some(registration) => enroller.footage(file, registration.clone(), progress::counter("enrolling"))?,
         })?;
     }
     Ok(evidence)

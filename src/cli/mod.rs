@@ -2,13 +2,16 @@
 
 mod demo;
 mod enroll;
+mod evaluate;
 mod gallery;
+mod identify;
 mod interrupt;
 mod light;
 mod outputs;
 mod overlay_video;
 mod paths;
 mod progress;
+mod recognition;
 mod registration;
 mod synth;
 mod track;
@@ -38,6 +41,10 @@ enum Command {
     Export(gallery::Export),
     /// Render everyone in a gallery under one motion and light
     Synth(synth::Options),
+    /// Name the person in each video or photograph
+    Identify(identify::Options),
+    /// Measure recognition on a list of labelled files
+    Evaluate(evaluate::Options),
     /// Convert a light between lamps, an environment map, nine coefficients and three.js
     Light(light::Options),
     /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
@@ -74,6 +81,8 @@ pub fn run() -> ExitCode {
         Command::Remove(options) => gallery::remove(&options),
         Command::Export(options) => gallery::export(&options),
         Command::Synth(options) => synth::run(&options),
+        Command::Identify(options) => identify::run(&options),
+        Command::Evaluate(options) => evaluate::run(&options),
         Command::Light(options) => light::run(&options),
         Command::Demo(options) => demo::run(&options),
         Command::Adapters => list_adapters(),

@@ -14,3 +14,9 @@ pub fn frames(label: &'static str, expected: Option<u64>) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid").with_key("fps", fps);
     bar.with_style(style).with_prefix(label).with_finish(ProgressFinish::AndClear)
 }
+
+/// Counts a frame at each call, on a bar that appears with the first.
+pub fn counter(label: &'static str) -> impl FnMut(Option<u64>) {
+    let mut bar = None;
+    move |expected| bar.get_or_insert_with(|| frames(label, expected)).inc(1)
+}

@@ -69,18 +69,19 @@ pub(super) fn mean_luminance(mesh: &Mesh, albedo: &Rgb32FImage, counts: impl Fn(
 
 /// A point of a triangle.
 #[derive(Clone, Copy)]
-struct Spot {
+pub(crate) struct Spot {
     triangle: [u32; 3],
     weights: Vec3,
 }
 
 impl Spot {
-    fn of<T: Copy + std::ops::Mul<f32, Output = T> + std::iter::Sum>(&self, values: &[T]) -> T {
+    pub fn of<T: Copy + std::ops::Mul<f32, Output = T> + std::iter::Sum>(&self, values: &[T]) -> T {
         (0..3).map(|corner| values[self.triangle[corner] as usize] * self.weights[corner]).sum()
     }
 }
 
-fn with_shape(positions: Vec<Vec3>) -> Mesh {
+/// The generic mesh with other positions.
+pub(crate) fn with_shape(positions: Vec<Vec3>) -> Mesh {
     let mut mesh = Face::generic().mesh.clone();
     mesh.set_positions(positions);
     mesh
@@ -94,12 +95,18 @@ fn laid_flat(mesh: &Mesh) -> Mesh {
 /// The point of the mesh at each texel, from a renderer that holds it laid flat.
 fn chart(renderer: &Renderer, mesh: &Mesh) -> Result<Vec<Option<Spot>>, RenderError> {
     let camera = Camera { size: UVec2::splat(SIDE), focal: DVec2::splat(SIDE.into()), centre: DVec2::splat(-0.5) };
-    let surface = renderer.surface(&Scene { camera, pose: Pose::default(), light: Light::default() })?;
+    spots(renderer, &laid_flat(mesh), &Scene { camera, pose: Pose::default(), light: Light::default() })
+}
+
+/// The point of `mesh` at each pixel, from a renderer that holds it, in a scene that does not turn it.
+pub(crate) fn spots(renderer: &Renderer, mesh: &Mesh, scene: &Scene) -> Result<Vec<Option<Spot>>, RenderError> {
+    let surface = renderer.surface(scene)?;
     let spots = surface.pixels.iter().map(|point| {
         let triangle = mesh.triangles[point.triangle()?];
-        let [a, b, c] = triangle.map(|vertex| mesh.uvs[vertex as usize] - point.position.truncate() / SIDE as f32);
+        let seen = point.position - scene.pose.translation.as_vec3();
+        let [a, b, c] = triangle.map(|vertex| (mesh.positions[vertex as usize] - seen).truncate());
         let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
-        Some(Spot { triangle, weights: areas / areas.element_sum() })
+        Some(Spot { triangle, weights: areas / areas.element_sum() }).filter(|spot| spot.weights.is_finite())
     });
     Ok(spots.collect())
 }
@@ -137,7 +144,7 @@ fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f
 }
 
 /// Rises smoothly from 0 at `low` to 1 at `high`.
-fn ramp(value: f64, low: f64, high: f64) -> f32 {
+pub(crate) fn ramp(value: f64, low: f64, high: f64) -> f32 {
     let share = ((value - low) / (high - low)).clamp(0.0, 1.0) as f32;
     share * share * (3.0 - 2.0 * share)
 }

@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aligned;
 mod enroller;
 mod error;
 mod export;
@@ -22,12 +23,16 @@ mod person;
 mod scan;
 mod store;
 mod texture_map;
-mod view;
+pub(crate) mod view;
 
+pub(crate) use aligned::AlignedCrop;
 pub use enroller::Enroller;
+pub(crate) use enroller::FirstSight;
 pub use error::{EnrollError, GalleryError};
 pub use export::export_obj;
+pub(crate) use fuse::{Spot, ramp, spots, with_shape};
 pub use person::{Evidence, Model, Person};
 pub use scan::Scan;
 pub use store::{Entry, Gallery};
+pub(crate) use texture_map::bilinear;
 pub use view::View;

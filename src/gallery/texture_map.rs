@@ -59,7 +59,7 @@ pub(super) fn colour(texel: Vec4) -> Vec3 {
 }
 
 /// Texel centres are at integers; the border repeats.
-pub(super) fn bilinear(at: Vec2, size: UVec2, texel: impl Fn(UVec2) -> Vec4) -> Vec4 {
+pub(crate) fn bilinear(at: Vec2, size: UVec2, texel: impl Fn(UVec2) -> Vec4) -> Vec4 {
     let at = at.clamp(Vec2::ZERO, (size - 1).as_vec2());
     let low = at.as_uvec2();
     let (high, share) = ((low + 1).min(size - 1), at - low.as_vec2());

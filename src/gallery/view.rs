@@ -3,13 +3,17 @@
 use glam::{DVec2, DVec3, UVec2, Vec3};
 use image::{Rgba, RgbaImage};
 
+use crate::face::anatomy::LANDMARKS;
 use crate::render::Scene;
+use crate::track::{TrackedFace, Tracker};
 use crate::{Camera, Light, Picture, Pose, Rect, srgb};
 
 /// A view's longest side, in pixels.
 const LARGEST_SIDE: f64 = 384.0;
 /// The share of the face's box that is kept around it on each side.
 const MARGIN: f64 = 0.15;
+/// The height of a face, in pixels, from which more pixels add nothing to the albedo.
+const SHARP: f64 = 256.0;
 /// Views whose directions to the camera or to the light differ by these many radians show something new.
 const NEW_POSE: f64 = 0.25;
 const NEW_LIGHT: f64 = 0.6;
@@ -27,8 +31,39 @@ pub struct View {
     pub quality: f64,
 }
 
+impl View {
+    /// The `face` that `tracker` has just found in `picture`.
+    pub fn tracked(tracker: &Tracker, face: &TrackedFace, picture: &Picture) -> Option<Self> {
+        let (camera, mesh) = tracker.camera().zip(tracker.mesh())?;
+        let (region, size) = framing(&camera, face.bounds);
+        Some(Self {
+            picture: cut_out(picture, region, size, &tracker.covered()),
+            scene: Scene { camera: camera.cropped(region, size), pose: face.pose, light: face.light },
+            shape: mesh.positions[..LANDMARKS].into(),
+            quality: quality(face),
+        })
+    }
+
+    /// Whether a place lies within the picture.
+    pub(crate) fn shows(&self, pixel: DVec2) -> bool {
+        pixel.cmpge(DVec2::ZERO).all() && pixel.cmple((self.scene.camera.size - 1).as_dvec2()).all()
+    }
+}
+
+pub(super) fn quality(face: &TrackedFace) -> f64 {
+    let sharp = (face.bounds.size.y / SHARP).min(1.0);
+    // A dark frame is mostly noise.
+    let exposed = (face.light.peak_irradiance() / 0.2).min(1.0);
+    (face.confidence.powi(2) * (1.0 - face.occlusion).powi(4) * frontality(&face.pose) * sharp * exposed).max(1e-6)
+}
+
+/// 1 for a face that looks at the camera, and 0 for a profile.
+pub(crate) fn frontality(pose: &Pose) -> f64 {
+    (-viewpoint(pose).z).max(0.0).powi(2)
+}
+
 /// The region of a picture to keep around a face, in whole pixels, and the size to keep it at.
-pub(super) fn framing(camera: &Camera, face: Rect) -> (Rect, UVec2) {
+pub(crate) fn framing(camera: &Camera, face: Rect) -> (Rect, UVec2) {
     let last = (camera.size - 1).as_dvec2();
     let low = (face.corner - MARGIN * face.size).round().clamp(DVec2::ZERO, last);
     let high = (face.corner + (1.0 + MARGIN) * face.size).round().clamp(low, last);
@@ -37,7 +72,7 @@ pub(super) fn framing(camera: &Camera, face: Rect) -> (Rect, UVec2) {
 }
 
 /// The region of `picture` at `size`, clear where it is `covered`.
-pub(super) fn cut_out(picture: &Picture, region: Rect, size: UVec2, covered: &[Rect]) -> RgbaImage {
+pub(crate) fn cut_out(picture: &Picture, region: Rect, size: UVec2, covered: &[Rect]) -> RgbaImage {
     let (corner, whole) = ((region.corner + 0.5).as_uvec2(), region.size.as_uvec2());
     let mut cut = RgbaImage::from_fn(whole.x, whole.y, |x, y| {
         let [r, g, b] = picture.colour(corner.x + x, corner.y + y).map(|value| srgb::to_byte(value / 255.0));

@@ -69,6 +69,14 @@ struct Band {
     rows: u32,
 }
 
+/// A face's albedo on the device, with its luminance as the fourth channel.
+pub(crate) fn albedo_texture(gpu: &Gpu, face: &Face) -> Texture {
+    let albedo = Texture::vector(gpu, face.albedo.dimensions().into());
+    let texels: Vec<_> = face.albedo.pixels().map(|p| Vec3::from(p.0).extend(luminance(p.0)).to_array()).collect();
+    albedo.write(gpu, face.albedo.width(), &texels);
+    albedo
+}
+
 /// Draws one face. Both sides of a triangle are drawn, from 1 mm in front of the camera.
 pub struct Renderer {
     gpu: Gpu,
@@ -93,13 +101,10 @@ impl Renderer {
     /// Puts a face on the device.
     pub fn new(gpu: &Gpu, face: &Face) -> Result<Self, RenderError> {
         check_face(face).map_err(RenderError::Face)?;
-        let albedo = Texture::vector(gpu, face.albedo.dimensions().into());
-        let texels: Vec<_> = face.albedo.pixels().map(|p| Vec3::from(p.0).extend(luminance(p.0)).to_array()).collect();
-        albedo.write(gpu, face.albedo.width(), &texels);
         Ok(Self {
             gpu: gpu.clone(),
             mesh: GpuMesh::new(gpu, &face.mesh),
-            albedo,
+            albedo: albedo_texture(gpu, face),
             rasteriser: Rasteriser::new(gpu),
             surface: OnceLock::new(),
             colour: OnceLock::new(),

@@ -22,7 +22,7 @@ pub(crate) mod raster;
 pub(crate) mod view;
 
 pub use images::{Image, Jacobian, Renderer, SurfacePoint};
-pub(crate) use images::{check_face, check_scene};
+pub(crate) use images::{albedo_texture, check_face, check_scene};
 
 use crate::gpu::GpuError;
 use crate::{Camera, Light, Pose};

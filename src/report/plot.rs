@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use glam::DVec3;
 
 use super::curves::Curves;
+use super::page::{self, Axis, COLOURS, HEADING, MARGIN};
 use crate::track::TrackedFace;
 use crate::{Light, Pose};
 
@@ -18,14 +19,10 @@ const PANELS: [Panel; 6] = [
     Panel { title: "Quality", least_range: 1.0, series: &["confidence", "occlusion"] },
 ];
 const SERIES: usize = 19;
-/// The first three are those of the overlay's x, y and z axes.
-const COLOURS: [&str; 9] =
-    ["#d6453d", "#2a9d55", "#2f6fdb", "#e08a00", "#8e5bc9", "#12a1b0", "#d85fa8", "#8a6a43", "#56606e"];
 
 // The layout, in pixels: two columns of panels under a heading.
-const HEADING: f64 = 64.0;
 const CELL: [f64; 2] = [580.0, 220.0];
-const INSET: [f64; 2] = [64.0, 34.0];
+const INSET: [f64; 2] = [MARGIN, 34.0];
 const AREA: [f64; 2] = [496.0, 156.0];
 
 struct Panel {
@@ -88,15 +85,7 @@ impl Plot {
                 writeln!(f, r#"<rect x="{x:.1}" width="{width:.1}" height="{height}" class="lost"/>"#)?;
             }
         }
-        for (place, label) in axis.ticks() {
-            let y = height - place;
-            writeln!(f, r#"<path d="M0 {y:.1}H{width}" class="grid"/>"#)?;
-            writeln!(f, r#"<text x="-8" y="{:.1}" text-anchor="end">{label}</text>"#, y + 4.0)?;
-        }
-        for (x, label) in time.ticks() {
-            writeln!(f, r#"<path d="M{x:.1} {height}v4" class="grid"/>"#)?;
-            writeln!(f, r#"<text x="{x:.1}" y="{}" text-anchor="middle">{label} s</text>"#, height + 17.0)?;
-        }
+        page::draw_axes(f, time, " s", &axis)?;
         for (curves, class) in [(&self.truth, "truth"), (&self.estimates, "estimate")] {
             for (index, colour) in range.clone().zip(COLOURS).filter(|_| !curves.spans().is_empty()) {
                 write!(f, r#"<path class="{class}" stroke="{colour}" d=""#)?;
@@ -111,26 +100,8 @@ impl Plot {
 impl Display for Plot {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (width, height) = (2.0 * CELL[0] + 12.0, HEADING + 3.0 * CELL[1] + 6.0);
-        writeln!(
-            f,
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">"#
-        )?;
-        f.write_str(
-            "<style>
-text { font: 12px Helvetica, Arial, sans-serif; fill: #56606e }
-.heading { font-size: 19px; font-weight: bold; fill: #1c222b }
-.title { font-size: 13px; font-weight: bold; fill: #1c222b }
-path { fill: none; stroke-linejoin: round; stroke-linecap: round }
-.grid { stroke: #dfe3e8 }
-.lost { fill: #eef0f3 }
-.truth { stroke-width: 6; opacity: 0.22 }
-.estimate { stroke-width: 1.4 }
-</style>
-<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n",
-        )?;
         let key = if self.truth.spans().is_empty() { "Grey spans have no face." } else { "Pale bands are the truth." };
-        writeln!(f, r#"<text x="{}" y="34" class="heading">{}</text>"#, INSET[0], escaped(&self.title))?;
-        writeln!(f, r#"<text x="{}" y="54">Estimated pose and light, in camera axes. {key}</text>"#, INSET[0])?;
+        page::begin(f, [width, height], &self.title, &format!("Estimated pose and light, in camera axes. {key}"))?;
 
         let times = self.estimates.spans().iter().map(|span| span.time);
         let time = Axis::over(times.chain([0.0, 0.1]), 0.1, AREA[0]);
@@ -162,51 +133,4 @@ fn draw_curve(f: &mut Formatter, curves: &Curves<SERIES>, series: usize, time: &
         pen_down = low.is_finite();
     }
     Ok(())
-}
-
-/// Text that stays text in XML, which has no way to write control characters.
-fn escaped(text: &str) -> String {
-    let is_forbidden = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(is_forbidden, "\u{fffd}")
-}
-
-/// A range of values laid along `length` pixels.
-struct Axis {
-    low: f64,
-    high: f64,
-    /// One, two or five times a power of ten.
-    step: f64,
-    length: f64,
-}
-
-impl Axis {
-    fn over(values: impl Iterator<Item = f64>, least_range: f64, length: f64) -> Self {
-        let (low, high) = values.fold((f64::NAN, f64::NAN), |(low, high), value| (low.min(value), high.max(value)));
-        let (low, high) = if low.is_nan() { (0.0, least_range) } else { (low, high) };
-        let margin = (least_range - (high - low)).max(0.0) / 2.0;
-        // Values that are never negative get no negative axis.
-        let start = if low >= 0.0 { (low - margin).max(0.0) } else { low - margin };
-        let range = (high - low).max(least_range);
-        let power = 10_f64.powf((range / 6.0).log10().floor());
-        let step = power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= range / 6.0).unwrap_or(10.0);
-        Self { low: start, high: start + range, step, length }
-    }
-
-    fn widened_to_ticks(self) -> Self {
-        // An overshoot of a hundredth of a step is not worth a further tick.
-        let (low, high) = ((self.low / self.step + 0.01).floor(), (self.high / self.step - 0.01).ceil());
-        Self { low: low * self.step, high: high * self.step, ..self }
-    }
-
-    fn place(&self, value: f64) -> f64 {
-        (value - self.low) / (self.high - self.low) * self.length
-    }
-
-    /// Each tick's place and label.
-    fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
-        let decimals = (-self.step.log10().floor()).max(0.0) as usize;
-        let (first, last) = ((self.low / self.step - 1e-6).ceil(), (self.high / self.step + 1e-6).floor());
-        let values = (first as i64..=last as i64).map(|index| index as f64 * self.step);
-        values.map(move |value| (self.place(value), format!("{value:.decimals$}")))
-    }
 }

@@ -31,7 +31,6 @@ mod npy;
 mod script;
 mod sink;
 mod synthesiser;
-mod table;
 mod track_file;
 
 pub use error::SynthError;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 
 use super::script::default_timestamp;
-use super::table::{self, Row};
 use super::{Lighting, Script, Shot, SynthError};
+use crate::table::{self, Row};
 use crate::{Light, Pose, text};
 
 /// In bytes.

@@ -12,8 +12,13 @@ mod face_finder;
 mod film;
 mod gallery;
 mod generic_face;
+#[cfg(feature = "ffmpeg")]
+mod identify_command;
 mod image_input;
 mod landmark_fit;
+mod recognition;
+#[cfg(feature = "ffmpeg")]
+mod recognition_accuracy;
 mod reference;
 mod render;
 mod seven_points;

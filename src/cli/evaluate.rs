@@ -1,0 +1,170 @@
+//! `ninelight evaluate`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ninelight::gallery::{Enroller, Evidence, Person};
+use ninelight::recognize::{Identification, Manifest, Method, Part, Probe, Recognizer, Sample, Tally};
+use ninelight::report::CmcPlot;
+use serde::Serialize;
+
+use super::gallery::counted;
+use super::outputs::{cannot_write, start_file};
+use super::recognition::{self, Reader, spelling};
+use super::{UsageError, explanation, paths, print, progress, tell};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A CSV file of role (gallery or probe), name, path and group. Paths start from its folder
+    #[arg(value_name = "MANIFEST.csv")]
+    manifest: PathBuf,
+    /// The methods to compare, separated by commas
+    #[arg(long = "method", value_name = "METHOD", value_delimiter = ',', default_value = "default")]
+    methods: Vec<Method>,
+    /// Print a line of JSON for each method and part of the probes
+    #[arg(long)]
+    json: bool,
+    /// Write the CMC curves as a plot
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
+    /// Write the CMC curves as data
+    #[arg(long, value_name = "OUT.csv")]
+    cmc: Option<PathBuf>,
+    #[command(flatten)]
+    recognition: recognition::Options,
+}
+
+/// One method on one part of every probe.
+#[derive(Serialize)]
+struct Trial {
+    #[serde(serialize_with = "serialize_method")]
+    method: Method,
+    part: Part,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+fn serialize_method<S: serde::Serializer>(method: &Method, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&spelling(*method))
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    options.recognition.check(&options.methods, false)?;
+    if options.recognition.registration.points_file().is_some() {
+        bail!(UsageError("--points describes one picture or video, and a manifest has several".into()));
+    }
+    let manifest = Manifest::read(&options.manifest)?;
+    let samples = manifest.gallery.iter().chain(&manifest.probes).map(|sample| sample.path.as_path());
+    let outputs: Vec<_> = options.plot.iter().chain(&options.cmc).map(PathBuf::as_path).collect();
+    paths::check_distinct(&samples.chain([options.manifest.as_path()]).collect::<Vec<_>>(), &outputs)?;
+    let start = |path: &Option<PathBuf>| path.as_deref().map(start_file).transpose();
+    let files = [start(&options.plot)?, start(&options.cmc)?];
+
+    let (reader, mut recognizer) = options.recognition.open()?;
+    let mut failures = enrol(&reader, &mut recognizer, &manifest.gallery)?;
+    let (trials, failed_probes) = run_probes(&reader, &recognizer, &manifest, &options.methods)?;
+    failures += failed_probes;
+
+    for trial in &trials {
+        print(if options.json { serde_json::to_string(trial)? } else { readable(trial) })?;
+    }
+    let contents = [(&options.plot, plot(&options.manifest, &trials)), (&options.cmc, curves(&trials))];
+    for (file, (path, content)) in files.into_iter().zip(contents) {
+        if let Some((mut file, path)) = file.zip(path.as_ref()) {
+            file.write_all(content.as_bytes()).and_then(|()| file.commit()).with_context(|| cannot_write(path))?;
+        }
+    }
+    ensure!(failures == 0, "{} could not be used; the probes concerned count as wrong", counted(failures, "file"));
+    Ok(())
+}
+
+/// Enrols everyone, in memory only. Returns the number of files that failed.
+fn enrol(reader: &Reader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Result<usize> {
+    let (enroller, mut failures) = (Enroller::new(&reader.gpu, reader.lens), 0);
+    let mut people = BTreeMap::<_, Vec<_>>::new();
+    gallery.iter().for_each(|sample| people.entry(&sample.name).or_default().push(&sample.path));
+    for (name, paths) in people {
+        let mut evidence = Evidence::default();
+        for path in paths {
+            let found = match &reader.registration {
+                Some(registration) => enroller.footage(path, registration.clone(), progress::counter("enrolling")),
+                None => enroller.aligned(path),
+            };
+            if let Err(error) = found.and_then(|found| evidence.merge(found)) {
+                tell(format!("error: {}", explanation(&error.into())));
+                failures += 1;
+            }
+        }
+        if !evidence.views.is_empty() {
+            recognizer
+                .add(name, Person::new(&reader.gpu, evidence).with_context(|| format!("cannot enrol {name}"))?)?;
+        }
+    }
+    ensure!(recognizer.names().len() > 0, "nobody could be enrolled");
+    Ok(failures)
+}
+
+/// Tracks each probe once, for all methods and parts. Also returns the number that failed.
+fn run_probes(
+    reader: &Reader,
+    recognizer: &Recognizer,
+    manifest: &Manifest,
+    methods: &[Method],
+) -> Result<(Vec<Trial>, usize)> {
+    let members: BTreeSet<_> = manifest.gallery.iter().map(|sample| &sample.name).collect();
+    let trial = |method, part| Trial { method, part, tally: Tally::new(members.len()) };
+    let mut trials: Vec<_> = methods.iter().flat_map(|&method| Part::ALL.map(|part| trial(method, part))).collect();
+    let (mut failures, mut has_video) = (0, false);
+    for sample in &manifest.probes {
+        let probe = reader.probe(&sample.path).unwrap_or_else(|error| {
+            tell(format!("error: {}", explanation(&error.into())));
+            failures += 1;
+            Probe::default()
+        });
+        has_video |= probe.frame_count() > 1;
+        let mut answer = Identification::default();
+        for Trial { method, part, tally } in &mut trials {
+            // Every part of a still is the whole, which comes first.
+            if *part == Part::Whole || probe.frame_count() > 1 {
+                answer = recognizer.identify(&probe.part(*part), *method)?;
+            }
+            if members.contains(&sample.name) { tally.add_member(sample, &answer) } else { tally.add_stranger(&answer) }
+        }
+    }
+    trials.retain(|trial| has_video || trial.part == Part::Whole);
+    Ok((trials, failures))
+}
+
+impl Trial {
+    fn label(&self) -> String {
+        format!("{}, {}", spelling(self.method), self.part.label())
+    }
+}
+
+fn readable(trial: &Trial) -> String {
+    let Tally { rank_1, groups, named, strangers, .. } = &trial.tally;
+    let groups = groups.iter().map(|(group, rate)| (format!("  {group}"), rate));
+    let totals = [("named".into(), named), ("strangers named".into(), strangers)];
+    let rows: Vec<_> = [("rank 1".into(), rank_1)].into_iter().chain(groups).chain(totals).collect();
+    let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default();
+    let rows = rows.iter().filter(|(_, rate)| rate.of > 0).map(|(label, rate)| format!("\n  {label:width$}  {rate}"));
+    trial.label() + &rows.collect::<String>()
+}
+
+fn plot(manifest: &Path, trials: &[Trial]) -> String {
+    let mut plot = CmcPlot::new(&manifest.file_name().unwrap_or_default().to_string_lossy());
+    for trial in trials {
+        plot.add(&spelling(trial.method), trial.part.label(), trial.tally.cmc_shares());
+    }
+    plot.to_string()
+}
+
+fn curves(trials: &[Trial]) -> String {
+    let rows = trials.iter().flat_map(|trial| {
+        let (method, part) = (spelling(trial.method), trial.part.label().replace(' ', "_"));
+        (1..).zip(trial.tally.cmc_shares()).map(move |(rank, share)| format!("{method},{part},{rank},{share:.6}\n"))
+    });
+    format!("method,part,rank,rate\n{}", rows.collect::<String>())
+}

@@ -1,0 +1,96 @@
+//! What the default method compares: the fine contrast of a face, which light changes least.
+
+use glam::{UVec2, Vec3};
+
+use super::frontal::{Chart, Frontal, SIZE};
+use super::grid::Grid;
+use crate::gallery::View;
+
+/// Grey levels added before the logarithm, so that the noise of black pixels stays bounded.
+const BLACK: f32 = 4.0;
+/// The blurs, in pixels of the grid, between which slopes are kept. Finer ones are noise, and coarser ones shading.
+const BAND: [f32; 2] = [0.7, 1.4];
+/// The blur over which contrast is evened out, in pixels. A shadow's edge then counts no more than a pore.
+const NEIGHBOURHOOD: f32 = 1.5;
+/// Skin with under this share of the face's median energy is flat or clipped, and is not amplified in full.
+const FLAT: f32 = 0.1;
+/// A frame counts by this power of its agreement with the mean of all.
+const CONFORMITY: i32 = 3;
+
+/// The slopes of the log picture along x and y, at unit contrast. They are weaker where the face was poorly seen.
+#[derive(Clone, Debug)]
+pub(super) struct Detail(pub [Grid; 2]);
+
+impl Detail {
+    /// The mean over views. What moves or changes with the light between them cancels out.
+    pub fn of(chart: &Chart, views: &[View]) -> Self {
+        let measure = |view: &View| {
+            let frontal = chart.frontal(view);
+            Frame { slopes: slopes(&frontal), weight: frontal.weight, quality: view.quality as f32 }
+        };
+        let mut frames: Vec<_> = views.iter().map(measure).collect();
+        // A frame that is dark, blurred or badly registered disagrees with the rest.
+        let first = Self::mean(&frames);
+        frames.iter_mut().for_each(|frame| frame.quality *= frame.agreement(&first).powi(CONFORMITY));
+        Self::mean(&frames)
+    }
+
+    fn mean(frames: &[Frame]) -> Self {
+        let zero = Grid::from_fn(SIZE, |_| 0.0);
+        let (mut sums, mut total, mut best) = ([zero.clone(), zero.clone()], zero.clone(), zero);
+        for frame in frames {
+            let weight = frame.weight.map(|weight| weight * frame.quality);
+            for (sum, slope) in sums.iter_mut().zip(&frame.slopes) {
+                *sum = sum.zip(&slope.zip(&weight, |slope, weight| slope * weight), |a, b| a + b);
+            }
+            (total, best) = (total.zip(&weight, |a, b| a + b), best.zip(&frame.weight, f32::max));
+        }
+        let gain = best.zip(&total, |best, total| best.sqrt() / total.max(1e-20));
+        Self(sums.map(|sum| sum.zip(&gain, |sum, gain| sum * gain)))
+    }
+
+    /// The face as a mirror shows it.
+    pub fn mirrored(&self) -> Self {
+        let flipped = |grid: &Grid, sign: f32| Grid::from_fn(SIZE, |at| sign * grid.at(at.with_x(SIZE.x - 1 - at.x)));
+        Self([flipped(&self.0[0], -1.0), flipped(&self.0[1], 1.0)])
+    }
+
+    /// A relief on mid grey.
+    pub fn picture(&self) -> image::GrayImage {
+        self.0[0].zip(&self.0[1], |x, y| 128.0 + 40.0 * x + 90.0 * y).picture()
+    }
+}
+
+struct Frame {
+    slopes: [Grid; 2],
+    weight: Grid,
+    quality: f32,
+}
+
+impl Frame {
+    /// The correlation with `mean` over what this frame shows. It is held above zero.
+    fn agreement(&self, Detail(mean): &Detail) -> f32 {
+        let mut sums = Vec3::ZERO;
+        for (own, mean) in self.slopes.iter().zip(mean) {
+            for ((&own, &mean), &weight) in own.values.iter().zip(&mean.values).zip(&self.weight.values) {
+                sums += weight * Vec3::new(own * mean, own * own, mean * mean);
+            }
+        }
+        (sums.x / (sums.y * sums.z + 1e-6).sqrt()).max(0.01)
+    }
+}
+
+fn slopes(Frontal { grey, weight }: &Frontal) -> [Grid; 2] {
+    // Unseen pixels are left out of the blur, or their border would be an edge.
+    let seen = weight.map(|weight| f32::from(weight > 0.0));
+    let log = grey.zip(&seen, |grey, seen| seen * (grey + BLACK).ln());
+    let [fine, coarse] = BAND.map(|sigma| log.blurred(sigma).zip(&seen.blurred(sigma), |sum, n| sum / n.max(1e-6)));
+    let band = fine.zip(&coarse, |fine, coarse| fine - coarse);
+    let slopes = [UVec2::X, UVec2::Y].map(|step| band.slope(step).zip(&seen, |slope, seen| slope * seen));
+    let energy = slopes[0].zip(&slopes[1], |x, y| x * x + y * y).blurred(NEIGHBOURHOOD);
+    let mut energies: Vec<_> =
+        energy.values.iter().zip(&seen.values).filter(|(_, s)| **s > 0.0).map(|(e, _)| *e).collect();
+    let middle = energies.len() / 2;
+    let median = if middle == 0 { 0.0 } else { *energies.select_nth_unstable_by(middle, f32::total_cmp).1 };
+    slopes.map(|slope| slope.zip(&energy, |slope, energy| slope / (energy + FLAT * median + 1e-7).sqrt()))
+}

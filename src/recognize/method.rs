@@ -1,0 +1,24 @@
+//! The ways to rank a gallery.
+
+/// How a probe is compared with the enrolled people.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Method {
+    /// Fine contrast on the surface of the face, aligned patch by patch; the most accurate
+    #[default]
+    Default,
+    /// Roy-Chowdhury and Xu: each face is synthesised under the probe's pose and light
+    Synthesis,
+    /// Wang and Wang: each picture is relit to the probe's light, and correlated with it
+    Relight,
+    /// Their first baseline: correlation of the pictures as they are
+    Correlation,
+    /// Their second baseline: correlation of quotient images, with three lights
+    Quotient,
+}
+
+impl Method {
+    /// Whether it uses a [`Bootstrap`](super::Bootstrap) set.
+    pub fn uses_bootstrap(self) -> bool {
+        matches!(self, Self::Relight | Self::Quotient)
+    }
+}

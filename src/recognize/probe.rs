@@ -1,0 +1,176 @@
+//! A video or a still, registered once for all methods.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use image::DynamicImage;
+
+use super::RecognizeError;
+use crate::face::Face;
+use crate::gallery::{AlignedCrop, FirstSight, View, view};
+use crate::gpu::Gpu;
+use crate::register::{FaceFinder, Region, RegisterError};
+use crate::render::Scene;
+use crate::synth::Lighting;
+use crate::track::{Registration, TrackError, TrackedFace, Tracker};
+use crate::video::Video;
+use crate::{Camera, Lens, Light, Picture, Rect};
+
+/// Two boxes that overlap by this share are taken for one face.
+const SAME_PLACE: f64 = 0.3;
+
+/// The frames of one face that recognition looks at.
+#[derive(Clone, Debug, Default)]
+pub struct Probe {
+    frames: Vec<View>,
+    /// The only frame is an aligned crop, whose light has not been estimated.
+    is_crop: bool,
+}
+
+/// A part of a probe, as in the experiments of Roy-Chowdhury and Xu, section 6.2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// Every frame.
+    Whole,
+    /// The first frame that shows the face.
+    FirstFrame,
+    /// The frames from the middle one on.
+    SecondHalf,
+    /// The middle frame.
+    MiddleFrame,
+}
+
+impl Part {
+    /// Each video, then the single frame that it starts with.
+    pub const ALL: [Self; 4] = [Self::Whole, Self::FirstFrame, Self::SecondHalf, Self::MiddleFrame];
+
+    /// Its name in tables.
+    pub fn label(self) -> &'static str {
+        ["whole", "first frame", "second half", "middle frame"][self as usize]
+    }
+}
+
+impl Probe {
+    /// The most frames kept. Those of a longer video are spread evenly over it.
+    pub const MAX_FRAMES: usize = 64;
+
+    /// Tracks a video, a folder of frames or a photograph. Of several people, the one followed longest is kept.
+    ///
+    /// `on_frame` is called after each frame, with the total expected if that is known.
+    pub fn track(
+        gpu: &Gpu,
+        path: &Path,
+        lens: Lens,
+        registration: &Registration,
+        mut on_frame: impl FnMut(Option<u64>),
+    ) -> Result<Self, RecognizeError> {
+        let (video, mut tracker) = (Video::open(path)?, Tracker::new(gpu, lens, registration.clone())?);
+        let (expected, mut frames, mut seen, mut stride) = (video.frame_count(), Vec::new(), 0_u64, 1);
+        let (mut track, mut last) = (0, None::<TrackedFace>);
+        for frame in video {
+            let frame = frame?;
+            let picture = frame.picture();
+            let face = tracker.push(&picture, frame.timestamp)?;
+            on_frame(expected);
+            let Some((face, camera)) = face.zip(tracker.camera()) else { continue };
+            if let Some(lens) = FirstSight::of(&face, &camera).longer_lens(lens, path).filter(|_| seen == 0) {
+                return Self::track(gpu, path, lens, registration, on_frame);
+            }
+            // After a lamp is switched, the tracker may take the face for a new one.
+            let is_elsewhere = |last: TrackedFace| last.id != face.id && last.bounds.overlap(&face.bounds) < SAME_PLACE;
+            track += u32::from(last.replace(face).is_some_and(is_elsewhere));
+            if frames.len() == Self::MAX_FRAMES && seen.is_multiple_of(stride) {
+                (frames, stride) = (frames.into_iter().step_by(2).collect(), 2 * stride);
+            }
+            if seen.is_multiple_of(stride)
+                && let Some(tracked) = View::tracked(&tracker, &face, &picture)
+            {
+                let closer = match registration {
+                    Registration::Automatic(finder) => {
+                        landmarked(finder, &picture, &camera, &tracked, &tracker.covered())?
+                    }
+                    Registration::Manual(_) => None,
+                };
+                frames.push((track, closer.unwrap_or(tracked)));
+            }
+            seen += 1;
+        }
+        let longest = frames.chunk_by(|a, b| a.0 == b.0).rev().max_by_key(|run| run.len());
+        Ok(Self::from_views(longest.unwrap_or_default().iter().map(|(_, view)| view.clone())))
+    }
+
+    /// A tight frontal crop from brows to chin, taken as it is. It needs no networks.
+    pub fn aligned(path: &Path) -> Result<Self, RecognizeError> {
+        let AlignedCrop(crop) = AlignedCrop::read(path).map_err(|cause| RecognizeError::input(path, cause))?;
+        let (lens, points) = AlignedCrop::framing(crop.dimensions().into());
+        let camera = lens.camera(crop.dimensions().into());
+        let scene = Scene { camera, pose: points.fit(&camera).map_err(TrackError::from)?, light: Light::default() };
+        let (picture, shape) = (DynamicImage::from(crop).into_rgba8(), Face::generic().mesh.positions.clone());
+        Ok(Self { is_crop: true, ..Self::from_views([View { picture, scene, shape, quality: 1.0 }]) })
+    }
+
+    /// Frames that are registered already, such as those of [`View::tracked`]. The first [`Self::MAX_FRAMES`] count.
+    pub fn from_views(views: impl IntoIterator<Item = View>) -> Self {
+        Self { frames: views.into_iter().take(Self::MAX_FRAMES).collect(), is_crop: false }
+    }
+
+    /// The number of frames kept. It is 0 if no face was found.
+    pub fn frame_count(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// A probe of some of the frames.
+    pub fn part(&self, part: Part) -> Self {
+        let (middle, all) = (self.frames.len() / 2, self.frames.len());
+        let (first, count) = match part {
+            Part::Whole => (0, all),
+            Part::FirstFrame => (0, 1),
+            Part::SecondHalf => (middle, all),
+            Part::MiddleFrame => (middle, 1),
+        };
+        Self { frames: self.frames.iter().skip(first).take(count).cloned().collect(), ..*self }
+    }
+
+    pub(super) fn views(&self) -> &[View] {
+        &self.frames
+    }
+
+    /// The frames, with the light of a crop estimated too. That takes a tracker, which most methods can spare.
+    pub(super) fn lit_views(&self, gpu: &Gpu) -> Result<Cow<'_, [View]>, TrackError> {
+        let mut views = Cow::Borrowed(self.views());
+        if self.is_crop {
+            for view in views.to_mut() {
+                let crop = AlignedCrop(DynamicImage::from(view.picture.clone()).into_rgb8());
+                let face = crop.tracker(gpu)?.push(&crop.picture(), 0.0)?;
+                view.scene.light = face.map_or(Lighting::default().grey(), |face| face.light);
+            }
+        }
+        Ok(views)
+    }
+}
+
+/// A tracked frame, registered again by its own landmarks. They are noisier than the track, but follow expressions,
+/// and carry no error over from a first frame that was dark or in profile.
+fn landmarked(
+    finder: &FaceFinder,
+    picture: &Picture,
+    camera: &Camera,
+    tracked: &View,
+    covered: &[Rect],
+) -> Result<Option<View>, RegisterError> {
+    let Scene { pose, light, .. } = tracked.scene;
+    let region =
+        Region::around(tracked.shape.iter().map(|point| camera.project(pose.camera_from_head(point.as_dvec3()))));
+    Ok(finder.settle(picture, region)?.map(|landmarks| {
+        let (pose, shape) = landmarks.personal_shape(camera);
+        let (region, size) = view::framing(camera, landmarks.bounds());
+        let (picture, camera) = (view::cut_out(picture, region, size, covered), camera.cropped(region, size));
+        View { picture, scene: Scene { camera, pose, light }, shape, quality: view::frontality(&pose).max(1e-3) }
+    }))
+}
+
+/// The view of the highest quality.
+pub(super) fn best(views: &[View]) -> Option<&View> {
+    views.iter().reduce(|best, view| if view.quality > best.quality { view } else { best })
+}

@@ -1,0 +1,94 @@
+//! Section 3 of Wang and Wang, and the baselines of their section 4. Pictures are gamma-encoded, as theirs are.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::frontal::{Frontal, SIZE};
+use super::grid::Grid;
+
+/// The singular vectors kept. With more, the bootstrap person's own features start to pass for light.
+const RANK: usize = 20;
+/// Those of the quotient image: three lights span the pictures of a matt face that has no shadows.
+const THREE_LIGHTS: usize = 3;
+/// A divisor is held above this share of its mean, since the fit is near or below zero in shadow.
+const DIVISOR_FLOOR: f32 = 0.1;
+
+/// The span of a bootstrap set.
+pub(super) struct Relighter {
+    /// U* of the set's SVD: a column for each vector, the strongest first.
+    basis: DMatrix<f32>,
+    /// 1 on the pixels that most of the set shows, else 0.
+    mask: Grid,
+}
+
+impl Relighter {
+    pub fn new(set: &[Frontal]) -> Self {
+        let shown = |at| set.iter().filter(|picture| picture.weight.at(at) > 0.0).count();
+        let mask = Grid::from_fn(SIZE, |at| f32::from(2 * shown(at) > set.len()));
+        let columns: Vec<_> = set.iter().map(|picture| masked(&picture.grey, &mask).cast::<f64>()).collect();
+        let b = DMatrix::from_columns(&columns);
+        // B = U·S·Vᵀ, so BᵀB = V·S²·Vᵀ, which is small, and U = B·V·S⁻¹.
+        let small = (b.transpose() * &b).svd(true, false);
+        let kept = small.rank(1e-9 * small.singular_values.max()).min(RANK);
+        let mut basis = b * small.u.expect("asked for").columns(0, kept);
+        basis.column_iter_mut().for_each(|mut column| _ = column.normalize_mut());
+        Self { basis: basis.cast(), mask }
+    }
+
+    /// Equation 6: B·x, the bootstrap face in the picture's light, for the illumination factor x.
+    fn imitation(&self, picture: &Grid, rank: usize) -> Grid {
+        let basis = self.basis.columns(0, rank.min(self.basis.ncols()));
+        let fit = basis * basis.tr_mul(&masked(picture, &self.mask));
+        Grid { size: SIZE, values: fit.iter().map(|value| value.max(0.0)).collect() }
+    }
+
+    /// Equation 7.
+    fn quotient(&self, picture: &Grid, rank: usize) -> Grid {
+        let imitation = self.imitation(picture, rank);
+        let mean = imitation.values.iter().sum::<f32>() / self.mask.values.iter().sum::<f32>().max(1.0);
+        picture.zip(&imitation, |value, divisor| value / divisor.max(DIVISOR_FLOOR * mean + 1e-6))
+    }
+
+    /// Equation 8: each of `people` in the light of `probe`.
+    pub fn relit<'a>(&self, probe: &Frontal, people: impl Iterator<Item = &'a Frontal>) -> impl Iterator<Item = Grid> {
+        let light = self.imitation(&probe.grey, RANK);
+        people.map(move |person| self.quotient(&person.grey, RANK).zip(&light, |quotient, light| quotient * light))
+    }
+
+    pub fn relit_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
+        let pairs = self.relit(probe, people.iter()).zip(people);
+        pairs.map(|(relit, person)| uncorrelation(&probe.grey, &relit, &self.shared(probe, person))).collect()
+    }
+
+    pub fn quotient_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
+        let own = self.quotient(&probe.grey, THREE_LIGHTS);
+        let distance = |person: &Frontal| {
+            uncorrelation(&own, &self.quotient(&person.grey, THREE_LIGHTS), &self.shared(probe, person))
+        };
+        people.iter().map(distance).collect()
+    }
+
+    fn shared(&self, a: &Frontal, b: &Frontal) -> Grid {
+        a.weight.zip(&b.weight, f32::min).zip(&self.mask, f32::min)
+    }
+}
+
+pub(super) fn plain_distances(probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
+    let distance =
+        |person: &Frontal| uncorrelation(&probe.grey, &person.grey, &probe.weight.zip(&person.weight, f32::min));
+    people.iter().map(distance).collect()
+}
+
+fn masked(picture: &Grid, mask: &Grid) -> DVector<f32> {
+    picture.zip(mask, |value, mask| value * mask).values.into()
+}
+
+/// One less the weighted correlation coefficient: from 0 to 2.
+fn uncorrelation(a: &Grid, b: &Grid, weights: &Grid) -> f64 {
+    let mut sums = [0.0; 6];
+    for ((&a, &b), &weight) in a.values.iter().zip(&b.values).zip(&weights.values) {
+        let [a, b, weight] = [a, b, weight].map(f64::from);
+        sums.iter_mut().zip([1.0, a, b, a * a, b * b, a * b]).for_each(|(sum, term)| *sum += weight * term);
+    }
+    let [n, a, b, aa, bb, ab] = sums;
+    1.0 - (n * ab - a * b) / ((n * aa - a * a) * (n * bb - b * b)).max(1.0).sqrt()
+}

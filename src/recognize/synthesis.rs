@@ -1,0 +1,160 @@
+//! Steps 2 and 3 of Roy-Chowdhury and Xu, section 5: the distance of each frame from a face synthesised to match it.
+//! Only the distances leave the device.
+
+use bytemuck::Zeroable;
+use glam::{UVec2, Vec3};
+use wgpu::BufferUsages;
+
+use super::frontal::sampled_every;
+use super::grid::Grid;
+use super::{Probe, RecognizeError};
+use crate::Rect;
+use crate::face::Face;
+use crate::gallery::View;
+use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
+use crate::render::mesh::GpuMesh;
+use crate::render::raster::BatchRasteriser;
+use crate::render::view::{self, BATCH};
+use crate::render::{RenderError, Renderer, Scene, albedo_texture, check_face, check_scene};
+
+const IMITATE: Shader = shader!("view" "mesh" "bilinear_model" "srgb" "windows" => "imitate");
+const COMPARE: Shader = shader!("windows" => "compare");
+const SIDE: u32 = Comparer::WINDOW;
+const WINDOWS_PER_ROW: u32 = 8;
+const ATLAS: UVec2 = UVec2::splat(SIDE * WINDOWS_PER_ROW);
+/// The shifts tried are the threads of one workgroup. The one of no shift is the middle of the first 49.
+const SHIFTS: usize = 64;
+const UNSHIFTED: usize = 24;
+/// Along each side of a window.
+const PARTS: u32 = 2;
+const SUMS_PER_FRAME: usize = (PARTS * PARTS) as usize * SHIFTS;
+const _: () = assert!(Probe::MAX_FRAMES <= BATCH && BATCH as u32 <= WINDOWS_PER_ROW * WINDOWS_PER_ROW);
+
+/// How a frame is compared with its synthesis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Difference {
+    /// The squared difference after each cell of 4×4 pixels is brought to unit contrast, with each quarter at its best shift
+    #[default]
+    Local,
+    /// The mean squared difference of the pixels, as in the paper
+    Plain,
+}
+
+impl Difference {
+    /// A frame's distance, from the sums that `shaders/compare.wgsl` makes for each part and shift.
+    fn of(self, sums: &[[f32; 4]]) -> f64 {
+        let parts = sums.chunks(SHIFTS);
+        let pixels: f32 = parts.clone().map(|shifts| shifts[UNSHIFTED][0]).sum();
+        let part = |shifts: &[[f32; 4]]| match self {
+            // Half the mean squared difference of two cells at unit contrast is one less their correlation.
+            Self::Local => shifts[UNSHIFTED][0] - shifts.iter().map(|sums| sums[1]).fold(0.0, f32::max),
+            Self::Plain => shifts[UNSHIFTED][2],
+        };
+        if pixels > 0.0 { (parts.map(part).sum::<f32>() / pixels).max(0.0).into() } else { 1.0 }
+    }
+}
+
+/// Measures frames against synthesised faces.
+pub struct Comparer {
+    gpu: Gpu,
+    rasteriser: BatchRasteriser,
+    imitate: Kernel,
+    compare: Kernel,
+}
+
+impl Comparer {
+    /// The side of the window in which a frame is compared, in pixels.
+    pub const WINDOW: u32 = 64;
+
+    /// Compiles the shaders.
+    pub fn new(gpu: &Gpu) -> Self {
+        let [imitate, compare] = [IMITATE, COMPARE].map(|shader| Kernel::new(gpu, shader, shader.name));
+        Self { gpu: gpu.clone(), rasteriser: BatchRasteriser::new(gpu), imitate, compare }
+    }
+
+    /// The part of a view's picture that is compared: the box of its face.
+    pub fn window(view: &View) -> Rect {
+        let Scene { camera, pose, .. } = view.scene;
+        Rect::around(view.shape.iter().map(|point: &Vec3| camera.project(pose.camera_from_head(point.as_dvec3()))))
+    }
+
+    /// For each face, the distance of each of the first [`Probe::MAX_FRAMES`] frames: from 0 to 1.
+    pub fn distances<'a>(
+        &self,
+        frames: &[View],
+        faces: impl IntoIterator<Item = &'a Face>,
+        difference: Difference,
+    ) -> Result<Vec<Vec<f64>>, RecognizeError> {
+        let gpu = &self.gpu;
+        let (scenes, probe) = self.upload(frames)?;
+        let (uniform, imitations) = (Uniform::new(gpu), Texture::scalar(gpu, ATLAS));
+        let words = gpu.buffer(4 * ATLAS.element_product() as usize, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+        let output = Output::<[f32; 4]>::new(gpu, BATCH * SUMS_PER_FRAME);
+        let compare = self.compare.bind(&[probe.binding(), imitations.binding(), output.binding()]);
+        let measure = |face: &Face| {
+            check_face(face).map_err(RenderError::Face)?;
+            let (mesh, albedo) = (GpuMesh::new(gpu, &face.mesh), albedo_texture(gpu, face));
+            let mut views: Vec<_> = scenes.iter().map(|scene| view::View::new(scene, &mesh.extent)).collect();
+            (0..).zip(&mut views).for_each(|(frame, view)| view.first_word = frame * SIDE * SIDE);
+            let imitate = self.imitate.bind(&[
+                uniform.binding(),
+                mesh.corners.binding(),
+                albedo.binding(),
+                words.as_entire_binding(),
+                imitations.binding(),
+            ]);
+            // A dense scan is drawn a few frames at a time, within the patience of the driver's watchdog.
+            for views in views.chunks(Renderer::MAX_TRIANGLES / face.mesh.triangles.len().max(1)) {
+                let (mut encoder, mut padded) = (gpu.encoder(), <[view::View; BATCH]>::zeroed());
+                padded[..views.len()].copy_from_slice(views);
+                uniform.write(gpu, &padded);
+                encoder.clear_buffer(&words, 0, None);
+                self.rasteriser.draw(&mut encoder, views, &uniform, &mesh.corners, &words);
+                imitate.record_layers(&mut encoder, Kernel::GROUP, views.len() as u32);
+                gpu.submit(encoder);
+            }
+            let mut encoder = gpu.encoder();
+            compare.record_layers(&mut encoder, Kernel::GROUP * PARTS, scenes.len() as u32);
+            let of_frame = |sums: &[[f32; 4]]| difference.of(sums);
+            Ok(output
+                .finish(gpu, encoder, |all| all.chunks(SUMS_PER_FRAME).take(scenes.len()).map(of_frame).collect())?)
+        };
+        faces.into_iter().map(measure).collect()
+    }
+
+    /// Each window's scene, and the windows on the device.
+    fn upload(&self, frames: &[View]) -> Result<(Vec<Scene>, Texture), RenderError> {
+        let (mut scenes, mut atlas) = (Vec::new(), Grid::from_fn(ATLAS, |_| -1.0));
+        for (index, frame) in (0..).zip(frames.iter().take(Probe::MAX_FRAMES)) {
+            let (region, camera) = (Self::window(frame), frame.scene.camera);
+            let scene = Scene { camera: camera.cropped(region, UVec2::splat(SIDE)), ..frame.scene };
+            check_scene(&scene).map_err(RenderError::Scene)?;
+            let (grey, clear) = sampled_every(frame, region.size.min_element() / f64::from(SIDE));
+            let corner = UVec2::new(index % WINDOWS_PER_ROW, index / WINDOWS_PER_ROW) * SIDE;
+            for pixel in (0..SIDE * SIDE).map(|count| UVec2::new(count % SIDE, count / SIDE)) {
+                let source = camera.project(scene.camera.ray(pixel.as_dvec2()));
+                if frame.shows(source) && clear.between(source.as_vec2()) > 0.5 {
+                    let at = corner + pixel;
+                    atlas.values[(at.y * ATLAS.x + at.x) as usize] = grey.between(source.as_vec2()) / 255.0;
+                }
+            }
+            scenes.push(scene);
+        }
+        let texture = Texture::scalar(&self.gpu, ATLAS);
+        texture.write(&self.gpu, ATLAS.x, &atlas.values);
+        Ok((scenes, texture))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::reflect::constant;
+
+    #[test]
+    fn constants_match_wgsl() {
+        assert_eq!([constant(IMITATE, "SIDE"), constant(IMITATE, "WINDOWS_PER_ROW")], [SIDE, WINDOWS_PER_ROW]);
+        assert_eq!(constant(COMPARE, "PARTS"), PARTS);
+        assert_eq!((2 * constant(COMPARE, "REACH") + 1).pow(2) / 2, UNSHIFTED as u32);
+    }
+}

@@ -1,0 +1,36 @@
+//! Turns likenesses into distances that mean the same for any picture quality and gallery size.
+//!
+//! A likeness alone does not tell a stranger: blurred faces all look alike, and dark ones like nobody. So two things
+//! are asked of a match. It must exceed what a stranger would score on this probe. And it must be lopsided: a stranger
+//! fits the probe and its mirror image about equally, but nobody's own face is symmetric.
+
+use super::matcher::Likeness;
+
+/// Two strangers' likeness is about this constant, plus this factor times both their likenesses to the generic face.
+const EXPECTED: [f32; 2] = [0.1, 2.4];
+/// The line does not hold above this, where only drawn faces lie. They share just what the generic face has.
+const CEILING: f32 = 0.5;
+/// That guess counts as this many enrolled people, whose scores correct it.
+const GUESS_WEIGHT: f32 = 1.0;
+/// The evidence at which the distance is ½, in a gallery of one.
+const EVEN: f32 = 0.125;
+/// The best of many strangers has this much more evidence each time that the gallery grows by a factor of e.
+const CROWDING: f32 = 0.008;
+/// The evidence that changes the odds of the distance by a factor of e.
+const SPREAD: f32 = 0.1;
+
+/// Each person's distance, from 0 to 1. `typicality` is the probe's likeness to the generic face, and each person's
+/// is given beside their likeness to the probe.
+pub(super) fn distances(typicality: f32, people: &[(Likeness, f32)]) -> Vec<f64> {
+    let excess = |(likeness, typical): &(Likeness, f32)| {
+        let shared = typicality * typical;
+        likeness.direct.max(likeness.mirrored) - (EXPECTED[0] + EXPECTED[1] * shared).min(CEILING.max(shared))
+    };
+    let (total, count) = (people.iter().map(excess).sum::<f32>(), people.len() as f32);
+    let distance = |person: &(Likeness, f32)| {
+        let others = (total - excess(person)) / (count - 1.0 + GUESS_WEIGHT);
+        let evidence = excess(person) - others + (person.0.direct - person.0.mirrored).abs();
+        f64::from(1.0 + ((evidence - EVEN - CROWDING * count.ln()) / SPREAD).exp()).recip()
+    };
+    people.iter().map(distance).collect()
+}
