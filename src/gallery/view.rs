@@ -52,9 +52,13 @@ impl View {
 
 pub(super) fn quality(face: &TrackedFace) -> f64 {
     let sharp = (face.bounds.size.y / SHARP).min(1.0);
-    // A dark frame is mostly noise.
-    let exposed = (face.light.peak_irradiance() / 0.2).min(1.0);
+    let exposed = exposure(&face.light);
     (face.confidence.powi(2) * (1.0 - face.occlusion).powi(4) * frontality(&face.pose) * sharp * exposed).max(1e-6)
+}
+
+/// Below 1 for a dark frame, which is mostly noise.
+pub(crate) fn exposure(light: &Light) -> f64 {
+    (light.peak_irradiance() / 0.2).min(1.0)
 }
 
 /// 1 for a face that looks at the camera, and 0 for a profile.

@@ -11,9 +11,13 @@ const BLACK: f32 = 4.0;
 /// The blurs, in pixels of the grid, between which slopes are kept. Finer ones are noise, and coarser ones shading.
 const BAND: [f32; 2] = [0.7, 1.4];
 /// The blur over which contrast is evened out, in pixels. A shadow's edge then counts no more than a pore.
-const NEIGHBOURHOOD: f32 = 1.5;
+const NEIGHBOURHOOD: f32 = 1.0;
 /// Skin with under this share of the face's median energy is flat or clipped, and is not amplified in full.
 const FLAT: f32 = 0.1;
+/// In a mean of frames, the features that all faces share outlast the marks of one. So its contrast is evened out
+/// again, over this blur and down to this energy.
+const MEAN_NEIGHBOURHOOD: f32 = 2.0;
+const FAINT: f32 = 0.05;
 /// A frame counts by this power of its agreement with the mean of all.
 const CONFORMITY: i32 = 3;
 
@@ -32,7 +36,8 @@ impl Detail {
         // A frame that is dark, blurred or badly registered disagrees with the rest.
         let first = Self::mean(&frames);
         frames.iter_mut().for_each(|frame| frame.quality *= frame.agreement(&first).powi(CONFORMITY));
-        Self::mean(&frames)
+        let Self(mean) = Self::mean(&frames);
+        Self(evened(mean, MEAN_NEIGHBOURHOOD, |_| FAINT))
     }
 
     fn mean(frames: &[Frame]) -> Self {
@@ -87,10 +92,18 @@ fn slopes(Frontal { grey, weight }: &Frontal) -> [Grid; 2] {
     let [fine, coarse] = BAND.map(|sigma| log.blurred(sigma).zip(&seen.blurred(sigma), |sum, n| sum / n.max(1e-6)));
     let band = fine.zip(&coarse, |fine, coarse| fine - coarse);
     let slopes = [UVec2::X, UVec2::Y].map(|step| band.slope(step).zip(&seen, |slope, seen| slope * seen));
-    let energy = slopes[0].zip(&slopes[1], |x, y| x * x + y * y).blurred(NEIGHBOURHOOD);
-    let mut energies: Vec<_> =
-        energy.values.iter().zip(&seen.values).filter(|(_, s)| **s > 0.0).map(|(e, _)| *e).collect();
-    let middle = energies.len() / 2;
-    let median = if middle == 0 { 0.0 } else { *energies.select_nth_unstable_by(middle, f32::total_cmp).1 };
-    slopes.map(|slope| slope.zip(&energy, |slope, energy| slope / (energy + FLAT * median + 1e-7).sqrt()))
+    evened(slopes, NEIGHBOURHOOD, |energy| {
+        let mut energies: Vec<_> =
+            energy.values.iter().zip(&seen.values).filter(|(_, s)| **s > 0.0).map(|(e, _)| *e).collect();
+        let middle = energies.len() / 2;
+        let median = if middle == 0 { 0.0 } else { *energies.select_nth_unstable_by(middle, f32::total_cmp).1 };
+        FLAT * median + 1e-7
+    })
+}
+
+/// Slopes over the root of their energy within `sigma` pixels. Energy below its `floor` is not amplified in full.
+fn evened(slopes: [Grid; 2], sigma: f32, floor: impl FnOnce(&Grid) -> f32) -> [Grid; 2] {
+    let energy = slopes[0].zip(&slopes[1], |x, y| x * x + y * y).blurred(sigma);
+    let floor = floor(&energy);
+    slopes.map(|slope| slope.zip(&energy, |slope, energy| slope / (energy + floor).sqrt()))
 }

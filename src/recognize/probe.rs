@@ -170,7 +170,8 @@ fn landmarked(
     }))
 }
 
-/// The view of the highest quality.
+/// The first of the views that are best in quality and exposure.
 pub(super) fn best(views: &[View]) -> Option<&View> {
-    views.iter().reduce(|best, view| if view.quality > best.quality { view } else { best })
+    let merit = |view: &View| view.quality * view::exposure(&view.scene.light);
+    views.iter().reduce(|best, view| if merit(view) > merit(best) { view } else { best })
 }

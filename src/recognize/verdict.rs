@@ -7,13 +7,15 @@
 use super::matcher::Likeness;
 
 /// Two strangers' likeness is about this constant, plus this factor times both their likenesses to the generic face.
-const EXPECTED: [f32; 2] = [0.1, 2.4];
+const EXPECTED: [f32; 2] = [0.12, 2.2];
 /// The line does not hold above this, where only drawn faces lie. They share just what the generic face has.
 const CEILING: f32 = 0.5;
 /// That guess counts as this many enrolled people, whose scores correct it.
-const GUESS_WEIGHT: f32 = 1.0;
+const GUESS_WEIGHT: f32 = 0.6;
+/// What the gap to the mirror image counts, against 1 for the excess. Among strangers it varies less.
+const ASYMMETRY: f32 = 1.25;
 /// The evidence at which the distance is ½, in a gallery of one.
-const EVEN: f32 = 0.125;
+const EVEN: f32 = 0.11;
 /// The best of many strangers has this much more evidence each time that the gallery grows by a factor of e.
 const CROWDING: f32 = 0.008;
 /// The evidence that changes the odds of the distance by a factor of e.
@@ -29,7 +31,7 @@ pub(super) fn distances(typicality: f32, people: &[(Likeness, f32)]) -> Vec<f64>
     let (total, count) = (people.iter().map(excess).sum::<f32>(), people.len() as f32);
     let distance = |person: &(Likeness, f32)| {
         let others = (total - excess(person)) / (count - 1.0 + GUESS_WEIGHT);
-        let evidence = excess(person) - others + (person.0.direct - person.0.mirrored).abs();
+        let evidence = excess(person) - others + ASYMMETRY * (person.0.direct - person.0.mirrored).abs();
         f64::from(1.0 + ((evidence - EVEN - CROWDING * count.ln()) / SPREAD).exp()).recip()
     };
     people.iter().map(distance).collect()

@@ -36,7 +36,7 @@ impl Display for CmcPlot {
         let size = [MARGIN + width + KEY_WIDTH, top + height.max(KEY_LINE * self.curves.len() as f64) + 50.0];
         page::begin(f, size, &self.title, "The probes whose person is within each rank, in per cent.")?;
         let shares = || self.curves.iter().map(|(.., shares)| shares);
-        let ranks = Axis::over(shares().flat_map(|shares| [1.0, shares.len() as f64]).chain([7.0]), 6.0, width);
+        let ranks = Axis::over(shares().flat_map(|shares| [0.0, shares.len() as f64]), 6.0, width);
         let rates = Axis::over(shares().flatten().map(|share| 100.0 * share).chain([90.0, 100.0]), 10.0, height);
         let rates = rates.widened_to_ticks();
         writeln!(f, r#"<g transform="translate({MARGIN} {top})">"#)?;

@@ -27,13 +27,14 @@ fn assert_default(name: &str, options: &[&str], least: &[(&str, f64)]) {
     let mut scorer = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
     scorer.args([shared("bench/score_identify.py"), manifest(name)]).args([PROGRAM, "--json"]).args(options);
     let rates: HashMap<String, f64> = serde_json::from_str(&output_of(&mut scorer)).unwrap();
+    println!("{name}: {rates:?}");
     assert!(least.iter().all(|&(group, limit)| rates[group] >= limit), "{rates:?}");
     assert!(rates["named"] >= 0.85 && rates["strangers"] <= 0.05, "{rates:?}");
 }
 
 /// The lines of `evaluate --json`.
-fn evaluated(name: &str, options: &[&str]) -> Vec<Value> {
-    let text = output_of(Command::new(PROGRAM).arg("evaluate").arg(manifest(name)).arg("--json").args(options));
+fn evaluated(manifest: &Path, options: &[&str]) -> Vec<Value> {
+    let text = output_of(Command::new(PROGRAM).arg("evaluate").arg(manifest).arg("--json").args(options));
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -69,7 +70,8 @@ fn default_on_real_video() {
 #[ignore = "needs ../shared"]
 fn relighting_matches_its_paper() {
     let bootstrap = shared("data/yale_b/yaleB01");
-    let trials = evaluated("wang", &["--aligned", "--method", "relight", "--bootstrap", bootstrap.to_str().unwrap()]);
+    let trials =
+        evaluated(&manifest("wang"), &["--aligned", "--method", "relight", "--bootstrap", bootstrap.to_str().unwrap()]);
     let groups = &trials[0]["groups"];
     assert!(share(&groups["set1"]) == 1.0 && share(&groups["set2"]) >= 0.838, "{groups}");
 }
@@ -77,7 +79,18 @@ fn relighting_matches_its_paper() {
 #[test]
 #[ignore = "needs ../shared and the networks"]
 fn synthesis_matches_its_paper() {
-    let trials = evaluated("rendered", &["--method", "synthesis"]);
+    let trials = evaluated(&manifest("rendered"), &["--method", "synthesis"]);
     let [video, frame] = [0, 1].map(|part| share(&trials[part]["rank_1"]));
     assert!(video >= 0.9 && video >= frame, "{trials:?}");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_gallery_of_one_turns_strangers_away() {
+    let (text, folder) = (std::fs::read_to_string(manifest("wang")).unwrap(), tempfile::TempDir::new().unwrap());
+    let rows = text.lines().filter(|row| !row.starts_with("gallery") || row.contains("yaleB05"));
+    let rows: Vec<_> = rows.map(|row| row.replace("yale_b", shared("data/yale_b").to_str().unwrap())).collect();
+    std::fs::write(folder.path().join("one.csv"), rows.join("\n")).unwrap();
+    let trial = &evaluated(&folder.path().join("one.csv"), &["--aligned"])[0];
+    assert!(share(&trial["named"]) >= 0.85 && share(&trial["strangers"]) <= 0.05, "{trial}");
 }
