@@ -136,11 +136,7 @@ impl Recognizer {
     /// Each person's picture in the light of the probe, in the order of [`Self::names`]. None if it shows no face.
     pub fn relit(&self, probe: &Probe) -> Result<Vec<GrayImage>, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Vec::new()) };
-        Ok(self
-            .relighter()?
-            .relit(&self.chart.frontal(best), self.frontals.iter())
-            .map(|relit| relit.picture())
-            .collect())
+        Ok(self.relighter()?.relit_pictures(&self.chart.frontal(best), &self.frontals))
     }
 
     /// The probe's best frame beside the first few of a ranking, synthesised to match it. None if it shows no face.

@@ -1,5 +1,9 @@
-//! Section 3 of Wang and Wang, and the baselines of their section 4. Pictures are gamma-encoded, as theirs are.
+//! Section 3 of Wang and Wang, and the baselines of their section 4.
+//!
+//! They work on the square roots of the grey levels. A product of albedo and shading stays a product, and the lit
+//! side of a face no longer drowns out the rest.
 
+use image::GrayImage;
 use nalgebra::{DMatrix, DVector};
 
 use super::frontal::{Frontal, SIZE};
@@ -11,6 +15,8 @@ const RANK: usize = 20;
 const THREE_LIGHTS: usize = 3;
 /// A divisor is held above this share of its mean, since the fit is near or below zero in shadow.
 const DIVISOR_FLOOR: f32 = 0.1;
+/// Added to the normal equations, whose diagonal is at most 1, for pictures that show little of the face.
+const RIDGE: f32 = 1e-4;
 
 /// The span of a bootstrap set.
 pub(super) struct Relighter {
@@ -24,7 +30,7 @@ impl Relighter {
     pub fn new(set: &[Frontal]) -> Self {
         let shown = |at| set.iter().filter(|picture| picture.weight.at(at) > 0.0).count();
         let mask = Grid::from_fn(SIZE, |at| f32::from(2 * shown(at) > set.len()));
-        let columns: Vec<_> = set.iter().map(|picture| masked(&picture.grey, &mask).cast::<f64>()).collect();
+        let columns: Vec<_> = set.iter().map(|picture| masked(&roots(picture), &mask).cast::<f64>()).collect();
         let b = DMatrix::from_columns(&columns);
         // B = U·S·Vᵀ, so BᵀB = V·S²·Vᵀ, which is small, and U = B·V·S⁻¹.
         let small = (b.transpose() * &b).svd(true, false);
@@ -34,36 +40,42 @@ impl Relighter {
         Self { basis: basis.cast(), mask }
     }
 
-    /// Equation 6: B·x, the bootstrap face in the picture's light, for the illumination factor x.
-    fn imitation(&self, picture: &Grid, rank: usize) -> Grid {
+    /// Equation 6: B·x, the bootstrap face in the picture's light. The illumination factor x fits the pixels seen.
+    fn imitation(&self, picture: &Frontal, rank: usize) -> Grid {
         let basis = self.basis.columns(0, rank.min(self.basis.ncols()));
-        let fit = basis * basis.tr_mul(&masked(picture, &self.mask));
+        let (mut seen, weights) = (basis.into_owned(), masked(&picture.weight, &self.mask));
+        seen.column_iter_mut().for_each(|mut column| column.component_mul_assign(&weights));
+        let normal = seen.tr_mul(&basis) + DMatrix::identity(basis.ncols(), basis.ncols()) * RIDGE;
+        let factor = normal.lu().solve(&seen.tr_mul(&masked(&roots(picture), &self.mask)));
+        let fit = basis * factor.unwrap_or_else(|| DVector::zeros(basis.ncols()));
         Grid { size: SIZE, values: fit.iter().map(|value| value.max(0.0)).collect() }
     }
 
     /// Equation 7.
-    fn quotient(&self, picture: &Grid, rank: usize) -> Grid {
+    fn quotient(&self, picture: &Frontal, rank: usize) -> Grid {
         let imitation = self.imitation(picture, rank);
         let mean = imitation.values.iter().sum::<f32>() / self.mask.values.iter().sum::<f32>().max(1.0);
-        picture.zip(&imitation, |value, divisor| value / divisor.max(DIVISOR_FLOOR * mean + 1e-6))
+        roots(picture).zip(&imitation, |value, divisor| value / divisor.max(DIVISOR_FLOOR * mean + 1e-6))
     }
 
     /// Equation 8: each of `people` in the light of `probe`.
-    pub fn relit<'a>(&self, probe: &Frontal, people: impl Iterator<Item = &'a Frontal>) -> impl Iterator<Item = Grid> {
-        let light = self.imitation(&probe.grey, RANK);
-        people.map(move |person| self.quotient(&person.grey, RANK).zip(&light, |quotient, light| quotient * light))
+    fn relit(&self, probe: &Frontal, people: &[Frontal]) -> impl Iterator<Item = Grid> {
+        let light = self.imitation(probe, RANK);
+        people.iter().map(move |person| self.quotient(person, RANK).zip(&light, |quotient, light| quotient * light))
+    }
+
+    pub fn relit_pictures(&self, probe: &Frontal, people: &[Frontal]) -> Vec<GrayImage> {
+        self.relit(probe, people).map(|relit| relit.map(|root| root * root).picture()).collect()
     }
 
     pub fn relit_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
-        let pairs = self.relit(probe, people.iter()).zip(people);
-        pairs.map(|(relit, person)| uncorrelation(&probe.grey, &relit, &self.shared(probe, person))).collect()
+        let (own, pairs) = (roots(probe), self.relit(probe, people).zip(people));
+        pairs.map(|(relit, person)| uncorrelation(&own, &relit, &self.shared(probe, person))).collect()
     }
 
     pub fn quotient_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
-        let own = self.quotient(&probe.grey, THREE_LIGHTS);
-        let distance = |person: &Frontal| {
-            uncorrelation(&own, &self.quotient(&person.grey, THREE_LIGHTS), &self.shared(probe, person))
-        };
+        let own = self.quotient(probe, THREE_LIGHTS);
+        let distance = |person| uncorrelation(&own, &self.quotient(person, THREE_LIGHTS), &self.shared(probe, person));
         people.iter().map(distance).collect()
     }
 
@@ -74,8 +86,12 @@ impl Relighter {
 
 pub(super) fn plain_distances(probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
     let distance =
-        |person: &Frontal| uncorrelation(&probe.grey, &person.grey, &probe.weight.zip(&person.weight, f32::min));
+        |person: &Frontal| uncorrelation(&roots(probe), &roots(person), &probe.weight.zip(&person.weight, f32::min));
     people.iter().map(distance).collect()
+}
+
+fn roots(picture: &Frontal) -> Grid {
+    picture.grey.map(f32::sqrt)
 }
 
 fn masked(picture: &Grid, mask: &Grid) -> DVector<f32> {
