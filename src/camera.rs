@@ -2,6 +2,8 @@
 
 use glam::{DVec2, DVec3, UVec2};
 
+use crate::{Calibration, Distortion};
+
 /// A pinhole camera for the upright picture with square pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
@@ -48,6 +50,8 @@ pub enum Lens {
     Focal(f64),
     /// The field of view across the picture's longer side, in degrees.
     FieldOfView(f64),
+    /// Measured intrinsics.
+    Calibrated(Calibration),
 }
 
 impl Lens {
@@ -59,8 +63,23 @@ impl Lens {
         let focal = match *self {
             Self::Focal(pixels) => pixels,
             Self::FieldOfView(degrees) => f64::from(size.max_element()) / 2.0 / (degrees.to_radians() / 2.0).tan(),
+            Self::Calibrated(calibration) => return calibration.camera(size),
         };
         Camera::centred(size, focal)
+    }
+
+    /// How it departs from that camera.
+    pub fn distortion(&self) -> Distortion {
+        if let Self::Calibrated(calibration) = self { calibration.distortion } else { Distortion::None }
+    }
+
+    pub(crate) fn is_possible(&self) -> bool {
+        let below = |most: f64, value: f64| value > 0.0 && value < most;
+        match *self {
+            Self::Focal(pixels) => below(1e6, pixels),
+            Self::FieldOfView(degrees) => below(180.0, degrees),
+            Self::Calibrated(Calibration { focal, .. }) => below(1e6, focal.x) && below(1e6, focal.y),
+        }
     }
 }
 

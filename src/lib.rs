@@ -1,5 +1,6 @@
 //! Tracks a face's 3D pose and its lighting through video, with compute shaders.
 
+mod calibration;
 mod camera;
 pub mod face;
 pub mod gallery;
@@ -20,6 +21,7 @@ mod text;
 pub mod track;
 pub mod video;
 
+pub use calibration::{Calibration, CalibrationError, Distortion};
 pub use camera::{Camera, Lens, Rect};
 pub use glam;
 pub use light::Light;

@@ -150,6 +150,16 @@ impl<'a> Picture<'a> {
         })
     }
 
+    /// The same kind of picture with each plane replaced. `replace` gets a plane, its size and its bytes a pixel.
+    pub(crate) fn with_planes(&self, mut replace: impl FnMut(Plane<'a>, UVec2, usize) -> Plane<'a>) -> Self {
+        let first = replace(self.first, self.size, if let Layout::Rgb = self.layout { 3 } else { 1 });
+        let mut layout = self.layout;
+        if let Layout::Yuv420 { chroma, .. } = &mut layout {
+            *chroma = chroma.map(|plane| replace(plane, (self.size + 1) / 2, 1));
+        }
+        Self { size: self.size, first, layout }
+    }
+
     /// The luma codes of black and white.
     pub(crate) fn luma_range(&self) -> (f32, f32) {
         match self.layout {

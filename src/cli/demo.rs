@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
         plot.add(timestamp, face.as_ref());
         plot.add_truth(timestamp, &scene.pose, &scene.light, light_direction);
         if let Some(overlay) = &mut overlay {
-            overlay.add(large, timestamp, face.as_ref(), &tracker)?;
+            overlay.add(large, timestamp, &tracker)?;
         }
         if interrupt::requested() {
             break;

@@ -22,6 +22,11 @@ pub fn catch() -> Result<()> {
     ctrlc::set_handler(handler).context("cannot catch Ctrl-C")
 }
 
+/// Stops as the first Ctrl-C does.
+pub fn request() {
+    REQUESTED_AT.get_or_init(Instant::now);
+}
+
 pub fn requested() -> bool {
     REQUESTED_AT.get().is_some()
 }

@@ -29,8 +29,8 @@ use ninelight::gpu::{Gpu, GpuError};
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 enum Command {
-    /// Write the pose and light of the face in every frame of a video
-    Track(track::Options),
+    /// Write the pose and light of the face in every frame of a video or a camera
+    Track(Box<track::Options>),
     /// Build a person's 3D face from photographs, video or a textured scan, and keep it in a gallery
     Enroll(enroll::Options),
     /// List the people in a gallery
@@ -49,6 +49,8 @@ enum Command {
     Light(light::Options),
     /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
     Demo(demo::Options),
+    /// List the cameras that are attached
+    Cameras(track::source::Driver),
     /// List the adapters that can run the shaders, the default first
     Adapters,
 }
@@ -85,6 +87,7 @@ pub fn run() -> ExitCode {
         Command::Evaluate(options) => evaluate::run(&options),
         Command::Light(options) => light::run(&options),
         Command::Demo(options) => demo::run(&options),
+        Command::Cameras(driver) => track::source::list_cameras(&driver),
         Command::Adapters => list_adapters(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ninelight::PendingFile;
 use ninelight::report::{Plot, RowFormat, RowWriter};
-use ninelight::track::{TrackedFace, Tracker};
+use ninelight::track::Tracker;
 use ninelight::video::Frame;
 
 use super::overlay_video::OverlayVideo;
@@ -84,22 +84,23 @@ impl<'a> Outputs<'a> {
         !matches!(self, Self { rows: Rows::Unwanted, overlay: None, plot: None })
     }
 
-    pub fn add(&mut self, frame: &Frame, face: Option<&TrackedFace>, tracker: &Tracker) -> Result<()> {
+    pub fn add(&mut self, frame: &Frame, tracker: &Tracker) -> Result<()> {
+        let faces = tracker.faces();
         match &mut self.rows {
             Rows::File(rows, path) => {
-                rows.write(frame.number, frame.timestamp, face).with_context(|| cannot_write(path))?
+                rows.write_frame(frame.number, frame.timestamp, faces).with_context(|| cannot_write(path))?
             }
-            Rows::Printed(rows) => match rows.write(frame.number, frame.timestamp, face) {
+            Rows::Printed(rows) => match rows.write_frame(frame.number, frame.timestamp, faces) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.rows = Rows::Unwanted,
                 written => written.context("cannot write to standard output")?,
             },
             Rows::Unwanted => {}
         }
         if let Some((video, _)) = &mut self.overlay {
-            video.add(frame.picture().to_rgb(), frame.timestamp, face, tracker)?;
+            video.add(frame.picture().to_rgb(), frame.timestamp, tracker)?;
         }
         if let Some((plot, ..)) = &mut self.plot {
-            plot.add(frame.timestamp, face);
+            plot.add(frame.timestamp, faces.first());
         }
         Ok(())
     }

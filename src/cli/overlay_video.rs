@@ -4,8 +4,8 @@ use std::path::Path;
 
 use image::RgbImage;
 use ninelight::PendingFile;
-use ninelight::report::{Annotation, draw_overlay};
-use ninelight::track::{TrackedFace, Tracker};
+use ninelight::report::draw_overlay;
+use ninelight::track::Tracker;
 use ninelight::video::VideoError;
 #[cfg(feature = "ffmpeg")]
 use ninelight::video::VideoWriter;
@@ -17,17 +17,9 @@ impl OverlayVideo {
         VideoWriter::create(path, frame_rate).map(Self)
     }
 
-    /// Adds the frame that `tracker` saw last, in which it found `face`.
-    pub fn add(
-        &mut self,
-        mut image: RgbImage,
-        timestamp: f64,
-        face: Option<&TrackedFace>,
-        tracker: &Tracker,
-    ) -> Result<(), VideoError> {
-        if let (Some(face), Some(camera), Some(mesh)) = (face, tracker.camera(), tracker.mesh()) {
-            draw_overlay(&mut image, &Annotation { camera, face, mesh, covered: &tracker.covered() });
-        }
+    /// Adds the frame that `tracker` saw last.
+    pub fn add(&mut self, mut image: RgbImage, timestamp: f64, tracker: &Tracker) -> Result<(), VideoError> {
+        draw_overlay(&mut image, &tracker.annotations());
         self.0.write(image, timestamp)
     }
 

@@ -9,10 +9,9 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser as Within;
 use glam::UVec2;
+use ninelight::Camera;
 use ninelight::gallery::Gallery;
-use ninelight::render::Renderer;
 use ninelight::synth::{Format, Job, Layer, Progress, Script, Shard, Style, TrackFile};
-use ninelight::{Camera, Picture};
 
 use super::gallery::{counted, report_unreadable};
 use super::values::{colour, number_within};
@@ -38,7 +37,7 @@ pub struct Options {
     #[command(flatten)]
     light: light::Options,
     /// The frames' width and height
-    #[arg(long, value_name = "WxH", default_value = "256x256", value_parser = size)]
+    #[arg(long, value_name = "WxH", default_value = "256x256", value_parser = super::values::size)]
     size: UVec2,
     /// The focal length, with the principal point at the centre [default: a camera that shows the whole motion]
     #[arg(long, value_name = "PX", value_parser = |text: &str| number_within(text, 1.0, 1e6))]
@@ -136,13 +135,4 @@ pub fn run(options: &Options) -> Result<()> {
 fn sweep(text: &str) -> Result<[f64; 2], String> {
     let (from, to) = text.split_once(':').unwrap_or((text, text));
     Ok([number_within(from, -360.0, 360.0)?, number_within(to, -360.0, 360.0)?])
-}
-
-fn size(text: &str) -> Result<UVec2, String> {
-    let (side, pixels) = (Picture::MAX_SIDE, Renderer::MAX_PIXELS);
-    let length = |text: &str| text.trim().parse().ok().filter(|length| (1..=side).contains(length));
-    let size =
-        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some(UVec2::new(length(width)?, length(height)?)));
-    size.filter(|size| u64::from(size.element_product()) <= pixels)
-        .ok_or_else(|| format!("expected a size such as 640x480, of up to {side} a side and {pixels} pixels"))
 }

@@ -1,6 +1,8 @@
 //! Options and kinds of value that several commands take.
 
-use ninelight::Lens;
+use ninelight::glam::UVec2;
+use ninelight::render::Renderer;
+use ninelight::{Lens, Picture};
 
 #[derive(clap::Args)]
 pub struct LensOptions {
@@ -30,4 +32,13 @@ pub fn colour(text: &str) -> Result<[u8; 3], String> {
     let value = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 6);
     let [_, colour @ ..] = value.ok_or("expected a colour such as ffd8b0")?.to_be_bytes();
     Ok(colour)
+}
+
+pub fn size(text: &str) -> Result<UVec2, String> {
+    let (side, pixels) = (Picture::MAX_SIDE, Renderer::MAX_PIXELS);
+    let length = |text: &str| text.trim().parse().ok().filter(|length| (1..=side).contains(length));
+    let size =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some(UVec2::new(length(width)?, length(height)?)));
+    size.filter(|size| u64::from(size.element_product()) <= pixels)
+        .ok_or_else(|| format!("expected a size such as 640x480, of up to {side} a side and {pixels} pixels"))
 }

@@ -5,7 +5,7 @@ use image::{Rgba, RgbaImage};
 
 use crate::face::anatomy::LANDMARKS;
 use crate::render::Scene;
-use crate::track::{TrackedFace, Tracker};
+use crate::track::{Annotation, TrackedFace, Tracker};
 use crate::{Camera, Light, Picture, Pose, Rect, srgb};
 
 /// A view's longest side, in pixels.
@@ -34,14 +34,24 @@ pub struct View {
 impl View {
     /// The `face` that `tracker` has just found in `picture`.
     pub fn tracked(tracker: &Tracker, face: &TrackedFace, picture: &Picture) -> Option<Self> {
-        let (camera, mesh) = tracker.camera().zip(tracker.mesh())?;
+        let annotation = tracker.annotations().into_iter().find(|annotation| annotation.face.id == face.id)?;
+        Some(Self::annotated(&annotation, picture))
+    }
+
+    /// One of the faces in `picture`. A lens's distortion is taken as a shift of the whole face.
+    pub fn annotated(
+        &Annotation { mut camera, distortion, face, mesh, covered }: &Annotation,
+        picture: &Picture,
+    ) -> Self {
+        let middle = camera.project(face.pose.translation);
+        camera.centre += distortion.apply(&camera, middle) - middle;
         let (region, size) = framing(&camera, face.bounds);
-        Some(Self {
-            picture: cut_out(picture, region, size, &tracker.covered()),
+        Self {
+            picture: cut_out(picture, region, size, covered),
             scene: Scene { camera: camera.cropped(region, size), pose: face.pose, light: face.light },
             shape: mesh.positions[..LANDMARKS].into(),
             quality: quality(face),
-        })
+        }
     }
 
     /// Whether a place lies within the picture.

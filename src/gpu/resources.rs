@@ -80,10 +80,16 @@ impl<T: Pod> Output<T> {
 
     /// Starts the recorded work and the readback of the first `length` elements, without waiting.
     pub fn start(&self, gpu: &Gpu, mut encoder: wgpu::CommandEncoder, length: usize) -> Readback {
+        let readback = self.request(&mut encoder, length);
+        Readback { submission: gpu.submit(encoder), ..readback }
+    }
+
+    /// Records the readback of the first `length` elements. The caller submits it before it is collected.
+    pub fn request(&self, encoder: &mut wgpu::CommandEncoder, length: usize) -> Readback {
         encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, (length * size_of::<T>()) as u64);
         let (mapped, on_mapped) = std::sync::mpsc::sync_channel(1);
         encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| _ = mapped.send(result));
-        Readback { submission: gpu.submit(encoder), on_mapped }
+        Readback { submission: None, on_mapped }
     }
 
     /// Waits for what [`Self::start`] began, and shows the array to `read`.

@@ -68,7 +68,7 @@ impl FaceFinder {
         self.detect_in_views(picture, &[view])
     }
 
-    fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Result<Vec<Detection>, RegisterError> {
+    pub(super) fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Result<Vec<Detection>, RegisterError> {
         let mut guesses = Vec::new();
         for &view in views {
             let mut planes = Crop::new(picture, view, detect::SAMPLES).planes(Border::Black);

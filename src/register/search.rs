@@ -2,7 +2,7 @@
 
 use glam::{DVec2, UVec2};
 
-use super::{FaceFinder, Landmarks, Region, RegisterError, tiles};
+use super::{Detection, FaceFinder, Landmarks, Region, RegisterError, tiles};
 use crate::Picture;
 
 /// Samples across a view's signature. The smallest face that the detector finds in it covers about seven.
@@ -39,6 +39,15 @@ impl Search {
             return finder.find(picture);
         }
         finder.find_in_views(picture, &self.due(picture))
+    }
+
+    /// All that may be faces in the views that are due, largest first. The first call searches them all.
+    pub fn candidates(&mut self, finder: &FaceFinder, picture: &Picture) -> Result<Vec<Detection>, RegisterError> {
+        if self.size != picture.size() {
+            self.start(picture);
+            return finder.detect(picture, super::Effort::Thorough);
+        }
+        finder.detect_in_views(picture, &self.due(picture))
     }
 
     fn start(&mut self, picture: &Picture) {

@@ -120,6 +120,13 @@ impl Renderer {
         Ok(())
     }
 
+    /// Replaces the face, and keeps the compiled shaders.
+    pub(crate) fn replace(&mut self, face: &Face) -> Result<(), RenderError> {
+        check_face(face).map_err(RenderError::Face)?;
+        self.albedo = albedo_texture(&self.gpu, face);
+        self.reshape(&face.mesh)
+    }
+
     /// The mean of the vertices, in head axes: the point that [`Jacobian::b`] turns the head about.
     pub fn centroid(&self) -> glam::DVec3 {
         self.mesh.extent.centroid

@@ -1,7 +1,10 @@
-//! Results for people and programs: rows, plots and an overlay.
+//! Results for people and programs: rows, plots, an overlay, close-ups and datagrams.
 
 mod cmc;
 mod curves;
+mod inspector;
+mod one_euro;
+mod opentrack;
 mod overlay;
 pub(crate) mod page;
 mod plot;
@@ -10,6 +13,9 @@ mod rows;
 mod tests;
 
 pub use cmc::CmcPlot;
-pub use overlay::{Annotation, draw_overlay};
+pub use inspector::{Inspection, Inspector};
+pub use one_euro::OneEuro;
+pub use opentrack::OpenTrack;
+pub use overlay::draw_overlay;
 pub use plot::Plot;
 pub use rows::{RowFormat, RowWriter};

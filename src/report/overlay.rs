@@ -5,8 +5,8 @@ use image::RgbImage;
 use tiny_skia::{FillRule, IntSize, LineCap, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform};
 
 use crate::face::Mesh;
-use crate::track::TrackedFace;
-use crate::{Camera, Light, Rect, srgb};
+use crate::track::{Annotation, TrackedFace};
+use crate::{Camera, Distortion, Light, Rect, srgb};
 
 /// The length of the head's axes, in millimetres.
 const AXIS_LENGTH: f64 = 55.0;
@@ -18,33 +18,22 @@ const COVERED_COLOUR: [u8; 3] = [255, 60, 160];
 /// A light grey, brighter than skin but seldom clipped.
 const SPHERE_ALBEDO: f64 = 0.7;
 
-/// What is known about the face in a frame.
-#[derive(Clone, Copy, Debug)]
-pub struct Annotation<'a> {
-    /// The camera that the face was tracked with.
-    pub camera: Camera,
-    /// Its pose and light.
-    pub face: &'a TrackedFace,
-    /// Its shape.
-    pub mesh: &'a Mesh,
-    /// The parts of the picture where it is covered.
-    pub covered: &'a [Rect],
-}
-
-/// Draws on a frame, which may be a scaled copy of the one that was tracked.
-pub fn draw_overlay(image: &mut RgbImage, annotation: &Annotation) {
+/// Draws on a frame, which may be a scaled copy of the one that was tracked. The sphere is in the first face's light.
+pub fn draw_overlay(image: &mut RgbImage, annotations: &[Annotation]) {
+    let Some(&Annotation { camera, distortion, face: first, .. }) = annotations.first() else { return };
     let rgba = image.pixels().flat_map(|&image::Rgb([red, green, blue])| [red, green, blue, 255]).collect();
     let Some(pixmap) = IntSize::from_wh(image.width(), image.height()).and_then(|size| Pixmap::from_vec(rgba, size))
     else {
         return;
     };
-    let Annotation { camera, face, mesh, covered } = *annotation;
     let zoom = DVec2::new(image.width().into(), image.height().into()) / camera.size.as_dvec2();
-    let mut canvas = Canvas { pixmap, camera, zoom };
-    canvas.tint(covered);
-    canvas.mesh(mesh, face);
-    canvas.axes(face);
-    canvas.sphere(&face.light);
+    let mut canvas = Canvas { pixmap, camera, distortion, zoom };
+    for Annotation { face, mesh, covered, .. } in annotations {
+        canvas.tint(covered);
+        canvas.mesh(mesh, face);
+        canvas.axes(face);
+    }
+    canvas.sphere(&first.light);
     for (pixel, drawn) in image.pixels_mut().zip(canvas.pixmap.pixels()) {
         pixel.0 = [drawn.red(), drawn.green(), drawn.blue()];
     }
@@ -53,6 +42,7 @@ pub fn draw_overlay(image: &mut RgbImage, annotation: &Annotation) {
 struct Canvas {
     pixmap: Pixmap,
     camera: Camera,
+    distortion: Distortion,
     /// The canvas's pixels for each of the camera's.
     zoom: DVec2,
 }
@@ -60,7 +50,7 @@ struct Canvas {
 impl Canvas {
     /// The canvas has its pixels' corners at integers, and the camera their centres.
     fn place(&self, pixel: DVec2) -> DVec2 {
-        (pixel + 0.5) * self.zoom
+        (self.distortion.apply(&self.camera, pixel) + 0.5) * self.zoom
     }
 
     /// `None` behind the camera.

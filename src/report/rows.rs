@@ -1,4 +1,4 @@
-//! One row a frame, as CSV or JSON Lines.
+//! One row for each face in each frame, as CSV or JSON Lines.
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
@@ -87,6 +87,11 @@ impl<W: Write> RowWriter<W> {
         let written = self.writer.write_all(self.text.as_bytes());
         self.text.clear();
         written
+    }
+
+    /// Writes a row for each face in a frame, or the row that says that there is none.
+    pub fn write_frame(&mut self, frame: u64, timestamp: f64, faces: &[TrackedFace]) -> io::Result<()> {
+        (0..faces.len().max(1)).try_for_each(|index| self.write(frame, timestamp, faces.get(index)))
     }
 
     /// Flushes the writer and hands it back.

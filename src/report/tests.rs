@@ -1,8 +1,8 @@
 //! Rows, the plot and the overlay, from made-up results.
 
-use super::{Annotation, Plot, RowFormat, RowWriter, draw_overlay};
+use super::{Plot, RowFormat, RowWriter, draw_overlay};
 use crate::face::Face;
-use crate::track::TrackedFace;
+use crate::track::{Annotation, TrackedFace};
 use crate::{Camera, Light, Pose, Rect};
 use glam::{DVec2, DVec3, UVec2};
 use image::{Rgb, RgbImage};
@@ -83,7 +83,16 @@ fn the_overlay_draws_each_part_where_it_belongs() {
     let face = TrackedFace { pose, light: Light::lamp(DVec3::NEG_X, 1.0), ..face() };
     let covered = [Rect::square(DVec2::new(30.0, 250.0), 20.0)];
     let mut image = RgbImage::new(400, 300);
-    draw_overlay(&mut image, &Annotation { camera, face: &face, mesh: &Face::generic().mesh, covered: &covered });
+    draw_overlay(
+        &mut image,
+        &[Annotation {
+            camera,
+            distortion: Default::default(),
+            face: &face,
+            mesh: &Face::generic().mesh,
+            covered: &covered,
+        }],
+    );
 
     let strongest = |x, y| (0..3).max_by_key(|&channel| image.get_pixel(x, y)[channel]).unwrap();
     assert_eq!([strongest(245, 150), strongest(200, 195), strongest(30, 250)], [0, 1, 0], "x axis, y axis, cover");

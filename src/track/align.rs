@@ -1,4 +1,6 @@
-//! Aligns a face with one frame, from coarse to fine.
+//! Aligns faces with one frame, from coarse to fine.
+
+use std::ops::ControlFlow;
 
 use super::Shot;
 use super::cell::{Cell, LASTING, Motion, RECENT, agreement};
@@ -43,52 +45,106 @@ pub(super) struct Fit {
     pub jolted: bool,
 }
 
+/// An alignment between two of its round trips.
+struct Attempt {
+    /// The pose to measure at next, and the one that the window was drawn for.
+    pose: Pose,
+    drawn: Pose,
+    lighting: Lighting,
+    level: usize,
+    trips: u32,
+    thumbnail: Thumbnail,
+    flows_on: bool,
+}
+
+/// Aligns several faces, with one submission and one wait for each round of measurements.
+pub(super) fn together<'a>(
+    followers: impl IntoIterator<Item = &'a mut Follower>,
+    shot: &Shot,
+) -> Result<Vec<Fit>, GpuError> {
+    let begin = |(index, follower): (usize, &'a mut Follower)| (follower.begin(shot), follower, index);
+    let mut unfinished: Vec<_> = followers.into_iter().enumerate().map(begin).collect();
+    let mut fits = Vec::new();
+    while let Some(gpu) = unfinished.first().map(|(_, follower, _)| follower.window.gpu().clone()) {
+        let mut encoder = gpu.encoder();
+        let mut record = |(attempt, follower, _): &mut (Attempt, &mut Follower, _)| {
+            follower.window.record(&mut encoder, shot.picture, attempt.level, &attempt.pose)
+        };
+        let pending: Vec<_> = unfinished.iter_mut().map(&mut record).collect();
+        gpu.submit(encoder);
+        for ((attempt, follower, index), pending) in std::mem::take(&mut unfinished).into_iter().zip(pending) {
+            let cells = follower.window.collect(pending)?;
+            match follower.step(shot, attempt, cells) {
+                ControlFlow::Continue(attempt) => unfinished.push((attempt, follower, index)),
+                ControlFlow::Break(fit) => fits.push((index, fit)),
+            }
+        }
+    }
+    fits.sort_by_key(|&(index, _)| index);
+    Ok(fits.into_iter().map(|(_, fit)| fit).collect())
+}
+
 impl Follower {
     pub fn align(&mut self, shot: &Shot) -> Result<Fit, GpuError> {
-        let continuous = self.thumbnail.is_some();
-        let (mut pose, thumbnail, flows_on) = self.predict(shot);
-        let (mut drawn, mut lighting) = (pose, self.lighting);
-        self.aim(shot, pose, lighting.light);
+        Ok(together([self], shot)?.remove(0))
+    }
+
+    fn begin(&mut self, shot: &Shot) -> Attempt {
+        let (pose, thumbnail, flows_on) = self.predict(shot);
+        self.aim(shot, pose, self.lighting.light);
+        let level = if self.thumbnail.is_some() && self.trajectory.surprise <= ERRATIC { FINE } else { COARSE };
+        Attempt { pose, drawn: pose, lighting: self.lighting, level, trips: 0, thumbnail, flows_on }
+    }
+
+    /// Solves from the cells that were measured for an attempt, and ends it or says what to measure next.
+    fn step(&mut self, shot: &Shot, attempt: Attempt, cells: Vec<Cell>) -> ControlFlow<Fit, Attempt> {
+        let Attempt { pose: tried, mut drawn, mut lighting, mut level, trips, thumbnail, flows_on } = attempt;
+        let (continuous, trip) = (self.thumbnail.is_some(), trips + 1);
         // Behind heavy cover the little that shows is not to be trusted far.
         let uncovered = (2.0 - 2.5 * self.occlusion).clamp(0.25, 1.0).powi(2);
         let gains = [GAINS[LASTING] * uncovered, if continuous { GAINS[RECENT] * uncovered } else { 0.0 }];
         let (most_coarse_trips, most_trips) = if continuous { (3, 5) } else { (5, 8) };
-        let mut level = if continuous && self.trajectory.surprise <= ERRATIC { FINE } else { COARSE };
-        let mut trip = 0;
-        loop {
-            trip += 1;
-            let (tried, cells) = (pose, self.window.measure(shot.picture, level, &pose)?);
-            let mut clear = self.mask.clear(&cells);
-            let agreement = [LASTING, RECENT].map(|layer| agreement(&cells, &clear, layer));
-            let kept = if continuous { agreement[RECENT] / self.usual[RECENT].max(0.01) } else { 1.0 };
-            let startled = kept < 0.8;
-            let mut prior = self.trajectory.prior(&pose);
-            prior.expect(&Motion::zeros(), &motion::information(20.0, 8.0 * STEP_TURN[level], STEP_TURN[level]));
-            if startled && level == FINE {
-                consensus::distrust_outliers(&cells, &mut clear, &prior);
-            }
-            let solution = alternate(&cells, &clear, gains, &lighting.light, &prior);
-            pose = motion::apply(&tried, &solution.motion);
-
-            let converged = motion::extent(&solution.motion) < CONVERGED[level];
-            let change = lighting::change(&self.explained, &solution.light);
-            // A and B were taken under the old light, so a step after a switch is not to be trusted.
-            let switched = trip == 1 && change > SWITCHED;
-            if switched || (trip < 5 && motion::extent(&motion::between(&drawn, &pose)) > REDRAW) {
-                lighting = Lighting::estimate(&cells, &clear, (!switched).then_some(lighting.lamp));
-                pose = if switched { tried } else { pose };
-                drawn = pose;
-                self.aim(shot, pose, lighting.light);
-            } else if level == FINE && (converged && (trip > 1 || !startled) || trip >= most_trips) {
-                let (relit, jolted) = ((4.0 * change).min(1.0), kept < 0.7);
-                return Ok(Fit { pose, cells, tried, solution, thumbnail, agreement, flows_on, relit, jolted });
-            }
-            if trip == 1 && !switched && agreement[LASTING].max(agreement[RECENT]) < 0.5 {
-                level = COARSE;
-            } else if converged || trip >= most_coarse_trips {
-                level = FINE;
-            }
+        let mut clear = self.mask.clear(&cells);
+        let agreement = [LASTING, RECENT].map(|layer| agreement(&cells, &clear, layer));
+        let kept = if continuous { agreement[RECENT] / self.usual[RECENT].max(0.01) } else { 1.0 };
+        let startled = kept < 0.8;
+        let mut prior = self.trajectory.prior(&tried);
+        prior.expect(&Motion::zeros(), &motion::information(20.0, 8.0 * STEP_TURN[level], STEP_TURN[level]));
+        if startled && level == FINE {
+            consensus::distrust_outliers(&cells, &mut clear, &prior);
         }
+        let solution = alternate(&cells, &clear, gains, &lighting.light, &prior);
+        let mut pose = motion::apply(&tried, &solution.motion);
+
+        let converged = motion::extent(&solution.motion) < CONVERGED[level];
+        let change = lighting::change(&self.explained, &solution.light);
+        // A and B were taken under the old light, so a step after a switch is not to be trusted.
+        let switched = trip == 1 && change > SWITCHED;
+        if switched || (trip < 5 && motion::extent(&motion::between(&drawn, &pose)) > REDRAW) {
+            lighting = Lighting::estimate(&cells, &clear, (!switched).then_some(lighting.lamp));
+            pose = if switched { tried } else { pose };
+            drawn = pose;
+            self.aim(shot, pose, lighting.light);
+        } else if level == FINE && (converged && (trip > 1 || !startled) || trip >= most_trips) {
+            let (relit, jolted) = ((4.0 * change).min(1.0), kept < 0.7);
+            return ControlFlow::Break(Fit {
+                pose,
+                cells,
+                tried,
+                solution,
+                thumbnail,
+                agreement,
+                flows_on,
+                relit,
+                jolted,
+            });
+        }
+        if trip == 1 && !switched && agreement[LASTING].max(agreement[RECENT]) < 0.5 {
+            level = COARSE;
+        } else if converged || trip >= most_coarse_trips {
+            level = FINE;
+        }
+        ControlFlow::Continue(Attempt { pose, drawn, lighting, level, trips: trip, thumbnail, flows_on })
     }
 
     /// The pose to start from, this frame's thumbnail, and whether it is much like the last.

@@ -1,5 +1,7 @@
 //! The tracker's compiled shaders and their parameters.
 
+use std::sync::OnceLock;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec2, Vec3};
 
@@ -14,6 +16,7 @@ const HALVE: Shader = shader!("view" "bilinear_model" "shading" => "halve");
 const MEASURE: Shader = shader!("view" "bilinear_model" "shading" "crop" => "measure");
 const UNWRAP: Shader = shader!("view" "mesh" => "unwrap");
 const LEARN: Shader = shader!("view" "bilinear_model" "shading" "crop" => "learn");
+const READ_MAP: Shader = shader!("view" => "read_map");
 
 pub(super) struct Kernels {
     pub gpu: Gpu,
@@ -23,6 +26,7 @@ pub(super) struct Kernels {
     pub measure: Kernel,
     pub unwrap: Kernel,
     pub learn: Kernel,
+    read_map: OnceLock<Kernel>,
 }
 
 impl Kernels {
@@ -36,7 +40,13 @@ impl Kernels {
             measure: compile(MEASURE),
             unwrap: compile(UNWRAP),
             learn: compile(LEARN),
+            read_map: OnceLock::new(),
         }
+    }
+
+    /// Compiled when first needed, since tracking does without it.
+    pub fn read_map(&self) -> &Kernel {
+        self.read_map.get_or_init(|| Kernel::new(&self.gpu, READ_MAP, READ_MAP.name))
     }
 }
 
@@ -91,7 +101,7 @@ mod tests {
 
     #[test]
     fn shaders_are_valid_and_layouts_match() {
-        for shader in [PREDICT, HALVE, UNWRAP] {
+        for shader in [PREDICT, HALVE, UNWRAP, READ_MAP] {
             assert_eq!(validate(shader).entry_points[0].name, shader.name);
         }
         assert_same_layout!(MEASURE, Crop { camera, last });

@@ -1,4 +1,4 @@
-//! Tracks one face's pose and light from frame to frame.
+//! Tracks the pose and light of faces from frame to frame.
 //!
 //! Make a [`Tracker`], push frames from memory, and get a [`TrackedFace`] for each. This one registers by hand
 //! on a rendered face; [`Registration::Automatic`] finds a real one.
@@ -33,6 +33,7 @@ mod cell;
 mod chart;
 mod consensus;
 mod crop;
+mod crowd;
 mod follower;
 mod kernels;
 mod lamp;
@@ -52,16 +53,16 @@ mod window;
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec3, UVec2};
 
+use self::crowd::Crowd;
 use self::follower::Follower;
 use self::kernels::Kernels;
-use self::roster::{Roster, SAME_PERSON};
-use self::watchdog::{GONE, Verdict, Watchdog};
+use crate::calibration::Undistorter;
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
-use crate::register::{FaceFinder, Landmarks, PointsError, RegisterError, Search, SevenPoints};
-use crate::{Camera, Lens, Light, Picture, Pose, Rect};
+use crate::register::{FaceFinder, PointsError, RegisterError, SevenPoints};
+use crate::{Camera, Distortion, Lens, Light, Picture, Pose, Rect};
 
 /// Why a frame cannot be tracked. A frame with no face is not an error.
 #[derive(Debug, thiserror::Error)]
@@ -70,6 +71,9 @@ pub enum TrackError {
     /// The lens is impossible.
     #[error("the focal length must be above 0 pixels, and the field of view between 0 and 180 degrees")]
     Lens,
+    /// The calibration is for other pictures.
+    #[error("the calibration does not suit pictures of {}x{}: its proportions differ, or its principal point is outside them", .0.x, .0.y)]
+    Calibration(UVec2),
     /// The device failed.
     #[error(transparent)]
     Gpu(#[from] GpuError),
@@ -110,6 +114,21 @@ pub struct TrackedFace {
     pub light_direction: DVec3,
 }
 
+/// All that can be drawn of a face in a frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Annotation<'a> {
+    /// The camera that the face was tracked with.
+    pub camera: Camera,
+    /// What takes that camera's pixels to the frame's.
+    pub distortion: Distortion,
+    /// Its pose and light.
+    pub face: &'a TrackedFace,
+    /// Its shape.
+    pub mesh: &'a Mesh,
+    /// Where it is covered, in the camera's pixels.
+    pub covered: &'a [Rect],
+}
+
 /// A frame and the camera that took it.
 struct Shot<'a> {
     picture: &'a Picture<'a>,
@@ -118,146 +137,100 @@ struct Shot<'a> {
     interval: f64,
 }
 
-/// A face that was lost with no cut in the video. One that soon appears in its place is the same person, however
-/// different they look.
-struct Lapse {
-    id: u32,
-    bounds: Rect,
-    frames: u64,
-}
-
-const LAPSE_FRAMES: u64 = 20;
-/// The agreement from which a learned face is worth resuming, where it is not in question who this is.
-const ONLY_CANDIDATE: f64 = 0.55;
-/// A face is lost when a smaller share of it is in the picture.
-const LEAST_IN_VIEW: f64 = 0.35;
-
-/// Follows the largest face through the frames that it is given.
+/// Takes up the largest face, or the largest few, and stays with them through the frames that it is given.
 pub struct Tracker {
-    kernels: Arc<Kernels>,
     lens: Lens,
+    undistorter: Undistorter,
     registration: Registration,
     /// The camera and the time of the last frame.
     last: Option<(Camera, f64)>,
-    follower: Option<Follower>,
-    watchdog: Watchdog,
-    roster: Roster,
-    search: Search,
-    lapse: Option<Lapse>,
+    crowd: Crowd,
+    faces: Vec<TrackedFace>,
 }
 
 impl Tracker {
+    /// The most faces that are followed at once.
+    pub const MAX_FACES: usize = 32;
+
     /// Compiles the shaders.
     pub fn new(gpu: &Gpu, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
-        let (Lens::Focal(value) | Lens::FieldOfView(value)) = lens;
-        if !(value > 0.0 && value < if let Lens::Focal(_) = lens { 1e6 } else { 180.0 }) {
+        if !lens.is_possible() {
             return Err(TrackError::Lens);
         }
-        Ok(Self {
-            kernels: Arc::new(Kernels::new(gpu)),
-            lens,
-            registration,
-            last: None,
-            follower: None,
-            watchdog: Watchdog::default(),
-            roster: Roster::default(),
-            search: Search::default(),
-            lapse: None,
-        })
+        let crowd = Crowd::new(Arc::new(Kernels::new(gpu)));
+        Ok(Self { lens, undistorter: Undistorter::default(), registration, last: None, crowd, faces: Vec::new() })
     }
 
-    /// Tracks the next frame, taken at `timestamp` seconds. `None` means that it shows no face.
+    /// Follows up to `count` faces, from 1 to [`Self::MAX_FACES`]. Only [`Registration::Automatic`] finds a second.
+    #[must_use]
+    pub fn with_faces(mut self, count: usize) -> Self {
+        self.crowd.capacity = count.clamp(1, Self::MAX_FACES);
+        self
+    }
+
+    /// Tracks the next frame, taken at `timestamp` seconds, and gives the first of its [faces](Self::faces).
+    /// `None` means that it shows no face.
     pub fn push(&mut self, picture: &Picture, timestamp: f64) -> Result<Option<TrackedFace>, TrackError> {
-        let interval = self.last.map_or(0.0, |(_, before)| timestamp - before);
-        let shot = Shot { picture, camera: self.lens.camera(picture.size()), interval };
-        if let Some(follower) = self.follower.take() {
-            self.follower = self.follow(follower, &shot)?;
+        if matches!(self.lens, Lens::Calibrated(calibration) if !calibration.suits(picture.size())) {
+            return Err(TrackError::Calibration(picture.size()));
         }
-        if self.follower.is_none() {
-            self.follower = self.search(&shot)?;
-        }
-        self.last = Some((shot.camera, timestamp));
-        self.lapse.iter_mut().for_each(|lapse| lapse.frames += 1);
-        Ok(self.follower.as_ref().map(|follower| follower.report(&shot.camera)))
-    }
-
-    fn follow(&mut self, mut follower: Follower, shot: &Shot) -> Result<Option<Follower>, TrackError> {
-        let fit = follower.align(shot)?;
-        let [lasting, recent] = fit.agreement;
-        let verdict = match &self.registration {
-            _ if follower.share_in_view(&fit.pose, &shot.camera) < LEAST_IN_VIEW => Verdict::Lost,
-            Registration::Automatic(finder) => self.watchdog.judge(finder, &mut follower, &fit, shot)?,
-            Registration::Manual(_) if lasting < GONE && recent < 0.5 => Verdict::Lost,
-            Registration::Manual(_) => Verdict::Held,
+        let (camera, distortion) = (self.lens.camera(picture.size()), self.lens.distortion());
+        let given = match (&self.registration, self.last) {
+            (Registration::Manual(SevenPoints(points)), None) => {
+                Some(SevenPoints(points.map(|point| distortion.remove(&camera, point))).fit(&camera)?)
+            }
+            _ => None,
         };
-        if let Verdict::Held = verdict {
-            follower.accept(fit);
-            return Ok(Some(follower));
-        }
-        let bounds = follower.bounds(&follower.trajectory.pose, &shot.camera);
-        self.lapse = fit.flows_on.then_some(Lapse { id: follower.id, bounds, frames: 0 });
-        self.search = Search::default();
-        self.roster.remember(follower);
-        match verdict {
-            Verdict::Elsewhere(landmarks) => self.take_up(shot, &landmarks).map(Some),
-            _ => Ok(None),
-        }
+        let interval = self.last.map_or(0.0, |(_, before)| timestamp - before);
+        let shot = Shot { picture: &self.undistorter.run(picture, &camera, &distortion), camera, interval };
+        self.faces.clear();
+        self.crowd.advance(&shot, &self.registration, given)?;
+        self.last = Some((camera, timestamp));
+        self.faces.extend(self.crowd.followers().map(|follower| follower.report(&camera, &distortion)));
+        Ok(self.faces.first().copied())
     }
 
-    fn search(&mut self, shot: &Shot) -> Result<Option<Follower>, TrackError> {
-        match &self.registration {
-            Registration::Automatic(finder) => {
-                let found = self.search.next(finder, shot.picture)?;
-                found.map(|landmarks| self.take_up(shot, &landmarks)).transpose()
-            }
-            Registration::Manual(points) if self.last.is_none() => {
-                let pose = points.fit(&shot.camera)?;
-                Ok(Some(match self.roster.recall(shot, ONLY_CANDIDATE, |_| Some(pose))? {
-                    Some(known) => known,
-                    None => Follower::start(&self.kernels, shot, 0, pose, &Face::generic().mesh.positions)?,
-                }))
-            }
-            Registration::Manual(_) => {
-                Ok(self.roster.recall(shot, ONLY_CANDIDATE, |known| Some(known.trajectory.pose))?)
-            }
-        }
+    /// The faces in the last frame, in the order of their numbers.
+    pub fn faces(&self) -> &[TrackedFace] {
+        &self.faces
     }
 
-    /// Follows the face with these landmarks: as one that is known, or else as a new one.
-    fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<Follower, TrackError> {
-        let lapse = self.lapse.take().filter(|lapse| lapse.frames < LAPSE_FRAMES);
-        let id = lapse.filter(|lapse| lapse.bounds.overlap(&landmarks.bounds()) > 0.3).map(|lapse| lapse.id);
-        self.watchdog = Watchdog::default();
-        let place =
-            |known: &Follower| id.is_none_or(|id| id == known.id).then(|| known.pose_from(landmarks, &shot.camera));
-        if let Some(known) = self.roster.recall(shot, if id.is_some() { ONLY_CANDIDATE } else { SAME_PERSON }, place)? {
-            return Ok(known);
-        }
-        let (pose, shape) = landmarks.personal_shape(&shot.camera);
-        Ok(Follower::start(&self.kernels, shot, id.unwrap_or_else(|| self.roster.new_id()), pose, &shape)?)
+    /// What to draw for each of those faces.
+    pub fn annotations(&self) -> Vec<Annotation<'_>> {
+        let Some(camera) = self.camera() else { return Vec::new() };
+        let distortion = self.lens.distortion();
+        let pairs = self.faces.iter().zip(self.crowd.followers());
+        pairs
+            .map(|(face, Follower { mesh, covered, .. })| Annotation { camera, distortion, face, mesh, covered })
+            .collect()
     }
 
-    /// The camera of the last frame.
+    /// The camera of the last frame, without the lens's distortion.
     pub fn camera(&self) -> Option<Camera> {
         self.last.map(|(camera, _)| camera)
     }
 
-    /// The shape of the face in the last frame, as learned so far.
+    /// The shape of the first face in the last frame, as learned so far.
     pub fn mesh(&self) -> Option<&Mesh> {
-        self.follower.as_ref().map(|follower| &follower.mesh)
+        self.crowd.followers().next().map(|follower| &follower.mesh)
     }
 
-    /// The parts of the last frame in which the face was judged covered.
+    /// The parts of the last frame in which that face was judged covered.
     pub fn covered(&self) -> Vec<Rect> {
-        self.follower.as_ref().map_or(Vec::new(), |follower| follower.covered.clone())
+        self.crowd.followers().next().map_or(Vec::new(), |follower| follower.covered.clone())
+    }
+
+    /// That face's shape up to the hairline, with the grey albedo learned so far. It costs a round trip.
+    pub fn learned_face(&self) -> Result<Option<Face>, GpuError> {
+        self.crowd.followers().next().map(Follower::learned_face).transpose()
     }
 
     /// Starts a second pass over the same frames, with what the first pass learned.
     pub fn rewind(&mut self) {
-        (self.last, self.lapse, self.search) = (None, None, Search::default());
-        if let Some(follower) = self.follower.take() {
-            self.roster.remember(follower);
-        }
-        self.roster.settle();
+        (self.last, self.faces) = Default::default();
+        self.crowd.rewind();
     }
 }
+
+#[cfg(test)]
+mod tests;

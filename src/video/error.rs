@@ -10,7 +10,7 @@ use crate::Picture;
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {fault}", if path == Path::new(Video::STANDARD_INPUT) { Path::new("standard input") } else { path }.display())]
 pub struct VideoError {
-    /// The file or folder.
+    /// The file or folder, or the [label](super::Input::label) of another input.
     pub path: PathBuf,
     /// What is wrong with it.
     pub fault: Fault,
@@ -42,7 +42,9 @@ pub enum Fault {
     #[error("the installed FFmpeg lacks the {0} codec; install a fuller build of it")]
     MissingCodec(&'static str),
     /// The crate was built without its `ffmpeg` feature.
-    #[error("this build handles images and image folders only; build with the `ffmpeg` feature for video files")]
+    #[error(
+        "this build handles images and image folders only; build with the `ffmpeg` feature for video files and cameras"
+    )]
     NoFfmpeg,
     /// The frames are over [`Picture::MAX_SIDE`] or [`Video::MAX_PIXELS`].
     #[error(
@@ -56,6 +58,40 @@ pub enum Fault {
     Damaged {
         /// The frame that was due when the first damage showed.
         frame: u64,
+        /// How it showed.
+        cause: String,
+    },
+    /// libavdevice cannot be loaded.
+    #[error("cameras need FFmpeg's libavdevice ({0}); on Debian and Ubuntu: apt install ffmpeg")]
+    NoDeviceLibrary(String),
+    /// FFmpeg has no input device of this name.
+    #[error("the installed FFmpeg has no camera driver named {0:?}; `ffmpeg -devices` lists them")]
+    NoCameraDriver(String),
+    /// This driver cannot tell what is attached.
+    #[error("the {0} driver gives no list; try: ffmpeg -f {0} -list_devices true -i \"\"")]
+    CamerasUnlisted(String),
+    /// No camera has this number or name.
+    #[error("there is no such camera; check that it is plugged in, and see `ninelight cameras`")]
+    NoCamera,
+    /// Another program has the camera.
+    #[error("the camera is busy; close the program that is using it")]
+    CameraBusy,
+    /// The device would not start.
+    #[error("it would not give {mode} ({cause}); check that it is a camera and free, or ask for another mode")]
+    CameraRefused {
+        /// What was asked for.
+        mode: String,
+        /// What the driver said.
+        cause: String,
+    },
+    /// A stream cannot be opened.
+    #[error("the stream cannot be opened ({0}); check the address, and that it is being served")]
+    Unreachable(String),
+    /// A camera or a stream stopped. Its frames came before this error.
+    #[error("unplugged or disconnected after frame {frames} ({cause})")]
+    Disconnected {
+        /// How many it gave.
+        frames: u64,
         /// How it showed.
         cause: String,
     },

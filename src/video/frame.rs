@@ -1,5 +1,7 @@
 //! One decoded frame.
 
+use std::time::Instant;
+
 use glam::UVec2;
 use image::{GrayImage, RgbImage};
 
@@ -8,10 +10,12 @@ use crate::Picture;
 
 /// A frame of a [`Video`]. All frames of one video have the same size.
 pub struct Frame {
-    /// Its place in the video, from 1.
+    /// Its place in the video, from 1. Frames dropped from a live input leave gaps.
     pub number: u64,
     /// Media time in seconds from the first frame. It always increases.
     pub timestamp: f64,
+    /// When its last bytes were read, before it was decoded.
+    pub arrived: Instant,
     pub(super) pixels: Pixels,
 }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use glam::UVec2;
 use image::codecs::gif::GifDecoder;
@@ -56,7 +57,14 @@ impl Source for Stills {
                 Ok(image) => {
                     let canvas = *canvas.get_or_insert(image.dimensions().into());
                     let timestamp = (number - 1) as f64 / Video::DEFAULT_FRAME_RATE;
-                    if sink(Frame { number, timestamp, pixels: pixels(letterboxed(image, canvas)) }).is_break() {
+                    if sink(Frame {
+                        number,
+                        timestamp,
+                        arrived: Instant::now(),
+                        pixels: pixels(letterboxed(image, canvas)),
+                    })
+                    .is_break()
+                    {
                         return Ok(());
                     }
                 }
@@ -122,7 +130,9 @@ impl Source for Animation {
         for (number, frame) in (1..).zip(self.0.into_frames()) {
             let frame = frame.map_err(|error| Fault::Damaged { frame: number, cause: error.to_string() })?;
             let delay = std::time::Duration::from(frame.delay()).as_secs_f64();
-            if sink(Frame { number, timestamp, pixels: pixels(frame.into_buffer().into()) }).is_break() {
+            if sink(Frame { number, timestamp, arrived: Instant::now(), pixels: pixels(frame.into_buffer().into()) })
+                .is_break()
+            {
                 return Ok(());
             }
             // Browsers show a frame that states no delay for a tenth of a second.

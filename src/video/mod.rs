@@ -1,4 +1,4 @@
-//! Frames from video files, image folders and pipes, and MP4 files from frames.
+//! Frames from video files, image folders, pipes, cameras and streams, and MP4 files from frames.
 //!
 //! ```no_run
 //! for frame in ninelight::video::Video::open("clip.mp4")? {
@@ -13,6 +13,7 @@ mod error;
 mod ffmpeg;
 mod frame;
 mod images;
+mod input;
 mod reader;
 
 #[cfg(feature = "ffmpeg")]
@@ -20,4 +21,5 @@ pub use self::ffmpeg::VideoWriter;
 pub use error::{Fault, VideoError};
 pub use frame::Frame;
 pub(crate) use images::read_upright;
+pub use input::{AttachedCamera, CameraRequest, Delivery, Input};
 pub use reader::Video;

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use image::ImageFormat;
 
 use super::images::{self, Animation, Stills};
-use super::{Fault, Frame, VideoError};
+use super::{AttachedCamera, Delivery, Fault, Frame, Input, VideoError};
 
 /// Takes each frame in turn, and breaks when no more are wanted.
 pub(super) type Sink<'a> = dyn FnMut(Frame) -> ControlFlow<()> + 'a;
@@ -26,6 +27,11 @@ pub(super) trait Source: Send {
         Video::DEFAULT_FRAME_RATE
     }
 
+    /// Its size, rate and format, in words.
+    fn mode(&self) -> Option<String> {
+        None
+    }
+
     /// How many decoded frames may wait.
     fn queue_length(&self) -> usize {
         4
@@ -35,6 +41,19 @@ pub(super) trait Source: Send {
     fn decode(self: Box<Self>, sink: &mut Sink) -> Result<(), Fault>;
 }
 
+/// A frame's place in the queue. While it waits there, a newer frame may take its place.
+#[derive(Clone, Debug, Default)]
+struct Slot(Arc<Mutex<Option<Frame>>>);
+
+impl Slot {
+    fn frame(&self) -> MutexGuard<'_, Option<Frame>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// `Ok(None)` marks a clean end, which a decoder that died could not send.
+type Message = Result<Option<Slot>, Fault>;
+
 /// The frames of a video, in display order, decoded a few ahead on a thread of their own.
 ///
 /// A damaged video yields every frame that can be decoded, then one error. Nothing follows an error.
@@ -43,8 +62,8 @@ pub struct Video {
     path: PathBuf,
     frame_count: Option<u64>,
     frame_rate: f64,
-    /// `Ok(None)` marks a clean end, which a decoder that died could not send.
-    queue: Option<Receiver<Result<Option<Frame>, Fault>>>,
+    mode: Option<String>,
+    queue: Option<Receiver<Message>>,
 }
 
 impl Video {
@@ -59,20 +78,28 @@ impl Video {
     ///
     /// The first video file opened takes over FFmpeg's log for the whole process, so that FFmpeg prints nothing.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, VideoError> {
-        let path = path.as_ref();
-        let source = open_source(path).map_err(|fault| fault.of(path))?;
-        let (frame_count, frame_rate) = (source.frame_count(), source.frame_rate());
-        let (sender, queue) = mpsc::sync_channel(source.queue_length());
+        Self::open_input(&Input::Path(path.as_ref().into()), Delivery::EveryFrame)
+    }
+
+    /// As [`Self::open`], for cameras and streams too. A camera that stops ends with an error.
+    pub fn open_input(input: &Input, delivery: Delivery) -> Result<Self, VideoError> {
+        let (path, stored) = (input.label(), input.is_stored());
+        let source = open_source(input, delivery).map_err(|fault| fault.of(&path))?;
+        let (frame_count, frame_rate, mode) = (source.frame_count(), source.frame_rate(), source.mode());
+        let (sender, queue) = mpsc::sync_channel(source.queue_length().max(2));
         // Never joined: it may be waiting on a silent pipe. It ends once the queue is dropped.
-        let decode = move || {
-            let end = source.decode(&mut |frame| match sender.send(Ok(Some(frame))) {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(_) => ControlFlow::Break(()),
-            });
-            sender.send(end.map(|()| None)).ok();
-        };
-        thread::Builder::new().name("decode".into()).spawn(decode).map_err(|error| Fault::Io(error).of(path))?;
-        Ok(Self { path: path.into(), frame_count, frame_rate, queue: Some(queue) })
+        let decode = move || feed(source, &sender, delivery, stored);
+        thread::Builder::new().name("decode".into()).spawn(decode).map_err(|error| Fault::Io(error).of(&path))?;
+        Ok(Self { path, frame_count, frame_rate, mode, queue: Some(queue) })
+    }
+
+    /// The cameras that one of FFmpeg's drivers finds, such as [`super::CameraRequest::DEFAULT_DRIVER`].
+    pub fn cameras(driver: &str) -> Result<Vec<AttachedCamera>, VideoError> {
+        #[cfg(feature = "ffmpeg")]
+        let cameras = super::ffmpeg::attached_cameras(driver);
+        #[cfg(not(feature = "ffmpeg"))]
+        let cameras = Err(Fault::NoFfmpeg);
+        cameras.map_err(|fault| fault.of(Path::new(driver)))
     }
 
     /// Whether this file would be one of the frames if its folder were opened.
@@ -90,8 +117,13 @@ impl Video {
         self.frame_rate
     }
 
+    /// The size, rate and format that a camera agreed to, or that a stream or video file has, in words.
+    pub fn mode(&self) -> Option<&str> {
+        self.mode.as_deref()
+    }
+
     /// Like [`Iterator::next`], but gives `None` as soon as `stop` holds, even while the input is silent.
-    pub fn next_unless(&mut self, stop: impl Fn() -> bool) -> Option<Result<Frame, VideoError>> {
+    pub fn next_unless(&mut self, mut stop: impl FnMut() -> bool) -> Option<Result<Frame, VideoError>> {
         let message = loop {
             if stop() {
                 return None;
@@ -105,7 +137,7 @@ impl Video {
         if !matches!(message, Ok(Some(_))) {
             self.queue = None;
         }
-        message.map_err(|fault| fault.of(&self.path)).transpose()
+        message.map(|slot| slot?.frame().take()).map_err(|fault| fault.of(&self.path)).transpose()
     }
 }
 
@@ -117,9 +149,45 @@ impl Iterator for Video {
     }
 }
 
-fn open_source(path: &Path) -> Result<Box<dyn Source>, Fault> {
+/// Decodes into the queue until either ends. A live input that is `stored` is held to its timestamps.
+fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery, stored: bool) {
+    let (mut latest, mut started) = (Slot::default(), None);
+    let end = source.decode(&mut |mut frame| {
+        if delivery == Delivery::Live {
+            if stored {
+                let due = Duration::try_from_secs_f64(frame.timestamp).unwrap_or_default();
+                thread::sleep(due.saturating_sub(started.get_or_insert_with(Instant::now).elapsed()));
+                frame.arrived = Instant::now();
+            }
+            // The first frame is kept, since points given by hand belong to it. A slot that only this thread holds
+            // has been dropped with its queue.
+            let queued = Arc::strong_count(&latest.0) > 1;
+            if let Some(waiting) = latest.frame().as_mut().filter(|waiting| queued && waiting.number > 1) {
+                *waiting = frame;
+                return ControlFlow::Continue(());
+            }
+        }
+        latest = Slot(Arc::new(Mutex::new(Some(frame))));
+        if queue.send(Ok(Some(latest.clone()))).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    queue.send(end.map(|()| None)).ok();
+}
+
+fn open_source(input: &Input, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
+    match input {
+        Input::Path(path) => open_path(path, delivery),
+        #[cfg(feature = "ffmpeg")]
+        Input::Camera(request) => Ok(Box::new(super::ffmpeg::Decoder::camera(request, delivery)?)),
+        #[cfg(feature = "ffmpeg")]
+        Input::Stream(url) => Ok(Box::new(super::ffmpeg::Decoder::network(url, delivery)?)),
+        #[cfg(not(feature = "ffmpeg"))]
+        _ => Err(Fault::NoFfmpeg),
+    }
+}
+
+fn open_path(path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
     if path == Path::new(Video::STANDARD_INPUT) {
-        return open_stream(standard_input()?, path);
+        return open_stream(standard_input()?, path, delivery);
     }
     if path.is_dir() {
         return Ok(Box::new(Stills::in_folder(path)?));
@@ -128,7 +196,7 @@ fn open_source(path: &Path) -> Result<Box<dyn Source>, Fault> {
     // These videos begin as still images do, and a pipe cannot be read twice.
     let is_named = |kind: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
     if ["mjpeg", "mjpg", "apng"].iter().any(is_named) || !file.metadata()?.is_file() {
-        return open_stream(file, path);
+        return open_stream(file, path, delivery);
     }
     if file.read(&mut [0])? == 0 {
         return Err(Fault::Empty);
@@ -137,7 +205,7 @@ fn open_source(path: &Path) -> Result<Box<dyn Source>, Fault> {
     match images::format_of(path)? {
         Some(ImageFormat::Gif) => Ok(Box::new(Animation::open(file)?)),
         Some(_) => Ok(Box::new(Stills::single(path))),
-        None => open_stream(file, path),
+        None => open_stream(file, path, delivery),
     }
 }
 
@@ -151,11 +219,11 @@ fn standard_input() -> io::Result<File> {
 }
 
 #[cfg(feature = "ffmpeg")]
-fn open_stream(file: File, path: &Path) -> Result<Box<dyn Source>, Fault> {
-    Ok(Box::new(super::ffmpeg::Decoder::open(file, path)?))
+fn open_stream(file: File, path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
+    Ok(Box::new(super::ffmpeg::Decoder::open(file, path, delivery)?))
 }
 
 #[cfg(not(feature = "ffmpeg"))]
-fn open_stream(_: File, _: &Path) -> Result<Box<dyn Source>, Fault> {
+fn open_stream(_: File, _: &Path, _: Delivery) -> Result<Box<dyn Source>, Fault> {
     Err(Fault::NoFfmpeg)
 }

@@ -42,10 +42,13 @@ pub fn studio() -> Studio {
         picture.save(studio.path(format!("frames/{index}.png"))).unwrap();
     }
     studio.ffmpeg("-i frames/%d.png -pix_fmt yuv420p -c:v ffv1", "clip.mkv");
-    let SevenPoints(points) = SevenPoints::of(&Face::generic().mesh.positions, &scene(0).pose, &scene(0).camera);
+    write_points(&studio, SevenPoints::of(&Face::generic().mesh.positions, &scene(0).pose, &scene(0).camera));
+    studio
+}
+
+pub fn write_points(studio: &Studio, SevenPoints(points): SevenPoints) {
     let rows = SevenPoints::NAMES.iter().zip(points).map(|(name, point)| format!("{name},{},{}\n", point.x, point.y));
     fs::write(studio.path("points.csv"), rows.collect::<String>()).unwrap();
-    studio
 }
 
 /// The program, in the studio. Its source of networks is that folder, so that nothing is fetched.

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ffmpeg")]
 mod accuracy;
+mod calibration;
 #[cfg(feature = "ffmpeg")]
 mod clips;
 #[cfg(feature = "ffmpeg")]
@@ -16,12 +17,18 @@ mod generic_face;
 mod identify_command;
 mod image_input;
 mod landmark_fit;
+#[cfg(feature = "ffmpeg")]
+mod live;
+mod opentrack;
+mod properties;
 mod recognition;
 #[cfg(feature = "ffmpeg")]
 mod recognition_accuracy;
 mod reference;
 mod render;
 mod seven_points;
+#[cfg(feature = "ffmpeg")]
+mod several_faces;
 #[cfg(feature = "ffmpeg")]
 mod synth_command;
 mod synth_inputs;

@@ -11,7 +11,7 @@ use super::kernels::{CellSums, Kernels, Lesson, Probe};
 use super::motion::PIVOT;
 use super::pace::Rates;
 use crate::face::Mesh;
-use crate::gpu::{Dispatch, Gpu, GpuError, Output, Texture, Uniform};
+use crate::gpu::{Dispatch, Gpu, GpuError, Output, Readback, Texture, Uniform};
 use crate::render::Scene;
 use crate::render::raster::Visibility;
 use crate::render::view::matrix;
@@ -50,6 +50,14 @@ struct Drawn {
     levels: usize,
     /// The camera of each level's crop, once uploaded.
     crops: [Option<Camera>; 2],
+}
+
+/// A comparison that has been recorded, and not yet read.
+pub(super) struct Pending {
+    level: usize,
+    pose: Pose,
+    cells: UVec2,
+    readback: Readback,
 }
 
 pub(super) struct Window {
@@ -113,7 +121,7 @@ impl Window {
         Self { kernels, appearance, visibility, levels, probe, lesson, trust, predict, learn, halve, drawn: None }
     }
 
-    fn gpu(&self) -> &Gpu {
+    pub fn gpu(&self) -> &Gpu {
         &self.kernels.gpu
     }
 
@@ -134,16 +142,29 @@ impl Window {
 
     /// Compares the picture with the face at `pose`, in one round trip.
     pub fn measure(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Result<Vec<Cell>, GpuError> {
+        let mut encoder = self.gpu().encoder();
+        let pending = self.record(&mut encoder, picture, level, pose);
+        self.gpu().submit(encoder);
+        self.collect(pending)
+    }
+
+    /// Records that comparison, so that several faces can share a submission.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        picture: &Picture,
+        level: usize,
+        pose: &Pose,
+    ) -> Pending {
         let gpu = &self.kernels.gpu;
         let drawn = self.drawn.as_mut().expect("the window is aimed first");
-        let mut encoder = gpu.encoder();
         for missing in drawn.levels..=level {
             if missing == FINE {
                 let scene = Scene { camera: drawn.window(FINE), ..drawn.scene };
-                self.visibility.draw(gpu, &mut encoder, &self.appearance.mesh, &scene);
-                self.predict[self.appearance.current].record(&mut encoder, drawn.size);
+                self.visibility.draw(gpu, encoder, &self.appearance.mesh, &scene);
+                self.predict[self.appearance.current].record(encoder, drawn.size);
             } else {
-                self.halve.record(&mut encoder, drawn.size / 2);
+                self.halve.record(encoder, drawn.size / 2);
             }
             drawn.levels += 1;
         }
@@ -171,13 +192,19 @@ impl Window {
         };
         self.probe.write(gpu, &probe);
         let count = cells.element_product();
-        target.measure.record_row(&mut encoder, count);
-        target.cells.finish(gpu, encoder, |sums| {
+        target.measure.record_row(encoder, count);
+        Pending { level, pose: *pose, cells, readback: target.cells.request(encoder, count as usize) }
+    }
+
+    /// Waits for a comparison that has been submitted.
+    pub fn collect(&self, Pending { level, pose, cells, readback }: Pending) -> Result<Vec<Cell>, GpuError> {
+        let count = cells.element_product();
+        self.levels[level].cells.collect(self.gpu(), readback, |sums| {
             let mut found = Vec::with_capacity(count as usize);
             found.extend(
                 (0..count)
                     .zip(sums)
-                    .filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, pose)),
+                    .filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, &pose)),
             );
             found
         })
@@ -210,6 +237,19 @@ impl Window {
         self.learn[self.appearance.current].record(&mut encoder, MAP_SIZE);
         self.gpu().submit(encoder);
         self.appearance.current ^= 1;
+    }
+
+    /// The lasting albedo, read back from the device.
+    pub fn albedo(&self) -> Result<image::Rgb32FImage, GpuError> {
+        let output = Output::<f32>::new(self.gpu(), MAP_SIZE.element_product() as usize);
+        let mut encoder = self.gpu().encoder();
+        let map = &self.appearance.albedos[self.appearance.current];
+        self.kernels.read_map().bind(&[map.binding(), output.binding()]).record(&mut encoder, MAP_SIZE);
+        output.finish(self.gpu(), encoder, |texels| {
+            image::Rgb32FImage::from_fn(MAP_SIZE.x, MAP_SIZE.y, |x, y| {
+                [texels[(y * MAP_SIZE.x + x) as usize]; 3].into()
+            })
+        })
     }
 
     /// The part of the picture that a cell of the fine level covers.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
@@ -11,10 +12,10 @@ use glam::UVec2;
 
 use super::convert::Converter;
 use super::planes::Orientation;
-use super::{asf, log};
+use super::{asf, device, log};
 use crate::video::frame::{Pixels, checked_size};
 use crate::video::reader::{Sink, Source};
-use crate::video::{Fault, Frame, Video};
+use crate::video::{CameraRequest, Delivery, Fault, Frame, Video};
 
 /// Decoded frames may wait in about this many bytes.
 const QUEUE_BYTES: usize = 16 << 20;
@@ -24,18 +25,32 @@ const MAX_FAILED_READS: u32 = 1000;
 const DURATION_SLACK: f64 = 1.0;
 /// The count of frames in an AVI that was written to a pipe.
 const UNKNOWN_FRAME_COUNT: u64 = 1 << 30;
+/// A stream may lead to others, but never to a file.
+const NETWORK_PROTOCOLS: &str = "http,https,httpproxy,tcp,tls,udp,rtp,srtp,rtmp,rtmps,srt,crypto";
+/// A stream that is silent for this many microseconds has gone.
+const SILENCE: &str = "10000000";
+/// The wait for a camera whose driver does not block.
+const CAMERA_POLL: Duration = Duration::from_millis(2);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    File,
+    Pipe,
+    Camera,
+    Network,
+}
 
 /// The video stream of a container.
 pub(in crate::video) struct Decoder {
     input: Input,
     stream: usize,
     codec: decoder::Video,
-    seekable: bool,
+    origin: Origin,
     cut_asf: bool,
 }
 
 impl Decoder {
-    pub fn open(file: File, path: &Path) -> Result<Self, Fault> {
+    pub fn open(file: File, path: &Path, delivery: Delivery) -> Result<Self, Fault> {
         log::start();
         let seekable = file.metadata().is_ok_and(|metadata| metadata.is_file());
         let cut_asf = seekable && asf::is_cut_short(&file)?;
@@ -43,12 +58,36 @@ impl Decoder {
         // FFmpeg sees only the extension, as a hint: it would take `:` in a name for a protocol and `%d` for a pattern.
         let hint = path.extension().and_then(|extension| extension.to_str()).map(|extension| format!("in.{extension}"));
         // A playlist must not lead to other files or to the network.
-        let options = Dictionary::from_iter([("protocol_whitelist", "none")]);
+        let mut options = options_for(delivery);
+        options.set("protocol_whitelist", "none");
+        let origin = if seekable { Origin::File } else { Origin::Pipe };
         let input = format::input_from_stream(io, hint.as_deref(), Some(options))
-            .map_err(|error| unreadable(seekable, &error.to_string()))?;
+            .map_err(|error| unreadable(origin, &error.to_string()))?;
+        Ok(Self { cut_asf, ..Self::new(input, origin, delivery)? })
+    }
+
+    pub fn camera(request: &CameraRequest, delivery: Delivery) -> Result<Self, Fault> {
+        Self::new(device::open(request)?, Origin::Camera, delivery)
+    }
+
+    pub fn network(url: &str, delivery: Delivery) -> Result<Self, Fault> {
+        log::start();
+        if url.contains('\0') {
+            return Err(Fault::Unreachable("the URL holds a zero byte".into()));
+        }
+        let mut options = options_for(delivery);
+        options.set("protocol_whitelist", NETWORK_PROTOCOLS);
+        // RTSP has its own name for this, which would make RTMP listen.
+        options.set(if url.starts_with("rtsp") { "timeout" } else { "rw_timeout" }, SILENCE);
+        let input =
+            format::input_with_dictionary(url, options).map_err(|error| Fault::Unreachable(error.to_string()))?;
+        Self::new(input, Origin::Network, delivery)
+    }
+
+    fn new(input: Input, origin: Origin, delivery: Delivery) -> Result<Self, Fault> {
         let stream = main_stream(&input).ok_or(Fault::NoVideoStream)?;
-        let codec = open_codec(&stream)?;
-        Ok(Self { stream: stream.index(), input, codec, seekable, cut_asf })
+        let codec = open_codec(&stream, delivery)?;
+        Ok(Self { stream: stream.index(), input, codec, origin, cut_asf: false })
     }
 
     fn stream(&self) -> Stream<'_> {
@@ -59,12 +98,17 @@ impl Decoder {
     fn stated_duration(&self) -> Option<f64> {
         // SAFETY: the context lives as long as `self.input`.
         let method = unsafe { (*self.input.as_ptr()).duration_estimation_method };
-        if self.input.format().name() == "avi" && self.seekable {
+        if self.input.format().name() == "avi" && self.origin == Origin::File {
             // FFmpeg shortens the duration of an AVI that is cut short, but not its count of frames.
             return Some(self.stated_frames()? as f64 * f64::from(self.stream().time_base()));
         }
         let stated = method == ffi::AVDurationEstimationMethod::AVFMT_DURATION_FROM_STREAM;
-        self.duration().filter(|_| stated && self.seekable)
+        self.duration().filter(|_| stated && self.origin == Origin::File)
+    }
+
+    fn stated_rate(&self) -> Option<f64> {
+        let rates = [self.stream().avg_frame_rate(), self.stream().rate()].map(f64::from);
+        rates.into_iter().find(|rate| (0.01..=2000.0).contains(rate))
     }
 
     fn stated_frames(&self) -> Option<u64> {
@@ -84,7 +128,7 @@ impl Decoder {
             progress.note_damage(format!("it ends after {:.1} of {duration:.1} seconds", progress.read_until));
         }
         // Y4M holds nothing but frames, so bytes after the last are part of another.
-        let is_y4m = self.seekable && self.input.format().name() == "yuv4mpegpipe";
+        let is_y4m = self.origin == Origin::File && self.input.format().name() == "yuv4mpegpipe";
         if self.cut_asf || (is_y4m && self.input.io_size().is_some_and(|size| size > progress.bytes_read)) {
             progress.note_damage("its end is missing");
         }
@@ -96,6 +140,7 @@ impl Decoder {
         while failed_reads < MAX_FAILED_READS {
             let mut packet = Packet::empty();
             let (result, complained) = log::watching(&mut self.input, |input| packet.read(input));
+            progress.arrived = Instant::now();
             if complained {
                 progress.note_damage("the container is broken");
             }
@@ -109,7 +154,17 @@ impl Decoder {
                         return Some(packet);
                     }
                 }
-                Err(Error::Eof) => break,
+                Err(Error::Other { errno: ffmpeg_next::error::EAGAIN }) if self.origin == Origin::Camera => {
+                    std::thread::sleep(CAMERA_POLL);
+                }
+                // A camera has no end of its own.
+                Err(Error::Eof) if self.origin != Origin::Camera => break,
+                Err(error @ (Error::Eof | Error::Other { .. }))
+                    if matches!(self.origin, Origin::Camera | Origin::Network) =>
+                {
+                    progress.disconnection = Some(error);
+                    break;
+                }
                 Err(error) => {
                     progress.note_damage(error);
                     failed_reads += 1;
@@ -143,7 +198,7 @@ impl Decoder {
             let timestamp = progress.clock.tick(stated);
             let pixels = Pixels::Yuv(converter.convert(decoded)?);
             progress.frames += 1;
-            if sink(Frame { number: progress.frames, timestamp, pixels }).is_break() {
+            if sink(Frame { number: progress.frames, timestamp, arrived: progress.arrived, pixels }).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -157,8 +212,17 @@ impl Source for Decoder {
     }
 
     fn frame_rate(&self) -> f64 {
-        let rates = [self.stream().avg_frame_rate(), self.stream().rate()].map(f64::from);
-        rates.into_iter().find(|rate| (0.01..=2000.0).contains(rate)).unwrap_or(Video::DEFAULT_FRAME_RATE)
+        self.stated_rate().unwrap_or(Video::DEFAULT_FRAME_RATE)
+    }
+
+    fn mode(&self) -> Option<String> {
+        let format = match self.codec.id() {
+            codec::Id::RAWVIDEO => self.codec.format().descriptor()?.name(),
+            compressed => compressed.name(),
+        };
+        let rate =
+            self.stated_rate().map(|rate| format!(" at {} fps", (rate * 100.0).round() / 100.0)).unwrap_or_default();
+        Some(format!("{}x{}{rate} in {format}", self.codec.width(), self.codec.height()))
     }
 
     fn queue_length(&self) -> usize {
@@ -169,7 +233,15 @@ impl Source for Decoder {
     fn decode(mut self: Box<Self>, sink: &mut Sink) -> Result<(), Fault> {
         let mut converter = converter_for(&self.stream());
         let clock = Clock { period: 1.0 / self.frame_rate(), origin: 0.0, last: None };
-        let mut progress = Progress { frames: 0, read_until: 0.0, bytes_read: 0, clock, damage: None };
+        let mut progress = Progress {
+            frames: 0,
+            read_until: 0.0,
+            bytes_read: 0,
+            arrived: Instant::now(),
+            clock,
+            damage: None,
+            disconnection: None,
+        };
         loop {
             let packet = self.read_packet(&mut progress);
             if packet.as_ref().is_some_and(Packet::is_corrupt) {
@@ -195,16 +267,28 @@ impl Source for Decoder {
                 return Ok(());
             }
         }
+        if let Some(cause) = progress.disconnection {
+            return Err(Fault::Disconnected { frames: progress.frames, cause: cause.to_string() });
+        }
         if progress.frames == 0 {
-            return Err(unreadable(self.seekable, "no frame could be decoded"));
+            return Err(unreadable(self.origin, "no frame could be decoded"));
         }
         self.check_end(&mut progress);
         progress.damage.map_or(Ok(()), Err)
     }
 }
 
-fn unreadable(seekable: bool, cause: &str) -> Fault {
-    if seekable { Fault::Unreadable(cause.into()) } else { Fault::UnreadablePipe }
+fn unreadable(origin: Origin, cause: &str) -> Fault {
+    if origin == Origin::Pipe { Fault::UnreadablePipe } else { Fault::Unreadable(cause.into()) }
+}
+
+/// A live input starts at once, where FFmpeg would first time some dozens of frames.
+pub(super) fn live_options() -> Dictionary<'static> {
+    Dictionary::from_iter([("fpsprobesize", "0")])
+}
+
+fn options_for(delivery: Delivery) -> Dictionary<'static> {
+    if delivery == Delivery::Live { live_options() } else { Dictionary::new() }
 }
 
 /// The stream that a player would show. Cover art is no video, nor is text, which FFmpeg offers to draw.
@@ -217,7 +301,7 @@ fn main_stream(input: &Input) -> Option<Stream<'_>> {
     input.streams().best(media::Type::Video).into_iter().chain(input.streams()).find(is_video)
 }
 
-fn open_codec(stream: &Stream) -> Result<decoder::Video, Fault> {
+fn open_codec(stream: &Stream, delivery: Delivery) -> Result<decoder::Video, Fault> {
     let parameters = stream.parameters();
     // SAFETY: the parameters live as long as the stream.
     let size = unsafe { UVec2::new((*parameters.as_ptr()).width as u32, (*parameters.as_ptr()).height as u32) };
@@ -228,7 +312,9 @@ fn open_codec(stream: &Stream) -> Result<decoder::Video, Fault> {
     // Threads cost time in all, so they are added only where decoding would hold up tracking.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let count = if pixels > 1_000_000 { cores.min(8) } else { (cores / 2).clamp(1, 4) };
-    context.set_threading(threading::Config { count, ..threading::Config::kind(threading::Type::Frame) });
+    // Each thread that works on whole frames holds one back.
+    let kind = if delivery == Delivery::Live { threading::Type::Slice } else { threading::Type::Frame };
+    context.set_threading(threading::Config { count, ..threading::Config::kind(kind) });
     let mut codec = context.decoder();
     codec.set_packet_time_base(stream.time_base());
     let options = Dictionary::from_iter([("max_pixels", Video::MAX_PIXELS.to_string().as_str())]);
@@ -250,9 +336,13 @@ struct Progress {
     read_until: f64,
     /// Where in the file the last packet ended.
     bytes_read: i64,
+    /// When the last packet was read.
+    arrived: Instant,
     clock: Clock,
     /// The first damage met.
     damage: Option<Fault>,
+    /// What ended a camera or a stream.
+    disconnection: Option<Error>,
 }
 
 impl Progress {

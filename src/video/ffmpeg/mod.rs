@@ -5,6 +5,7 @@
 mod asf;
 mod convert;
 mod decode;
+mod device;
 mod encode;
 mod hdr;
 mod log;
@@ -12,6 +13,7 @@ mod planes;
 
 pub(super) use convert::YuvFrame;
 pub(super) use decode::Decoder;
+pub(super) use device::attached_cameras;
 pub use encode::VideoWriter;
 
 impl From<ffmpeg_next::Error> for super::Fault {
