@@ -167,18 +167,16 @@ fn energy(values: &[f32; VALUES]) -> f32 {
 mod tests {
     use super::*;
 
-    fn noise(seed: u64) -> Detail {
-        let mut random = fastrand::Rng::with_seed(seed);
-        Detail([(); 2].map(|()| Grid::from_fn(SIZE, |_| 2.0 * random.f32() - 1.0)))
-    }
-
     #[test]
     fn finds_a_bent_face_and_its_mirror_image_in_a_later_block() {
         let (mut matcher, wanted) = (Matcher::new(), BLOCK + 2);
-        (0..BLOCK + 5).for_each(|seed| matcher.add(&noise(seed as u64)));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..BLOCK + 5 {
+            matcher.add(&Detail([(); 2].map(|()| Grid::from_fn(SIZE, |_| 2.0 * random.f32() - 1.0))));
+        }
         // The upper and lower parts move by different amounts.
         let source = |at: UVec2| (at + if at.y < 48 { UVec2::new(3, 1) } else { UVec2::new(1, 2) }).min(SIZE - 1);
-        let probe = Detail(noise(wanted as u64).0.map(|grid| Grid::from_fn(SIZE, |at| grid.at(source(at)))));
+        let probe = Detail(matcher.detail(wanted).0.map(|grid| Grid::from_fn(SIZE, |at| grid.at(source(at)))));
         for (person, likeness) in matcher.compare(&probe).iter().enumerate() {
             assert!(if person == wanted { likeness.direct > 0.8 } else { likeness.direct < 0.1 }, "{likeness:?}");
             assert!(likeness.mirrored < 0.1);
