@@ -41,6 +41,8 @@ pub(super) struct Fit {
     pub flows_on: bool,
     /// How much the light has changed since the last frame, from 0 to 1.
     pub relit: f64,
+    /// Whether that shows on the generic face too. Another person's skin changes `relit` alone.
+    pub lamp_switched: bool,
     /// Whether the face suddenly stopped looking as it just did.
     pub jolted: bool,
 }
@@ -128,6 +130,7 @@ impl Follower {
         } else if level == FINE && (converged && (trip > 1 || !startled) || trip >= most_trips) {
             let (relit, jolted) = ((4.0 * change).min(1.0), kept < 0.7);
             return ControlFlow::Break(Fit {
+                lamp_switched: lighting::change(&self.lighting.light, &lighting.light) > SWITCHED,
                 pose,
                 cells,
                 tried,

@@ -10,7 +10,7 @@ use crate::gpu::GpuError;
 const CAPACITY: usize = 8;
 
 /// The agreement with a learned face from which a frame shows the same person.
-pub(super) const SAME_PERSON: f64 = 0.68;
+pub(super) const SAME_PERSON: f64 = 0.72;
 
 #[derive(Default)]
 pub(super) struct Roster {

@@ -9,7 +9,6 @@ use super::align::Fit;
 use super::cell::LASTING;
 use super::follower::Follower;
 use super::motion;
-use super::roster::SAME_PERSON;
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 
@@ -108,8 +107,8 @@ impl Watchdog {
             return Ok(if lasting < SURE && faded { Verdict::Lost } else { Verdict::Held });
         }
         // A lamp that is switched leaves the face where it was; a cut to someone else seldom does.
-        let switched = fit.relit > 0.5 && apart(follower, &follower.trajectory.predicted(), camera, landmarks) < 0.05;
-        let cut = fit.jolted && !fit.flows_on && lasting < SAME_PERSON && !switched;
+        let stayed = apart(follower, &follower.trajectory.predicted(), camera, landmarks) < 0.05;
+        let cut = fit.jolted && !fit.flows_on && lasting < 0.68 && !(fit.lamp_switched && stayed);
         if !cut && self.agree(follower, lasting, &fit.pose, camera, landmarks) {
             return Ok(Verdict::Held);
         }
@@ -118,7 +117,14 @@ impl Watchdog {
             follower.trajectory.tug(&motion::between(&fit.pose, &follower.pose_from(landmarks, camera)), 10.0);
             return Ok(Verdict::Held);
         }
-        Ok(finder.settle(shot.picture, landmarks.region())?.map_or(Verdict::Held, Verdict::Elsewhere))
+        let mut region = landmarks.region();
+        if !(fit.flows_on || stayed) {
+            // From a region that a cut has left wrong, the network can settle on a false face.
+            let around = finder.detect_in(shot.picture, Region { side: 2.0 * region.side, ..region })?;
+            let Some(detection) = around.first() else { return Ok(Verdict::Lost) };
+            region = detection.region;
+        }
+        Ok(finder.settle(shot.picture, region)?.map_or(Verdict::Held, Verdict::Elsewhere))
     }
 
     /// Whether the landmarks are near the tracked face. If so they tug at it: more when the learned face matches

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
+use crate::clips::Studio;
+
 /// Each clip's figures, and their `mean`.
 struct Scores(HashMap<String, HashMap<String, f64>>);
 
@@ -83,4 +85,47 @@ fn real_clips() {
     scores.assert_at_least("faceocc2", "on_box", 0.96);
     scores.assert_at_most("bu_ssm9", &[("rotation", 4.0)]);
     Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.98);
+}
+
+/// The rows of `ninelight track` on the clip that `ffmpeg` makes with these arguments from the rendered clips.
+fn track_edit(arguments: &str) -> Vec<serde_json::Value> {
+    let studio = Studio::new();
+    for name in ["fast", "talk", "long"] {
+        let clip = format!("{}/../shared/data/rendered/track/{name}.mp4", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(clip, studio.path(format!("{name}.mp4"))).unwrap();
+    }
+    let clip = studio.ffmpeg(&format!("{arguments} -preset ultrafast -crf 14"), "edit.mkv");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
+    let output = command.arg("track").arg(clip).args(["--format", "jsonl"]).output().unwrap();
+    serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
+}
+
+#[test]
+#[ignore = "needs ../shared and the networks"]
+fn a_cut_brings_a_new_id_and_a_return_the_old_one() {
+    let rows = track_edit(
+        "-i talk.mp4 -i fast.mp4 -filter_complex [0]trim=end_frame=30[a];[1]trim=end_frame=30[b];\
+         color=gray:640x480:r=30,trim=end_frame=30,setsar=0[c];[0]trim=start_frame=30:end_frame=60[d];\
+         [a][b][c][d]concat=4:unsafe=1,setpts=N/30/TB -r 30",
+    );
+    assert_eq!(rows.len(), 120);
+    for (part, id) in rows.chunks(30).zip([Some(0), Some(1), None, Some(0)]) {
+        for (index, row) in part.iter().enumerate() {
+            let found = (row["success"] == 1).then(|| row["face_id"].as_u64().unwrap());
+            assert!(found == id || (index < 5 && found.is_none()), "{row}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared and the networks"]
+fn nothing_drifts_in_12_000_frames() {
+    let rows = track_edit("-i long.mp4 -filter_complex split[a][b];[b]reverse[r];[a][r]concat,loop=4:2400");
+    assert_eq!(rows.len(), 12_000);
+    for (column, limit) in [("pose_Rx", 0.005), ("pose_Ry", 0.005), ("pose_Rz", 0.005), ("pose_Tz", 3.0)] {
+        let mean =
+            |lap: &[serde_json::Value]| lap.iter().map(|row| row[column].as_f64().unwrap()).sum::<f64>() / 2400.0;
+        let drift = mean(&rows[9600..]) - mean(&rows[..2400]);
+        assert!(drift.abs() < limit, "{column} drifts by {drift}");
+    }
 }
