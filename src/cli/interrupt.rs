@@ -1,4 +1,4 @@
-//! Ctrl-C as a request to stop after the current frame.
+//! Ctrl-C, or a signal to terminate, as a request to stop after the current frame.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};

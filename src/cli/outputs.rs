@@ -24,11 +24,19 @@ pub struct Options {
     #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| format_named(&name)))]
     format: Option<RowFormat>,
     /// Write the video with the mesh, the head's axes and a sphere in the estimated light
-    #[arg(long, value_name = "OUT.mp4")]
+    #[arg(long, value_name = "OUT.mp4", value_parser = ending_in("mp4"))]
     overlay: Option<PathBuf>,
     /// Write a plot of pose and light over time
-    #[arg(long, value_name = "OUT.svg")]
+    #[arg(long, value_name = "OUT.svg", value_parser = ending_in("svg"))]
     plot: Option<PathBuf>,
+}
+
+/// Refuses a name whose extension promises another format.
+fn ending_in(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
+    clap::builder::PathBufValueParser::new().try_map(move |path| match path.extension() {
+        Some(other) if !other.eq_ignore_ascii_case(extension) => Err(format!("this output is written as .{extension}")),
+        _ => Ok(path),
+    })
 }
 
 impl Options {

@@ -46,6 +46,11 @@ pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), Galle
         let cause = std::io::Error::other("it exists and is not from an export; choose another name");
         return Err(GalleryError::io("write", &texture_path)(cause));
     }
+    // Two names may differ only in characters that became `_`.
+    if material_path.exists() && !path.exists() {
+        let cause = std::io::Error::other("it exists and may belong to another export; choose another name");
+        return Err(GalleryError::io("write", &material_path)(cause));
+    }
     let files = [(material_path, material.into()), (texture_path, png::encode(&texture)), (path.into(), obj.into())];
     files.iter().try_for_each(|(path, content): &(_, Vec<u8>)| {
         PendingFile::write_whole(path, content).map_err(GalleryError::io("write", path))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::align::{self, Fit};
 use super::cell::LASTING;
-use super::follower::Follower;
+use super::follower::{Follower, NEAREST};
 use super::kernels::Kernels;
 use super::roster::{Roster, SAME_PERSON};
 use super::watchdog::{GONE, Verdict, Watchdog};
@@ -105,7 +105,9 @@ impl Crowd {
             let bounds = follower.bounds(&follower.trajectory.pose, &shot.camera);
             self.lapses.extend(is_uncut.then_some(Lapse { id: follower.id, bounds, frames: 0 }));
             self.search = Search::default();
-            self.roster.remember(follower);
+            if !(is_uncut && follower.was_learned_in_the_dark()) {
+                self.roster.remember(follower);
+            }
         }
         strays.iter().try_for_each(|landmarks| self.take_up(shot, landmarks))
     }
@@ -124,6 +126,8 @@ impl Crowd {
             _ if follower.share_in_view(&fit.pose, &shot.camera) < LEAST_IN_VIEW || taken() => Verdict::Lost,
             // If it were held, its owner would be found elsewhere and given a second number.
             _ if self.capacity > 1 && follower.usual[LASTING].max(lasting) < ADRIFT => Verdict::Lost,
+            // It is found again in this frame, and learned afresh under the same number.
+            Registration::Automatic(_) if fit.flows_on && follower.was_learned_in_the_dark() => Verdict::Lost,
             Registration::Automatic(finder) => watchdog.judge(finder, follower, fit, shot)?,
             Registration::Manual(_) if lasting < GONE && recent < 0.5 => Verdict::Lost,
             Registration::Manual(_) => Verdict::Held,
@@ -193,8 +197,11 @@ impl Crowd {
         let follower = match self.roster.recall(shot, if id.is_some() { ONLY_CANDIDATE } else { SAME_PERSON }, place)? {
             Some(known) => known,
             None => {
-                let id = id.or_else(|| self.lost_near(&here)).unwrap_or_else(|| self.roster.new_id());
                 let (pose, shape) = landmarks.personal_shape(&shot.camera);
+                if pose.translation.z <= NEAREST {
+                    return Ok(());
+                }
+                let id = id.or_else(|| self.lost_near(&here)).unwrap_or_else(|| self.roster.new_id());
                 Follower::start(&self.kernels, shot, id, pose, &shape)?
             }
         };

@@ -9,8 +9,9 @@ use crate::gpu::GpuError;
 /// How many are remembered. The one that has been away longest is forgotten first.
 const CAPACITY: usize = 8;
 
-/// The agreement with a learned face from which a frame shows the same person.
-pub(super) const SAME_PERSON: f64 = 0.72;
+/// The agreement with a learned face from which a frame shows the same person. It is strict, because a second
+/// number for one person does less harm than one number for two.
+pub(super) const SAME_PERSON: f64 = 0.78;
 
 #[derive(Default)]
 pub(super) struct Roster {

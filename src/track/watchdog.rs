@@ -9,6 +9,7 @@ use super::align::Fit;
 use super::cell::LASTING;
 use super::follower::Follower;
 use super::motion;
+use super::roster::SAME_PERSON;
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 
@@ -108,7 +109,7 @@ impl Watchdog {
         }
         // A lamp that is switched leaves the face where it was; a cut to someone else seldom does.
         let stayed = apart(follower, &follower.trajectory.predicted(), camera, landmarks) < 0.05;
-        let cut = fit.jolted && !fit.flows_on && lasting < 0.68 && !(fit.lamp_switched && stayed);
+        let cut = fit.jolted && !fit.flows_on && lasting < SAME_PERSON && !(fit.lamp_switched && stayed);
         if !cut && self.agree(follower, lasting, &fit.pose, camera, landmarks) {
             return Ok(Verdict::Held);
         }

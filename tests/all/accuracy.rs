@@ -120,7 +120,9 @@ fn a_cut_brings_a_new_id_and_a_return_the_old_one() {
 #[test]
 #[ignore = "needs ../shared and the networks"]
 fn nothing_drifts_in_12_000_frames() {
-    let rows = track_edit("-i long.mp4 -filter_complex split[a][b];[b]reverse[r];[a][r]concat,loop=4:2400");
+    let rows = track_edit(
+        "-i long.mp4 -filter_complex split[a][b];[b]reverse[r];[a][r]concat,loop=4:2400,setpts=N/30/TB -r 30",
+    );
     assert_eq!(rows.len(), 12_000);
     for (column, limit) in [("pose_Rx", 0.005), ("pose_Ry", 0.005), ("pose_Rz", 0.005), ("pose_Tz", 3.0)] {
         let mean =

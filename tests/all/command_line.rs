@@ -118,7 +118,8 @@ fn wrong_usage_is_status_2_and_touches_nothing() {
     let studio = studio();
     let before = ["clip.mkv", "points.csv", "frames/3.png"].map(|name| (name, fs::read(studio.path(name)).unwrap()));
     for (arguments, complaint) in [
-        ("clip.mkv --overlay frames/../clip.mkv", "would overwrite an input"),
+        ("clip.mkv -o frames/../clip.mkv", "would overwrite an input"),
+        ("clip.mkv --plot out.png", "written as .svg"),
         ("clip.mkv -o points.csv", "would overwrite an input"),
         ("frames -o frames/3.png", "would overwrite an input"),
         ("clip.mkv -o out --plot ./out", "would overwrite another output"),
