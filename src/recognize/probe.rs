@@ -19,6 +19,14 @@ use crate::{Camera, Lens, Light, Picture, Rect};
 /// Two boxes that overlap by this share are taken for one face.
 const SAME_PLACE: f64 = 0.3;
 
+/// Whether a frame shows another person than the one before. The tracker may also take a face for a new one when a
+/// lamp is switched, which leaves it in its place under another light.
+fn is_someone_else(last: &TrackedFace, face: &TrackedFace) -> bool {
+    let brighter = face.light.0[0] / last.light.0[0];
+    let is_relit = last.light_direction.angle_between(face.light_direction) > 0.5 || !(0.6..1.67).contains(&brighter);
+    last.id != face.id && !(is_relit && last.bounds.overlap(&face.bounds) >= SAME_PLACE)
+}
+
 /// The frames of one face that recognition looks at.
 #[derive(Clone, Debug, Default)]
 pub struct Probe {
@@ -77,9 +85,7 @@ impl Probe {
             if let Some(lens) = FirstSight::of(&face, &camera).longer_lens(lens, path).filter(|_| seen == 0) {
                 return Self::track(gpu, path, lens, registration, on_frame);
             }
-            // After a lamp is switched, the tracker may take the face for a new one.
-            let is_elsewhere = |last: TrackedFace| last.id != face.id && last.bounds.overlap(&face.bounds) < SAME_PLACE;
-            track += u32::from(last.replace(face).is_some_and(is_elsewhere));
+            track += u32::from(last.replace(face).is_some_and(|last| is_someone_else(&last, &face)));
             if frames.len() == Self::MAX_FRAMES && seen.is_multiple_of(stride) {
                 (frames, stride) = (frames.into_iter().step_by(2).collect(), 2 * stride);
             }

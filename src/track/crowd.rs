@@ -50,6 +50,8 @@ pub(super) struct Crowd {
     search: Search,
     lapses: Vec<Lapse>,
     frames: u64,
+    /// Whether these frames have been tracked before, so that every face in them has been learned.
+    is_rewound: bool,
 }
 
 /// The distance between two faces, in sizes of the smaller. Faces of very different sizes are never near.
@@ -61,7 +63,7 @@ fn sizes_apart(a: &Rect, b: &Rect) -> f64 {
 impl Crowd {
     pub fn new(kernels: Arc<Kernels>) -> Self {
         let (members, roster, search, lapses) = Default::default();
-        Self { kernels, capacity: 1, members, roster, search, lapses, frames: 0 }
+        Self { kernels, capacity: 1, members, roster, search, lapses, frames: 0, is_rewound: false }
     }
 
     pub fn followers(&self) -> impl Iterator<Item = &Follower> {
@@ -194,7 +196,8 @@ impl Crowd {
             let is_here = self.members.iter().any(|member| member.follower.id == known.id);
             (!is_here && id.is_none_or(|id| id == known.id)).then(|| known.pose_from(landmarks, &shot.camera))
         };
-        let follower = match self.roster.recall(shot, if id.is_some() { ONLY_CANDIDATE } else { SAME_PERSON }, place)? {
+        let least = if id.is_some() || self.is_rewound { ONLY_CANDIDATE } else { SAME_PERSON };
+        let follower = match self.roster.recall(shot, least, place)? {
             Some(known) => known,
             None => {
                 let (pose, shape) = landmarks.personal_shape(&shot.camera);
@@ -222,5 +225,6 @@ impl Crowd {
         (self.lapses, self.search, self.frames) = Default::default();
         self.members.drain(..).for_each(|member| self.roster.remember(member.follower));
         self.roster.settle();
+        self.is_rewound = true;
     }
 }
