@@ -23,7 +23,7 @@ const SAME_PLACE: f64 = 0.3;
 /// lamp is switched, which leaves it in its place under another light.
 fn is_someone_else(last: &TrackedFace, face: &TrackedFace) -> bool {
     let brighter = face.light.0[0] / last.light.0[0];
-    let is_relit = last.light_direction.angle_between(face.light_direction) > 0.5 || !(0.6..1.67).contains(&brighter);
+    let is_relit = last.light_direction.angle_between(face.light_direction) > 0.8 || !(0.6..1.67).contains(&brighter);
     last.id != face.id && !(is_relit && last.bounds.overlap(&face.bounds) >= SAME_PLACE)
 }
 
