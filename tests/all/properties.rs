@@ -10,7 +10,7 @@ use ninelight::glam::{DMat3, DVec3, UVec2};
 use ninelight::recognize::Manifest;
 use ninelight::register::SevenPoints;
 use ninelight::report::OpenTrack;
-use ninelight::synth::TrackFile;
+use ninelight::synth::{Lighting, TrackFile};
 use ninelight::{Calibration, Pose};
 
 use crate::calibration::sample;
@@ -91,6 +91,10 @@ fn damaged_tables_meshes_and_galleries_never_panic() {
     let texture = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/generic_face.png");
     let mesh = "v 0 0 0\nv 90 0 0\nv 0 90 0\nv 90 90 9\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\nf 2/2 4/1 3/3\n";
     damage("scan.obj", mesh.as_bytes(), |path| Scan::read(path, Some(&texture)).is_ok());
+    let gltf = fs::read(sample("triangle.gltf")).unwrap();
+    damage("scan.gltf", &gltf, |path| Scan::read(path, Some(&texture)).is_ok());
+    let sky = [b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 4\n".as_slice(), &[128; 32]].concat();
+    damage("sky.hdr", &sky, |path| Lighting::read_environment(path).is_ok());
     damage("Ada.face", &fs::read(sample("version-1.face")).unwrap(), |path| {
         let entries = Gallery::open(path.parent().unwrap()).unwrap().entries().unwrap();
         entries[0].person().is_ok()

@@ -9,6 +9,11 @@ use gltf::{Gltf, buffer, image};
 use super::{Fallible, Part, Source, read_file};
 
 pub(super) fn parts(path: &Path) -> Fallible<Vec<Part>> {
+    // The gltf crate panics on some malformed files, even while it validates them.
+    std::panic::catch_unwind(|| read_parts(path)).unwrap_or_else(|_| Err("it is not valid glTF".into()))
+}
+
+fn read_parts(path: &Path) -> Fallible<Vec<Part>> {
     let Gltf { document, mut blob } = Gltf::from_slice(&read_file(path)?)?;
     let buffers = document.buffers().map(|buffer| match buffer.source() {
         buffer::Source::Bin => Ok(blob.take().ok_or("its binary part is missing")?),
