@@ -24,6 +24,11 @@ impl Adapter {
         self.info.backend.to_str()
     }
 
+    /// The driver's name and version, as far as it gives them.
+    pub fn driver(&self) -> String {
+        format!("{} {}", self.info.driver, self.info.driver_info).trim().to_owned()
+    }
+
     /// Whether the shaders run on the CPU.
     pub fn is_software(&self) -> bool {
         self.info.device_type == DeviceType::Cpu
@@ -47,8 +52,7 @@ impl Adapter {
 impl fmt::Display for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.is_software() { "software" } else { "hardware" };
-        let driver = format!("{} {}", self.info.driver, self.info.driver_info);
-        write!(f, "{} [{}, {kind}, {}]", self.name(), self.backend(), driver.trim())
+        write!(f, "{} [{}, {kind}, {}]", self.name(), self.backend(), self.driver())
     }
 }
 

@@ -62,13 +62,13 @@ impl Kernel {
             (0..).zip(resources).map(|(binding, r)| wgpu::BindGroupEntry { binding, resource: r.clone() }).collect();
         let layout = self.pipeline.get_bind_group_layout(0);
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries };
-        Dispatch { pipeline: self.pipeline.clone(), resources: self.gpu.device.create_bind_group(&descriptor) }
+        Dispatch { kernel: self.clone(), resources: self.gpu.device.create_bind_group(&descriptor) }
     }
 }
 
 /// A kernel with its resources, ready to run any number of times.
 pub(crate) struct Dispatch {
-    pipeline: wgpu::ComputePipeline,
+    kernel: Kernel,
     resources: wgpu::BindGroup,
 }
 
@@ -86,8 +86,10 @@ impl Dispatch {
     /// Records one run over `layers` such grids.
     pub fn record_layers(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2, layers: u32) {
         let groups = (threads + Kernel::GROUP - 1) / Kernel::GROUP;
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&self.pipeline);
+        let Kernel { gpu, pipeline } = &self.kernel;
+        gpu.counters.dispatches.add(1);
+        let mut pass = gpu.begin_pass(encoder);
+        pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &self.resources, &[]);
         pass.dispatch_workgroups(groups.x, groups.y, layers);
     }

@@ -5,12 +5,15 @@ mod kernel;
 #[cfg(test)]
 pub(crate) mod reflect;
 mod resources;
+pub(crate) mod stopwatch;
+mod traffic;
 
 use std::sync::{Arc, OnceLock};
 
 pub use adapter::Adapter;
 pub(crate) use kernel::{Dispatch, Kernel, Shader, shader};
 pub(crate) use resources::{Output, Readback, Texture, Uniform};
+pub use traffic::Traffic;
 
 /// Why the compute device cannot be opened or has stopped.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +51,8 @@ pub struct Gpu {
     adapter: Adapter,
     /// The first error that wgpu reported through a callback. Its default is to panic.
     fault: Arc<OnceLock<String>>,
+    counters: Arc<traffic::Counters>,
+    timestamps: Arc<stopwatch::Timestamps>,
 }
 
 impl Gpu {
@@ -59,8 +64,13 @@ impl Gpu {
     /// Opens an adapter: by its index in [`Self::adapters`], or by part of its name or back end, in any case.
     /// `None` takes the fastest kind of hardware, else software.
     pub fn new(choice: Option<&str>) -> Result<Self, GpuError> {
-        let adapter = adapter::choose(choice)?;
+        Self::open(adapter::choose(choice)?)
+    }
+
+    /// Opens one of [`Self::adapters`].
+    pub fn open(adapter: Adapter) -> Result<Self, GpuError> {
         let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.handle.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: wgpu::Limits::downlevel_defaults().using_resolution(adapter.handle.limits()),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -71,7 +81,7 @@ impl Gpu {
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("device lost ({message})")));
-        Ok(Self { device, queue, adapter, fault })
+        Ok(Self { device, queue, adapter, fault, counters: Arc::default(), timestamps: Arc::default() })
     }
 
     /// The adapter in use.

@@ -28,6 +28,7 @@ impl<T: Pod> Uniform<T> {
     }
 
     pub fn write(&self, gpu: &Gpu, value: &T) {
+        gpu.counters.bytes_up.add(size_of::<T>());
         gpu.queue.write_buffer(&self.buffer, 0, bytemuck::bytes_of(value));
     }
 
@@ -39,6 +40,7 @@ impl<T: Pod> Uniform<T> {
 /// Work under way that ends with an [`Output`] ready to read.
 pub(crate) struct Readback {
     submission: Option<wgpu::SubmissionIndex>,
+    bytes: usize,
     on_mapped: std::sync::mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
@@ -78,23 +80,31 @@ impl<T: Pod> Output<T> {
         encoder.clear_buffer(&self.storage, 0, Some((length * size_of::<T>()) as u64));
     }
 
+    /// Records a copy of all of `source` into the start of the array.
+    pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, source: &wgpu::Buffer) {
+        encoder.copy_buffer_to_buffer(source, 0, &self.storage, 0, source.size());
+    }
+
     /// Starts the recorded work and the readback of the first `length` elements, without waiting.
     pub fn start(&self, gpu: &Gpu, mut encoder: wgpu::CommandEncoder, length: usize) -> Readback {
         let readback = self.request(&mut encoder, length);
+        gpu.counters.round_trips.add(1);
         Readback { submission: gpu.submit(encoder), ..readback }
     }
 
     /// Records the readback of the first `length` elements. The caller submits it before it is collected.
     pub fn request(&self, encoder: &mut wgpu::CommandEncoder, length: usize) -> Readback {
-        encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, (length * size_of::<T>()) as u64);
+        let bytes = length * size_of::<T>();
+        encoder.copy_buffer_to_buffer(&self.storage, 0, &self.staging, 0, bytes as u64);
         let (mapped, on_mapped) = std::sync::mpsc::sync_channel(1);
         encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| _ = mapped.send(result));
-        Readback { submission: None, on_mapped }
+        Readback { submission: None, bytes, on_mapped }
     }
 
     /// Waits for what [`Self::start`] began, and shows the array to `read`.
     pub fn collect<R>(&self, gpu: &Gpu, readback: Readback, read: impl FnOnce(&[T]) -> R) -> Result<R, GpuError> {
-        let Readback { submission, on_mapped } = readback;
+        let Readback { submission, bytes, on_mapped } = readback;
+        gpu.counters.bytes_down.add(bytes);
         gpu.wait(submission)?;
         // Another thread that polls the same device may be the one to run the callback.
         on_mapped.recv().map_err(|error| gpu.adapter.failure(error))?.map_err(|error| gpu.adapter.failure(error))?;
@@ -155,6 +165,7 @@ impl Texture {
         let layout =
             wgpu::TexelCopyBufferLayout { bytes_per_row: Some(width * size_of::<T>() as u32), ..Default::default() };
         let size = extent(UVec2::new(width, texels.len() as u32 / width));
+        gpu.counters.bytes_up.add(size_of_val(texels));
         gpu.queue.write_texture(self.view.texture().as_image_copy(), bytemuck::cast_slice(texels), layout, size);
     }
 
