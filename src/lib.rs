@@ -10,6 +10,7 @@ mod pending_file;
 mod picture;
 mod png;
 mod pose;
+mod ramp;
 pub mod recognize;
 pub mod register;
 pub mod render;

@@ -36,7 +36,7 @@ impl Pose {
 
     /// The unit vector from the head's origin towards the camera, in head axes: (0, 0, −1) for a frontal view.
     pub fn viewpoint(&self) -> DVec3 {
-        self.head_from_camera(DVec3::ZERO).normalize()
+        self.head_from_camera(DVec3::ZERO).normalize_or(DVec3::NEG_Z)
     }
 
     /// The pose after the head turns by the rotation vector `turn` about its point `pivot`, and that

@@ -1,7 +1,6 @@
 //! `ninelight enroll`.
 
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use anyhow::{Context, Result, bail};
 use ninelight::gallery::{Enroller, Entry, Evidence, Gallery, GalleryError, Person, Scan};
@@ -69,13 +68,9 @@ impl Options {
 
 pub fn run(options: &Options) -> Result<()> {
     options.check()?;
-    let (gpu, registration) = thread::scope(|scope| {
-        let gpu = scope.spawn(|| options.adapter.open());
-        let registration = (!options.aligned).then(|| options.registration.load()).transpose();
-        (gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), registration)
-    });
-    let gpu = gpu?;
-    let evidence = gather(options, &gpu, registration?)?;
+    let (gpu, registration) =
+        options.adapter.open_beside(|| (!options.aligned).then(|| options.registration.load()).transpose())?;
+    let evidence = gather(options, &gpu, registration)?;
     let Member { gallery, name } = &options.member;
     let person = Gallery::create(gallery)?.update(name, |earlier| -> Result<Person> {
         options.check_free(earlier)?;

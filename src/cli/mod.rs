@@ -67,6 +67,15 @@ impl AdapterOption {
     fn open(&self) -> Result<Gpu, GpuError> {
         Gpu::new(self.adapter.as_deref())
     }
+
+    /// Opens the adapter, which takes tens of milliseconds, while `work` runs. If both fail, the error is the work's.
+    fn open_beside<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
+        std::thread::scope(|scope| {
+            let gpu = scope.spawn(|| self.open());
+            let done = work()?;
+            Ok((gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, done))
+        })
+    }
 }
 
 /// Arguments that parse but cannot be meant together.

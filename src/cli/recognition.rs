@@ -53,8 +53,9 @@ impl Options {
 
     /// A reader of probes, and a recognizer that knows nobody yet.
     pub fn open(&self) -> Result<(Reader, Recognizer)> {
-        let registration = (!self.aligned).then(|| self.registration.load()).transpose()?;
-        let reader = Reader { gpu: self.adapter.open()?, lens: self.lens.lens(), registration };
+        let (gpu, registration) =
+            self.adapter.open_beside(|| (!self.aligned).then(|| self.registration.load()).transpose())?;
+        let reader = Reader { gpu, lens: self.lens.lens(), registration };
         let mut recognizer = Recognizer::new(&reader.gpu)?;
         recognizer.threshold = self.threshold;
         recognizer.measure = self.measure.unwrap_or_default();

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -113,11 +112,7 @@ pub fn run(options: &Options) -> Result<()> {
     paths::check_distinct(&tracks, &[&options.output.join(Job::SCRIPT_FILE)])?;
     let people = Gallery::open(&options.gallery)?.entries()?;
     ensure!(!people.is_empty(), "nobody is enrolled in {}; use ninelight enroll", options.gallery.display());
-    let (gpu, job) = thread::scope(|scope| {
-        let gpu = scope.spawn(|| options.adapter.open());
-        let job = options.job();
-        (gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), job)
-    });
+    let (gpu, job) = options.adapter.open_beside(|| options.job())?;
 
     interrupt::catch()?;
     let mut bar = None;
@@ -125,7 +120,7 @@ pub fn run(options: &Options) -> Result<()> {
         bar.get_or_insert_with(|| progress::frames("synthesising", Some(progress.total_frames))).inc(1);
         if interrupt::requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let done = job?.run(&gpu?, &people, &options.output, watch)?;
+    let done = job.run(&gpu, &people, &options.output, watch)?;
     drop(bar);
     let (written, rate) = (counted(done.written, "output"), done.frames as f64 / started.elapsed().as_secs_f64());
     tell(format!("wrote {written} in {}, at {rate:.0} fps; {} up to date", options.output.display(), done.current));

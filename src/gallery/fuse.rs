@@ -7,6 +7,7 @@ use super::texture_map::{TextureMap, bilinear, colour};
 use super::{EnrollError, Model, View};
 use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy, luminance};
 use crate::gpu::Gpu;
+use crate::ramp::smooth_ramp;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::{Camera, Light, Pose, srgb};
 
@@ -131,8 +132,8 @@ fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f
         let seen = bilinear(pixel.as_vec2(), camera.size, linear);
         let lit = light.irradiance(normal) / peak;
         let shading = peak * 0.5 * (lit + lit.hypot(SHADE_FLOOR));
-        let facing = ramp(-point.normalize().dot(normal), -0.1, 0.8);
-        let trust = facing * ramp(lit, -0.05, 0.7).max(0.01) * ramp(inset, 0.0, 4.0) * seen.w * weight;
+        let facing = smooth_ramp(-point.normalize().dot(normal), -0.1, 0.8);
+        let trust = facing * smooth_ramp(lit, -0.05, 0.7).max(0.01) * smooth_ramp(inset, 0.0, 4.0) * seen.w * weight;
         let reach = camera.focal * SILHOUETTE / point.z;
         let is_inside = [DVec2::X, DVec2::NEG_X, DVec2::Y, DVec2::NEG_Y].iter().all(|side| {
             let near = (pixel + side * reach).round().as_uvec2().min(camera.size - 1);
@@ -141,12 +142,6 @@ fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f
         (is_inside && !is_hidden).then(|| (seen.truncate() / shading as f32).extend(1.0) * trust)
     };
     Ok(TextureMap { side: SIDE, texels: chart.iter().map(|spot| spot.and_then(texel).unwrap_or(Vec4::ZERO)).collect() })
-}
-
-/// Rises smoothly from 0 at `low` to 1 at `high`.
-pub(crate) fn ramp(value: f64, low: f64, high: f64) -> f32 {
-    let share = ((value - low) / (high - low)).clamp(0.0, 1.0) as f32;
-    share * share * (3.0 - 2.0 * share)
 }
 
 /// The tone of all the maps, with the detail of the best at each texel.

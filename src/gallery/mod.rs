@@ -30,7 +30,7 @@ pub use enroller::Enroller;
 pub(crate) use enroller::FirstSight;
 pub use error::{EnrollError, GalleryError};
 pub use export::export_obj;
-pub(crate) use fuse::{Spot, ramp, spots, with_shape};
+pub(crate) use fuse::{Spot, spots, with_shape};
 pub use person::{Evidence, Model, Person};
 pub use scan::Scan;
 pub use store::{Entry, Gallery};

@@ -73,7 +73,7 @@ pub(crate) fn exposure(light: &Light) -> f64 {
 
 /// 1 for a face that looks at the camera, and 0 for a profile.
 pub(crate) fn frontality(pose: &Pose) -> f64 {
-    (-viewpoint(pose).z).max(0.0).powi(2)
+    (-pose.viewpoint().z).max(0.0).powi(2)
 }
 
 /// The region of a picture to keep around a face, in whole pixels, and the size to keep it at.
@@ -104,17 +104,12 @@ pub(crate) fn cut_out(picture: &Picture, region: Rect, size: UVec2, covered: &[R
     cut
 }
 
-/// The unit vector towards the camera, in head axes.
-pub(super) fn viewpoint(pose: &Pose) -> DVec3 {
-    pose.head_from_camera(DVec3::ZERO).normalize_or(DVec3::NEG_Z)
-}
-
 /// How much two scenes differ. From 1 on, each shows something that the other does not.
 pub(super) fn novelty(a: &Scene, b: &Scene) -> f64 {
     let towards_light = |Scene { pose, light: Light(terms), .. }: &Scene| {
         pose.rotation.inverse() * DVec3::new(terms[3], terms[1], terms[2]).normalize_or(DVec3::NEG_Z)
     };
-    let turn = viewpoint(&a.pose).distance(viewpoint(&b.pose));
+    let turn = a.pose.viewpoint().distance(b.pose.viewpoint());
     (turn / NEW_POSE).hypot(towards_light(a).distance(towards_light(b)) / NEW_LIGHT)
 }
 

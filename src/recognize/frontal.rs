@@ -6,8 +6,9 @@ use glam::{DVec3, UVec2, Vec3};
 
 use super::grid::Grid;
 use crate::face::Face;
-use crate::gallery::{Spot, View, ramp, spots, with_shape};
+use crate::gallery::{Spot, View, spots, with_shape};
 use crate::gpu::Gpu;
+use crate::ramp::smooth_ramp;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::{Camera, Light, Pose};
 
@@ -53,7 +54,7 @@ impl Chart {
             let point = pose.camera_from_head(spot.of(&mesh.positions).as_dvec3());
             let normal = pose.rotation * spot.of(&mesh.normals).as_dvec3().normalize_or(DVec3::NEG_Z);
             let pixel = camera.project(point);
-            let facing = ramp(-point.normalize().dot(normal), FACING[0], FACING[1]);
+            let facing = smooth_ramp(-point.normalize().dot(normal), FACING[0], FACING[1]);
             view.shows(pixel).then(|| [grey.between(pixel.as_vec2()), facing * clear.between(pixel.as_vec2())])
         };
         let samples: Vec<_> = self.0.iter().map(|spot| spot.and_then(sample).unwrap_or_default()).collect();
