@@ -57,6 +57,14 @@ fn put(at: u32, values: vec3f) {
 }
 
 @compute @workgroup_size(8, 8)
+fn triangles(@builtin(global_invocation_id) thread: vec3u) {
+    if !in_band(thread) {
+        return;
+    }
+    words[first_word(thread, 1u)] = fragment_at(pixel_of(thread)).triangle;
+}
+
+@compute @workgroup_size(8, 8)
 fn surface(@builtin(global_invocation_id) thread: vec3u) {
     if !in_band(thread) {
         return;

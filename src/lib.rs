@@ -1,5 +1,6 @@
 //! Tracks a face's 3D pose and its lighting through video, with compute shaders.
 
+pub mod bench;
 mod calibration;
 mod camera;
 pub mod face;

@@ -1,5 +1,6 @@
 //! The command line. Data goes to standard output or files; progress and messages go to standard error.
 
+mod bench;
 mod demo;
 mod enroll;
 mod evaluate;
@@ -22,7 +23,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 use ninelight::gpu::{Gpu, GpuError};
 
 /// Tracks a face's 3D pose and its lighting through video, with compute shaders.
@@ -49,10 +50,18 @@ enum Command {
     Light(light::Options),
     /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
     Demo(demo::Options),
+    /// Time the shaders on every adapter, and check their results; needs no input and no download
+    Bench(Box<bench::Options>),
     /// List the cameras that are attached
     Cameras(track::source::Driver),
     /// List the adapters that can run the shaders, the default first
     Adapters,
+    /// Print a script that completes this program's commands and options in a shell
+    #[command(after_help = "In bash, for example: source <(ninelight completions bash)")]
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The option of every command that computes.
@@ -96,8 +105,10 @@ pub fn run() -> ExitCode {
         Command::Evaluate(options) => evaluate::run(&options),
         Command::Light(options) => light::run(&options),
         Command::Demo(options) => demo::run(&options),
+        Command::Bench(options) => bench::run(&options),
         Command::Cameras(driver) => track::source::list_cameras(&driver),
         Command::Adapters => list_adapters(),
+        Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     tell(format!("error: {}", explanation(&error)));
@@ -125,6 +136,13 @@ fn print(line: impl Display) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if it cannot write, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), env!("CARGO_BIN_NAME"), &mut script);
+    print(String::from_utf8(script)?.trim_end())
 }
 
 fn list_adapters() -> Result<()> {

@@ -20,3 +20,9 @@ pub fn counter(label: &'static str) -> impl FnMut(Option<u64>) {
     let mut bar = None;
     move |expected| bar.get_or_insert_with(|| frames(label, expected)).inc(1)
 }
+
+/// A count of steps of unequal length, with a message that names the one under way.
+pub fn steps(count: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("the template is valid");
+    ProgressBar::new(count as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}

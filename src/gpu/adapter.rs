@@ -34,6 +34,32 @@ impl Adapter {
         self.info.device_type == DeviceType::Cpu
     }
 
+    /// The indices of the `adapters` that `choice` names, of which there is at least one. It is an index, a back end,
+    /// or part of a description, in any case.
+    pub fn matching(adapters: &[Self], choice: &str) -> Result<Vec<usize>, GpuError> {
+        let wanted = choice.trim().to_lowercase();
+        let is_backend = adapters.iter().any(|adapter| adapter.backend() == wanted);
+        let is_wanted = |&index: &usize| match wanted.parse::<usize>() {
+            // A short number is an index; a long one may be a model, such as 4090.
+            Ok(number) if number < 100 => number == index,
+            _ if is_backend => adapters[index].backend() == wanted,
+            _ => adapters[index].to_string().to_lowercase().contains(&wanted),
+        };
+        match (0..adapters.len()).filter(is_wanted).collect::<Vec<_>>() {
+            _ if adapters.is_empty() => Err(GpuError::NoAdapter),
+            found if found.is_empty() => Err(GpuError::NoSuchAdapter {
+                choice: choice.to_owned(),
+                available: adapters.iter().enumerate().map(|(index, each)| format!("\n  {index}: {each}")).collect(),
+            }),
+            found => Ok(found),
+        }
+    }
+
+    /// An adapter in one line, also if it is another machine's.
+    pub(crate) fn describe(name: &str, backend: &str, is_software: bool, driver: &str) -> String {
+        format!("{name} [{backend}, {}, {driver}]", if is_software { "software" } else { "hardware" })
+    }
+
     pub(super) fn failure(&self, cause: impl ToString) -> GpuError {
         GpuError::Device { adapter: self.to_string(), cause: cause.to_string() }
     }
@@ -51,8 +77,7 @@ impl Adapter {
 
 impl fmt::Display for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.is_software() { "software" } else { "hardware" };
-        write!(f, "{} [{}, {kind}, {}]", self.name(), self.backend(), self.driver())
+        f.write_str(&Self::describe(self.name(), self.backend(), self.is_software(), &self.driver()))
     }
 }
 
@@ -79,19 +104,7 @@ pub(super) fn choose(choice: Option<&str>) -> Result<Adapter, GpuError> {
         let gl = if native.is_software() { list(Backends::GL) } else { Vec::new() };
         return Ok(gl.into_iter().find(|adapter| !adapter.is_software()).unwrap_or(native));
     }
-    let adapters = list(Backends::all());
-    let preferred = adapters.first().ok_or(GpuError::NoAdapter)?;
-    let Some(choice) = choice else { return Ok(preferred.clone()) };
-    let wanted = choice.trim().to_lowercase();
-    let found = match wanted.parse::<usize>() {
-        Ok(index) if index < adapters.len() => adapters.get(index),
-        // A short number is an index; a long one may be a model, such as 4090.
-        Ok(index) if index < 100 => None,
-        _ => (adapters.iter().find(|adapter| adapter.backend() == wanted))
-            .or_else(|| adapters.iter().find(|adapter| adapter.to_string().to_lowercase().contains(&wanted))),
-    };
-    found.cloned().ok_or_else(|| GpuError::NoSuchAdapter {
-        choice: choice.to_owned(),
-        available: adapters.iter().enumerate().map(|(index, adapter)| format!("\n  {index}: {adapter}")).collect(),
-    })
+    let mut adapters = list(Backends::all());
+    let first = Adapter::matching(&adapters, choice.unwrap_or_default())?[0];
+    Ok(adapters.swap_remove(first))
 }

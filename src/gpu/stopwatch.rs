@@ -1,5 +1,4 @@
 //! The time that compute passes take by the device's own clock.
-#![allow(dead_code)]
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -125,7 +124,7 @@ mod tests {
     #[test]
     fn passes_are_counted_always_and_timed_only_while_a_stopwatch_runs() {
         let scene = Scene {
-            camera: Camera::centred(UVec2::new(64, 48), 100.0),
+            camera: Camera::centred(UVec2::new(16, 12), 100.0),
             pose: Pose::from_angles(DVec3::ZERO, DVec3::new(0.0, 0.0, 500.0)),
             light: Light::lamp(DVec3::NEG_Z, 1.0),
         };
@@ -137,7 +136,7 @@ mod tests {
             let before = gpu.traffic();
             renderer.picture(&scene).unwrap();
             let traffic = gpu.traffic() - before;
-            assert_eq!((traffic.dispatches, traffic.round_trips, traffic.bytes_down), (2, 1, 4 * 64 * 48));
+            assert_eq!((traffic.dispatches, traffic.round_trips, traffic.bytes_down), (2, 1, 4 * 16 * 12));
             assert!(before.bytes_up > 0 && traffic.bytes_up > 0);
             assert!(gpu.timestamps.slots().sets.is_empty());
 

@@ -1,13 +1,14 @@
 //! The images that the library returns.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
-use glam::{UVec2, Vec3};
+use glam::{BVec3, UVec2, Vec3};
 
 use super::mesh::GpuMesh;
-use super::raster::Rasteriser;
+use super::raster::{Rasteriser, Visibility};
 use super::{RenderError, Scene};
+use crate::Rect;
 use crate::face::{Face, Mesh, luminance};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 
@@ -32,11 +33,23 @@ impl<T> Image<T> {
     }
 }
 
+/// The triangle that a pixel shows.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+pub struct TriangleId(u32);
+
+impl TriangleId {
+    /// The index of the nearest triangle, if there is one at this pixel.
+    pub fn index(self) -> Option<usize> {
+        (self.0 as usize).checked_sub(1)
+    }
+}
+
 /// The point of the face that a pixel shows.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 pub struct SurfacePoint {
-    triangle_from_one: u32,
+    triangle: TriangleId,
     /// In camera axes and millimetres.
     pub position: Vec3,
     /// The unit normal, in camera axes.
@@ -48,7 +61,7 @@ pub struct SurfacePoint {
 impl SurfacePoint {
     /// The index of the nearest triangle, if there is one at this pixel.
     pub fn triangle(&self) -> Option<usize> {
-        (self.triangle_from_one as usize).checked_sub(1)
+        self.triangle.index()
     }
 }
 
@@ -69,6 +82,15 @@ struct Band {
     rows: u32,
 }
 
+/// The buffers of one drawing.
+struct Canvas {
+    visibility: Visibility,
+    band: Uniform<Band>,
+    output: Output<u32>,
+    /// The pixels in `visibility`, and the words in `output`.
+    room: (u32, usize),
+}
+
 /// A face's albedo on the device, with its luminance as the fourth channel.
 pub(crate) fn albedo_texture(gpu: &Gpu, face: &Face) -> Texture {
     let albedo = Texture::vector(gpu, face.albedo.dimensions().into());
@@ -82,8 +104,12 @@ pub struct Renderer {
     gpu: Gpu,
     mesh: GpuMesh,
     albedo: Texture,
+    hull: Vec<Vec3>,
     rasteriser: Rasteriser,
+    /// The last drawing's buffers, which are bound to `mesh`.
+    spare: Mutex<Option<Canvas>>,
     // Each is compiled when first needed.
+    triangles: OnceLock<Kernel>,
     surface: OnceLock<Kernel>,
     colour: OnceLock<Kernel>,
     basis_images: OnceLock<Kernel>,
@@ -105,7 +131,10 @@ impl Renderer {
             gpu: gpu.clone(),
             mesh: GpuMesh::new(gpu, &face.mesh),
             albedo: albedo_texture(gpu, face),
+            hull: hull(&face.mesh),
             rasteriser: Rasteriser::new(gpu),
+            spare: Mutex::default(),
+            triangles: OnceLock::new(),
             surface: OnceLock::new(),
             colour: OnceLock::new(),
             basis_images: OnceLock::new(),
@@ -116,7 +145,7 @@ impl Renderer {
     /// Replaces the mesh, and keeps the albedo and the compiled shaders.
     pub(crate) fn reshape(&mut self, mesh: &Mesh) -> Result<(), RenderError> {
         check_mesh(mesh).map_err(RenderError::Face)?;
-        self.mesh = GpuMesh::new(&self.gpu, mesh);
+        (self.mesh, self.hull, self.spare) = (GpuMesh::new(&self.gpu, mesh), hull(mesh), Mutex::default());
         Ok(())
     }
 
@@ -138,6 +167,11 @@ impl Renderer {
         Ok(image::RgbaImage::from_raw(size.x, size.y, pixels.into_flattened()).expect("one value a pixel"))
     }
 
+    /// The nearest triangle at each pixel: what the rasteriser gives, before any shading.
+    pub fn triangles(&self, scene: &Scene) -> Result<Image<TriangleId>, RenderError> {
+        self.draw(scene, &self.triangles, "triangles")
+    }
+
     /// The triangle, position, normal and albedo at each pixel.
     pub fn surface(&self, scene: &Scene) -> Result<Image<SurfacePoint>, RenderError> {
         self.draw(scene, &self.surface, "surface")
@@ -156,11 +190,17 @@ impl Renderer {
 
     fn draw<T: Pod>(&self, scene: &Scene, kernel: &OnceLock<Kernel>, entry: &str) -> Result<Image<T>, RenderError> {
         check_scene(scene).map_err(RenderError::Scene)?;
-        let (gpu, size) = (&self.gpu, scene.camera.size);
-        let width = size.x as usize;
-        let band_rows = (BAND_BYTES / size_of::<T>() / width).min(size.y as usize);
-        let visibility = self.rasteriser.target(gpu, &self.mesh, size);
-        let (band, output) = (Uniform::new(gpu), Output::<T>::new(gpu, band_rows * width));
+        let size = scene.camera.size;
+        // Memory that starts as zeros costs nothing until it is touched.
+        let mut image = Image { size, pixels: bytemuck::zeroed_vec(size.element_product() as usize) };
+        let Some((corner, part)) = self.reach(scene) else { return Ok(image) };
+        let region = Rect { corner: corner.as_dvec2() - 0.5, size: part.as_dvec2() };
+        let scene = Scene { camera: scene.camera.cropped(region, part), ..*scene };
+
+        let (gpu, width, words_per_row) = (&self.gpu, part.x as usize, part.x as usize * size_of::<T>() / 4);
+        let band_rows = (BAND_BYTES / 4 / words_per_row).min(part.y as usize);
+        let canvas = self.canvas(part, band_rows * words_per_row);
+        let Canvas { visibility, band, output, .. } = &canvas;
         let shade = kernel.get_or_init(|| Kernel::new(gpu, IMAGES, entry)).bind(&[
             visibility.view.binding(),
             self.mesh.corners.binding(),
@@ -169,19 +209,63 @@ impl Renderer {
             band.binding(),
             output.binding(),
         ]);
-        let mut pixels = Vec::with_capacity(width * size.y as usize);
-        for first_row in (0..size.y).step_by(band_rows) {
+        let mut lines = image.pixels.chunks_mut(size.x as usize).skip(corner.y as usize);
+        for first_row in (0..part.y).step_by(band_rows) {
             let mut encoder = gpu.encoder();
             if first_row == 0 {
-                visibility.draw(gpu, &mut encoder, &self.mesh, scene);
+                visibility.draw(gpu, &mut encoder, &self.mesh, &scene);
             }
-            let rows = (size.y - first_row).min(band_rows as u32);
+            let rows = (part.y - first_row).min(band_rows as u32);
             band.write(gpu, &Band { first_row, rows });
-            shade.record(&mut encoder, UVec2::new(size.x, rows));
-            output.finish(gpu, encoder, |values| pixels.extend_from_slice(&values[..rows as usize * width]))?;
+            shade.record(&mut encoder, UVec2::new(part.x, rows));
+            output.collect(gpu, output.start(gpu, encoder, rows as usize * words_per_row), |words| {
+                for (row, line) in words.chunks(words_per_row).take(rows as usize).zip(&mut lines) {
+                    line[corner.x as usize..][..width].copy_from_slice(bytemuck::cast_slice(row));
+                }
+            })?;
         }
-        Ok(Image { size, pixels })
+        *self.spare() = Some(canvas);
+        Ok(image)
     }
+
+    /// The corner and size of the pixels that the mesh may touch, if there are any.
+    fn reach(&self, Scene { camera, pose, .. }: &Scene) -> Option<(UVec2, UVec2)> {
+        let points: Vec<_> = self.hull.iter().map(|point| pose.camera_from_head(point.as_dvec3())).collect();
+        if points.iter().any(|point| point.z < 1.0) {
+            return Some((UVec2::ZERO, camera.size));
+        }
+        let Rect { corner, size } = Rect::around(points.into_iter().map(|point| camera.project(point)));
+        let (low, end) = (corner.as_uvec2(), (corner + size + 2.0).as_uvec2().min(camera.size));
+        low.cmplt(end).all().then(|| (low, end - low))
+    }
+
+    /// Room to draw `size` pixels and read `words` at a time. Making it costs more than drawing a small face.
+    fn canvas(&self, size: UVec2, words: usize) -> Canvas {
+        let needed = (size.element_product(), words);
+        let spare = self.spare().take().filter(|Canvas { room, .. }| {
+            (needed.0..=4 * needed.0).contains(&room.0) && (needed.1..=4 * needed.1).contains(&room.1)
+        });
+        spare.unwrap_or_else(|| {
+            // A head that turns needs a little more in the next frame.
+            let pixels = (needed.0 + needed.0 / 4).min(Self::MAX_PIXELS as u32);
+            let (gpu, words) = (&self.gpu, (words + words / 4).min(BAND_BYTES / 4));
+            let visibility = self.rasteriser.target(gpu, &self.mesh, UVec2::new(pixels, 1));
+            Canvas { visibility, band: Uniform::new(gpu), output: Output::new(gpu, words), room: (pixels, words) }
+        })
+    }
+
+    fn spare(&self) -> MutexGuard<'_, Option<Canvas>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A few points that enclose a mesh: its vertices, or the corners of its box if those are many.
+fn hull(Mesh { positions, .. }: &Mesh) -> Vec<Vec3> {
+    if positions.len() <= 2048 {
+        return positions.clone();
+    }
+    let (low, high) = positions.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
+    (0..8).map(|k| Vec3::select(BVec3::new(k & 1 != 0, k & 2 != 0, k & 4 != 0), high, low)).collect()
 }
 
 pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {

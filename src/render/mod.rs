@@ -21,7 +21,7 @@ pub(crate) mod mesh;
 pub(crate) mod raster;
 pub(crate) mod view;
 
-pub use images::{Image, Jacobian, Renderer, SurfacePoint};
+pub use images::{Image, Jacobian, Renderer, SurfacePoint, TriangleId};
 pub(crate) use images::{albedo_texture, check_face, check_scene};
 
 use crate::gpu::GpuError;

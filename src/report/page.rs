@@ -23,6 +23,8 @@ text { font: 12px Helvetica, Arial, sans-serif; fill: #56606e }
 path { fill: none; stroke-linejoin: round; stroke-linecap: round }
 .grid { stroke: #dfe3e8 }
 .lost { fill: #eef0f3 }
+.band { fill: #f6f7f9 }
+.small { font-size: 10px }
 .truth { stroke-width: 6; opacity: 0.22 }
 .estimate { stroke-width: 1.4 }
 </style>
@@ -83,6 +85,11 @@ impl Axis {
 
     pub fn place(&self, value: f64) -> f64 {
         (value - self.low) / (self.high - self.low) * self.length
+    }
+
+    /// The whole numbers in the range.
+    pub fn whole_numbers(&self) -> std::ops::RangeInclusive<i32> {
+        self.low.ceil() as i32..=self.high.floor() as i32
     }
 
     /// Each tick's place and label.

@@ -47,6 +47,7 @@ mod shape_prior;
 mod shift;
 mod skirt;
 mod solve;
+pub(crate) mod sums;
 mod trajectory;
 mod watchdog;
 mod window;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ffmpeg")]
 mod accuracy;
+mod bench;
 mod calibration;
 #[cfg(feature = "ffmpeg")]
 mod clips;
@@ -24,7 +25,6 @@ mod properties;
 mod recognition;
 #[cfg(feature = "ffmpeg")]
 mod recognition_accuracy;
-mod reference;
 mod render;
 mod seven_points;
 #[cfg(feature = "ffmpeg")]
@@ -36,6 +36,8 @@ mod synthesiser;
 mod tracker;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
+
+use ninelight::bench::reference;
 
 /// Every adapter of this machine, opened once. With none, the test fails.
 fn every_gpu() -> &'static [ninelight::gpu::Gpu] {

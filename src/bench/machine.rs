@@ -1,0 +1,39 @@
+//! The computer that results come from, without anything that names it or its user.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
+
+/// What speed depends on, beside the adapter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    /// The operating system and its version.
+    pub os: String,
+    /// The instruction set, such as `x86_64`.
+    pub arch: String,
+    /// The processor's model.
+    pub cpu: String,
+    /// The threads that the program may run at once.
+    pub threads: usize,
+}
+
+impl Machine {
+    /// The one that this program runs on.
+    pub fn this() -> Self {
+        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        Self {
+            os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
+            arch: std::env::consts::ARCH.into(),
+            cpu: brand.unwrap_or("unknown processor").into(),
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+        }
+    }
+}
+
+impl Display for Machine {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{}, {} threads, {}, {}", self.cpu, self.threads, self.arch, self.os)
+    }
+}

@@ -1,0 +1,121 @@
+//! Warms a workload up, samples it and checks it.
+
+use std::time::Instant;
+
+use super::workloads::{Failure, Work};
+use super::{Case, Measurement, PerFrame, Timing};
+use crate::gpu::stopwatch::Stopwatch;
+use crate::gpu::{Gpu, Traffic};
+
+/// The warm-up and the steps with timestamps each take this share of the sampling time.
+const SHARE: f64 = 0.2;
+/// It bounds the size of the results.
+const MOST_SAMPLES: usize = 20_000;
+
+struct Stepper<'a> {
+    gpu: &'a Gpu,
+    work: &'a mut dyn Work,
+    steps: usize,
+}
+
+impl Stepper<'_> {
+    /// Takes steps until there are `least` and `seconds` have passed. `sample` gets the wall time of each.
+    fn repeat<T>(
+        &mut self,
+        least: usize,
+        seconds: f64,
+        mut sample: impl FnMut(f64) -> Result<T, Failure>,
+    ) -> Result<Vec<T>, Failure> {
+        let (began, mut samples) = (Instant::now(), Vec::new());
+        while samples.len() < least || (began.elapsed().as_secs_f64() < seconds && samples.len() < MOST_SAMPLES) {
+            let start = Instant::now();
+            self.work.step(self.steps)?;
+            self.gpu.wait_until_idle()?;
+            samples.push(sample(start.elapsed().as_secs_f64())?);
+            self.steps += 1;
+        }
+        Ok(samples)
+    }
+}
+
+pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn Work, seconds: f64) -> Result<Measurement, Failure> {
+    let (settling, least, frames_per_sample) = (work.settling_steps(), work.least_steps(), work.frames());
+    let mut stepper = Stepper { gpu, work, steps: 0 };
+    // Drivers compile in the first step, which would use up the time in which clocks are to rise.
+    stepper.repeat(1, 0.0, Ok)?;
+    stepper.repeat(settling, SHARE * seconds, Ok)?;
+
+    let before = gpu.traffic();
+    let wall = stepper.repeat(least, seconds, Ok)?;
+    let per_frame = per_frame(gpu.traffic() - before, wall.len() as f64 * f64::from(frames_per_sample));
+    let check = stepper.work.check();
+    if !check.passed() {
+        let error = check.error.map_or("unknown".into(), |error| format!("{error:.3}"));
+        let reason = format!("wrong answer: the {} is {error}, and the limit {}", check.measure, check.limit);
+        return Ok(Measurement { check: Some(check), ..Measurement::failed(case, reason) });
+    }
+
+    // Timestamps cost time themselves, so they get steps of their own. The answer does not depend on them.
+    let laps = Stopwatch::start(gpu).and_then(|stopwatch| {
+        let laps = stepper.repeat(1, SHARE * seconds, |_| Ok(stopwatch.lap()?)).ok()?;
+        // A tracker with no face in view dispatches nothing.
+        Some(laps.into_iter().flatten().map(|lap| lap.as_secs_f64()).collect())
+    });
+    let timing = Timing { frames_per_sample, per_frame, seconds: wall, gpu_seconds: laps.unwrap_or_default() };
+    Ok(Measurement { case: case.clone(), failure: None, check: Some(check), timing: Some(timing) })
+}
+
+fn per_frame(Traffic { dispatches, round_trips, bytes_up, bytes_down }: Traffic, frames: f64) -> PerFrame {
+    let [dispatches, round_trips, bytes_up, bytes_down] =
+        [dispatches, round_trips, bytes_up, bytes_down].map(|total| total as f64 / frames);
+    PerFrame { dispatches, round_trips, bytes_up, bytes_down }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::{Check, Plan, Workload, workloads};
+
+    /// A real workload with a fault.
+    struct Faulty<F>(Box<dyn Work>, F);
+
+    impl<F: FnMut(&mut dyn Work, usize) -> Result<(), Failure>> Work for Faulty<F> {
+        fn step(&mut self, index: usize) -> Result<(), Failure> {
+            self.1(self.0.as_mut(), index)
+        }
+
+        fn check(&self) -> Check {
+            self.0.check()
+        }
+    }
+
+    fn measure_with(
+        gpu: &Gpu,
+        fault: impl FnMut(&mut dyn Work, usize) -> Result<(), Failure>,
+    ) -> Result<Measurement, Failure> {
+        let plan = Plan { workloads: vec![Workload::Raster], sizes: vec![[96, 96]], ..Plan::default() };
+        let case = &plan.cases()?[0];
+        measure(gpu, case, &mut Faulty(workloads::prepare(gpu, case, None)?, fault), 0.0)
+    }
+
+    #[test]
+    fn a_fast_wrong_answer_gets_no_timing() {
+        let gpu = Gpu::new(None).unwrap();
+        let timing = measure_with(&gpu, |work, index| work.step(index)).unwrap().timing.unwrap();
+        assert_eq!((timing.seconds.len(), timing.per_frame.dispatches, timing.per_frame.round_trips), (5, 2.0, 1.0));
+        let idle = measure_with(&gpu, |_, _| Ok(())).unwrap();
+        assert!(idle.timing.is_none() && idle.failure.unwrap().starts_with("wrong answer"));
+    }
+
+    #[test]
+    fn a_device_that_is_lost_midway_is_a_failure() {
+        let gpu = Gpu::new(None).unwrap();
+        let lose = |work: &mut dyn Work, index| {
+            if index == 4 {
+                gpu.lose();
+            }
+            work.step(index)
+        };
+        assert!(measure_with(&gpu, lose).unwrap_err().to_string().contains("failed"));
+    }
+}
