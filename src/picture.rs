@@ -151,13 +151,27 @@ impl<'a> Picture<'a> {
     }
 
     /// The same kind of picture with each plane replaced. `replace` gets a plane, its size and its bytes a pixel.
-    pub(crate) fn with_planes(&self, mut replace: impl FnMut(Plane<'a>, UVec2, usize) -> Plane<'a>) -> Self {
+    pub(crate) fn with_planes<'b>(&self, mut replace: impl FnMut(Plane<'a>, UVec2, usize) -> Plane<'b>) -> Picture<'b> {
         let first = replace(self.first, self.size, if let Layout::Rgb = self.layout { 3 } else { 1 });
-        let mut layout = self.layout;
-        if let Layout::Yuv420 { chroma, .. } = &mut layout {
-            *chroma = chroma.map(|plane| replace(plane, (self.size + 1) / 2, 1));
-        }
-        Self { size: self.size, first, layout }
+        let layout = match self.layout {
+            Layout::Grey => Layout::Grey,
+            Layout::Rgb => Layout::Rgb,
+            Layout::Yuv420 { chroma, matrix, range } => {
+                Layout::Yuv420 { chroma: chroma.map(|plane| replace(plane, (self.size + 1) / 2, 1)), matrix, range }
+            }
+        };
+        Picture { size: self.size, first, layout }
+    }
+
+    /// A copy that owns its pixels.
+    pub(crate) fn keep(&self) -> KeptPicture {
+        let mut planes = Vec::new();
+        let outline = self.with_planes(|plane, size, pixel_bytes| {
+            let stride = size.x as usize * pixel_bytes;
+            planes.push((0..size.y).map(|y| &plane.row(y)[..stride]).collect::<Vec<_>>().concat());
+            Plane { bytes: &[], stride }
+        });
+        KeptPicture { outline, planes }
     }
 
     /// The luma codes of black and white.
@@ -183,5 +197,19 @@ impl<'a> Picture<'a> {
             ((77 * red + 150 * green + 29 * blue + 128) >> 8) as u8
         }));
         scratch
+    }
+}
+
+/// A picture that owns its pixels, so that it can outlast its frame and go to another thread.
+pub(crate) struct KeptPicture {
+    /// The picture with no bytes in its planes.
+    outline: Picture<'static>,
+    planes: Vec<Vec<u8>>,
+}
+
+impl KeptPicture {
+    pub fn view(&self) -> Picture<'_> {
+        let mut planes = self.planes.iter();
+        self.outline.with_planes(|plane, _, _| Plane { bytes: planes.next().expect("one for each"), ..plane })
     }
 }

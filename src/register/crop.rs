@@ -1,6 +1,6 @@
 //! Cuts a region out of a picture as a network's input.
 
-use glam::{DVec2, UVec2, Vec2, Vec3};
+use glam::{DVec2, UVec2, Vec2, Vec3A};
 
 use super::Region;
 use crate::{Picture, Rect};
@@ -10,7 +10,7 @@ const LIFTED_LEVEL: f32 = 0.3;
 /// Beyond this gain there is only noise to lift.
 const GREATEST_GAIN: f32 = 16.0;
 /// BT.601 weights, as in the picture's own luma.
-const LUMA: Vec3 = Vec3::new(0.299, 0.587, 0.114);
+const LUMA: Vec3A = Vec3A::new(0.299, 0.587, 0.114);
 
 /// What a crop shows beyond the picture's edge. Each network was trained with its own.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ pub struct Crop {
     cell_side: u32,
     size: UVec2,
     /// Gamma-encoded, from 0 to 1.
-    cells: Vec<Vec3>,
+    cells: Vec<Vec3A>,
 }
 
 impl Crop {
@@ -45,7 +45,7 @@ impl Crop {
         let mut crop = Self { region, samples, origin, cell_side, size, cells };
         if cell_side == 1 {
             for y in origin.y..end.y {
-                crop.cells.extend((origin.x..end.x).map(|x| Vec3::from(picture.colour(x, y)) / 255.0));
+                crop.cells.extend((origin.x..end.x).map(|x| Vec3A::from(picture.colour(x, y)) / 255.0));
             }
         } else {
             crop.average_cells(picture);
@@ -67,8 +67,8 @@ impl Crop {
             let middles = (self.origin.x + side / 2..).step_by(side as usize);
             self.cells.extend(sums.chunks_exact(side as usize).zip(middles).map(|(cell, x)| {
                 let code = cell.iter().map(|&sum| sum as f32).sum::<f32>() / (side * side) as f32;
-                let colour = Vec3::from(picture.colour(x, top + side / 2)) / 255.0;
-                (colour - colour.dot(LUMA) + (code - black) / (white - black)).clamp(Vec3::ZERO, Vec3::ONE)
+                let colour = Vec3A::from(picture.colour(x, top + side / 2)) / 255.0;
+                (colour - colour.dot(LUMA) + (code - black) / (white - black)).clamp(Vec3A::ZERO, Vec3A::ONE)
             }));
         }
     }
@@ -88,8 +88,8 @@ impl Crop {
                 // The gain fades towards white, so that highlights keep their detail.
                 let colour = self.interpolate(cell);
                 let lifted = colour * gain / (1.0 + (gain - 1.0) * colour);
-                for channel in 0..3 {
-                    planes[(channel * side + y) * side + x] = lifted[channel];
+                for (channel, value) in lifted.to_array().into_iter().enumerate() {
+                    planes[(channel * side + y) * side + x] = value;
                 }
             }
         }
@@ -101,7 +101,7 @@ impl Crop {
         const GRID: u32 = 16;
         let places =
             (0..GRID * GRID).map(|i| 0.25 + (UVec2::new(i % GRID, i / GRID).as_dvec2() + 0.5) / f64::from(2 * GRID));
-        let total: Vec3 = places.map(|place| self.interpolate(self.cell_at(place))).sum();
+        let total: Vec3A = places.map(|place| self.interpolate(self.cell_at(place))).sum();
         let odds = |level: f32| level / (1.0 - level).max(f32::EPSILON);
         (odds(LIFTED_LEVEL) / odds(total.dot(LUMA) / (GRID * GRID) as f32)).clamp(1.0, GREATEST_GAIN)
     }
@@ -111,13 +111,15 @@ impl Crop {
         ((self.region.pixel(place) - self.origin.as_dvec2() + 0.5) / f64::from(self.cell_side) - 0.5).as_vec2()
     }
 
-    fn interpolate(&self, cell: Vec2) -> Vec3 {
-        let last = self.size - 1;
+    #[inline]
+    fn interpolate(&self, cell: Vec2) -> Vec3A {
+        // Signed, because x86 converts floats to signed integers faster.
+        let (width, last) = (self.size.x as usize, self.size.as_ivec2() - 1);
         let cell = cell.max(Vec2::ZERO).min(last.as_vec2());
-        let low = cell.as_uvec2();
+        let low = cell.as_ivec2();
         let (high, share) = ((low + 1).min(last), cell - low.as_vec2());
-        let row = |y: u32| {
-            let at = |x: u32| self.cells[(y * self.size.x + x) as usize];
+        let row = |y: i32| {
+            let at = |x: i32| self.cells[y as usize * width + x as usize];
             at(low.x).lerp(at(high.x), share.x)
         };
         row(low.y).lerp(row(high.y), share.y)

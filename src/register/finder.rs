@@ -7,7 +7,7 @@ use glam::DVec2;
 use super::crop::{Border, Crop};
 use super::network::Network;
 use super::{Detection, Effort, FetchProgress, Landmarks, NetworkSource, NetworkStore, Region, RegisterError};
-use super::{detect, tiles};
+use super::{Sweep, detect};
 use crate::Picture;
 
 /// The side of the landmark network's input, in samples.
@@ -115,23 +115,6 @@ impl FaceFinder {
 
     /// The settled landmarks of the largest face. Tiles are searched only until a face is found.
     pub fn find(&self, picture: &Picture) -> Result<Option<Landmarks>, RegisterError> {
-        // Last, a view from further back: the detector misses a face that fills the picture.
-        let size = picture.size().as_dvec2();
-        let stepped_back = Region { centre: (size - 1.0) / 2.0, side: 2.0 * size.max_element(), roll: 0.0 };
-        for views in tiles::levels(picture.size()).into_iter().chain([vec![stepped_back]]) {
-            if let Some(landmarks) = self.find_in_views(picture, &views)? {
-                return Ok(Some(landmarks));
-            }
-        }
-        Ok(None)
-    }
-
-    pub(super) fn find_in_views(
-        &self,
-        picture: &Picture,
-        views: &[Region],
-    ) -> Result<Option<Landmarks>, RegisterError> {
-        let detections = self.detect_in_views(picture, views)?;
-        detections.iter().find_map(|detection| self.settle(picture, detection.region).transpose()).transpose()
+        Ok(Sweep::whole(picture.size(), 1).faces(self, picture, Vec::new())?.pop())
     }
 }

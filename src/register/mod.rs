@@ -13,6 +13,7 @@ mod region;
 mod search;
 mod seven_points;
 mod similarity;
+mod sweep;
 mod tiles;
 
 pub use detect::Detection;
@@ -24,4 +25,5 @@ pub use region::Region;
 pub(crate) use search::Search;
 pub use seven_points::{PointsError, SevenPoints};
 pub use similarity::Similarity;
+pub(crate) use sweep::{Sweep, is_taken};
 pub use tiles::Effort;

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, UVec2};
 
-use super::{Detection, FaceFinder, Landmarks, Region, RegisterError, tiles};
+use super::{Region, Sweep, tiles};
 use crate::Picture;
 
 /// Samples across a view's signature. The smallest face that the detector finds in it covers about seven.
@@ -32,22 +32,13 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    /// The largest face in the views that are due. The first call searches them all.
-    pub fn next(&mut self, finder: &FaceFinder, picture: &Picture) -> Result<Option<Landmarks>, RegisterError> {
+    /// The search for `wanted` faces in the views that are due. The first covers them all.
+    pub fn next(&mut self, picture: &Picture, wanted: usize) -> Sweep {
         if self.size != picture.size() {
             self.start(picture);
-            return finder.find(picture);
+            return Sweep::whole(picture.size(), wanted);
         }
-        finder.find_in_views(picture, &self.due(picture))
-    }
-
-    /// All that may be faces in the views that are due, largest first. The first call searches them all.
-    pub fn candidates(&mut self, finder: &FaceFinder, picture: &Picture) -> Result<Vec<Detection>, RegisterError> {
-        if self.size != picture.size() {
-            self.start(picture);
-            return finder.detect(picture, super::Effort::Thorough);
-        }
-        finder.detect_in_views(picture, &self.due(picture))
+        Sweep::of(self.due(picture), wanted)
     }
 
     fn start(&mut self, picture: &Picture) {

@@ -27,24 +27,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod absence;
 mod align;
 mod appearance;
+mod bundle;
 mod cell;
 mod chart;
 mod consensus;
 mod crop;
 mod crowd;
+mod doubt;
+mod errand;
 mod follower;
 mod kernels;
 mod lamp;
 mod lighting;
+mod lookout;
 mod motion;
 mod occlusion;
 mod pace;
 mod roster;
+mod scout;
 mod shape;
 mod shape_prior;
 mod shift;
+mod silhouette;
 mod skirt;
 mod solve;
 pub(crate) mod sums;
@@ -57,11 +64,13 @@ use std::sync::Arc;
 use glam::{DVec3, UVec2};
 
 use self::crowd::Crowd;
+use self::errand::Timing;
 use self::follower::Follower;
 use self::kernels::Kernels;
 use crate::calibration::Undistorter;
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
+use crate::picture::KeptPicture;
 use crate::register::{FaceFinder, PointsError, RegisterError, SevenPoints};
 use crate::{Camera, Distortion, Lens, Light, Picture, Pose, Rect};
 
@@ -138,6 +147,24 @@ struct Shot<'a> {
     interval: f64,
 }
 
+impl Shot<'_> {
+    fn keep(&self) -> KeptShot {
+        KeptShot { picture: self.picture.keep(), camera: self.camera }
+    }
+}
+
+/// A copy of a frame that another thread looks at.
+struct KeptShot {
+    picture: KeptPicture,
+    camera: Camera,
+}
+
+impl KeptShot {
+    fn with_shot<T>(&self, work: impl FnOnce(&Shot) -> T) -> T {
+        work(&Shot { picture: &self.picture.view(), camera: self.camera, interval: 0.0 })
+    }
+}
+
 /// Takes up the largest face, or the largest few, and stays with them through the frames that it is given.
 pub struct Tracker {
     lens: Lens,
@@ -169,6 +196,14 @@ impl Tracker {
         self
     }
 
+    /// For frames that arrive in real time: after the first, [`Self::push`] never waits for the networks. A face is
+    /// then found or given up a frame or two late, and the results depend on the machine's speed.
+    #[must_use]
+    pub fn live(mut self) -> Self {
+        self.crowd.timing = Timing::Live;
+        self
+    }
+
     /// Tracks the next frame, taken at `timestamp` seconds, and gives the first of its [faces](Self::faces).
     /// `None` means that it shows no face.
     pub fn push(&mut self, picture: &Picture, timestamp: f64) -> Result<Option<TrackedFace>, TrackError> {
@@ -187,7 +222,7 @@ impl Tracker {
         self.faces.clear();
         self.crowd.advance(&shot, &self.registration, given)?;
         self.last = Some((camera, timestamp));
-        self.faces.extend(self.crowd.followers().map(|follower| follower.report(&camera, &distortion)));
+        self.faces.extend(self.crowd.followers().filter_map(|follower| follower.report(&camera, &distortion)));
         Ok(self.faces.first().copied())
     }
 

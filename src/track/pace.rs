@@ -18,6 +18,10 @@ pub(super) struct Rates {
 
 impl Rates {
     pub const FIRST_FRAME: Self = Self { new_skin: 0.7, known_skin: 0.7, recent: 1.0 };
+
+    pub fn recent_only(self) -> Self {
+        Self { new_skin: 0.0, known_skin: 0.0, ..self }
+    }
 }
 
 #[derive(Default)]

@@ -3,11 +3,12 @@
 use super::Shot;
 use super::cell::LASTING;
 use super::follower::Follower;
-use crate::Pose;
 use crate::gpu::GpuError;
+use crate::{Pose, Rect};
 
-/// How many are remembered. The one that has been away longest is forgotten first.
-const CAPACITY: usize = 8;
+/// How many people are remembered, and how many bystanders. The one that has been away longest is forgotten first.
+const PEOPLE: usize = 8;
+const BYSTANDERS: usize = 2;
 
 /// The agreement with a learned face from which a frame shows the same person. It is strict, because a second
 /// number for one person does less harm than one number for two.
@@ -22,8 +23,10 @@ pub(super) struct Roster {
 
 impl Roster {
     pub fn remember(&mut self, follower: Follower) {
-        if self.absent.len() == CAPACITY {
-            self.absent.remove(0);
+        let is_alike = |known: &Follower| known.is_bystander() == follower.is_bystander();
+        let room = if follower.is_bystander() { BYSTANDERS } else { PEOPLE };
+        if self.absent.iter().filter(|known| is_alike(known)).count() == room {
+            self.absent.extract_if(.., |known| is_alike(known)).next();
         }
         self.absent.push(follower);
     }
@@ -37,21 +40,26 @@ impl Roster {
         self.people - 1
     }
 
-    /// The face that best matches the frame from about the pose that `place` gives for it, if any agrees with
-    /// it by more than `least`. `place` may pass a face over.
+    pub fn absent(&self) -> impl Iterator<Item = &Follower> {
+        self.absent.iter()
+    }
+
+    /// The face that best matches the frame, among the faces with the boxes `others`. `claims` holds, for each that is
+    /// [absent](Self::absent) and may be the one, the agreement that it must pass and the pose to try it from.
     pub fn recall(
         &mut self,
         shot: &Shot,
-        mut least: f64,
-        place: impl Fn(&Follower) -> Option<Pose>,
+        others: &[Rect],
+        claims: Vec<Option<(f64, Pose)>>,
     ) -> Result<Option<Follower>, GpuError> {
-        let mut best = None;
-        for (index, follower) in self.absent.iter_mut().enumerate().rev() {
-            let Some(pose) = place(follower) else { continue };
+        let (mut best, mut highest) = (None, 0.0);
+        for (index, (follower, claim)) in self.absent.iter_mut().zip(claims).enumerate().rev() {
+            let Some((least, pose)) = claim else { continue };
             follower.resume(pose);
+            follower.meet(others.iter().copied(), &shot.camera);
             let fit = follower.align(shot)?;
-            if fit.agreement[LASTING] > least {
-                least = fit.agreement[LASTING];
+            if fit.agreement[LASTING] > least.max(highest) {
+                highest = fit.agreement[LASTING];
                 best = Some((index, fit));
             }
         }

@@ -1,29 +1,25 @@
-//! Checks the tracked face against the landmark network: now and then on another thread, and at once in doubt.
-
-use std::thread::JoinHandle;
+//! Checks the tracked face against the landmark network: now and then, and at once in doubt.
 
 use glam::FloatExt;
 
-use super::Shot;
 use super::align::Fit;
 use super::cell::LASTING;
+use super::doubt::{self, Doubt, Finding, SURE};
+use super::errand::{Errand, Timing};
 use super::follower::Follower;
-use super::motion;
-use super::roster::SAME_PERSON;
+use super::{KeptShot, Shot, motion};
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 
-/// Frames from starting a routine check to using it. It is fixed, so results do not depend on the machine.
+/// Frames from starting a routine check to using it.
 const LATENCY: u32 = 3;
 /// Frames between routine checks, when the learned face matches poorly and when it matches well.
 const INTERVAL: [f64; 2] = [8.0, 24.0];
-/// Frames for which a poorly matching face is held without the network's consent.
-const PATIENCE: u32 = 60;
-/// The agreement below which a fit is checked at once, above which it is a face whatever the network says, and
-/// below which it is none.
+/// The agreement below which a fit is in doubt.
 const DOUBTFUL: f64 = 0.45;
-const SURE: f64 = 0.4;
-pub(super) const GONE: f64 = 0.25;
+/// A doubt that has been settled is raised again after this many frames, or once the agreement falls by this much.
+const DOUBT_INTERVAL: u32 = 4;
+const WORSE: f64 = 0.1;
 
 pub(super) enum Verdict {
     Held,
@@ -32,121 +28,142 @@ pub(super) enum Verdict {
     Elsewhere(Landmarks),
 }
 
-struct Check {
-    landmarks: JoinHandle<Result<Landmarks, RegisterError>>,
-    /// The tracked pose, and the camera, in the frame that is being checked.
+/// The tracked face in a frame that is being checked.
+#[derive(Clone, Copy)]
+struct Checked {
     pose: Pose,
     camera: Camera,
 }
 
-#[derive(Default)]
-pub(super) struct Watchdog {
-    running: Option<Check>,
-    /// Frames since the last check began.
-    waited: u32,
-    /// Frames since the network last agreed.
-    unconfirmed: u32,
+/// A doubt that was settled after its frame had gone by.
+pub(super) struct LateVerdict {
+    pub verdict: Verdict,
+    pub frame: KeptShot,
+    pub before: Before,
 }
 
-/// The mean distance from the mesh's vertices to the landmarks, as a share of the face's size.
-fn apart(follower: &Follower, pose: &Pose, camera: &Camera, landmarks: &Landmarks) -> f64 {
-    let distances = follower.pixels(pose, camera).zip(landmarks.pixels()).map(|(a, b)| a.distance(b));
-    distances.sum::<f64>() / landmarks.points.len() as f64 / landmarks.bounds().size.max_element()
+/// How a doubtful frame began: whether it followed from the one before, and where the face was in that one.
+pub(super) struct Before {
+    pub flows_on: bool,
+    pub pose: Pose,
+}
+
+struct Inquiry {
+    finding: Finding,
+    checked: Checked,
+    frame: KeptShot,
+    before: Before,
+}
+
+#[derive(Default)]
+pub(super) struct Watchdog {
+    routine: Option<Errand<Result<(Landmarks, Checked), RegisterError>>>,
+    /// The doubts of a live input that are being examined, oldest first. A jolt need not wait for an earlier doubt.
+    inquiries: [Option<Errand<Result<Inquiry, RegisterError>>>; 2],
+    /// Frames since the last check began.
+    waited: u32,
+    /// The agreement that was last doubted, unless a routine check has begun since.
+    doubted: Option<f64>,
+    /// Frames since the network last agreed.
+    unconfirmed: u32,
+    /// Whether it has since failed to.
+    is_contested: bool,
 }
 
 impl Watchdog {
+    /// Whether it is still open who is under the mesh.
+    pub fn is_in_doubt(&self, fit: &Fit) -> bool {
+        self.is_inquiring() || (self.is_contested && fit.agreement[LASTING] < DOUBTFUL)
+    }
+
+    fn is_inquiring(&self) -> bool {
+        self.inquiries.iter().any(Option::is_some)
+    }
+
+    /// Live, a fit in doubt is held until its [`Self::late_verdict`].
     pub fn judge(
         &mut self,
         finder: &FaceFinder,
         follower: &mut Follower,
         fit: &Fit,
         shot: &Shot,
+        timing: Timing,
     ) -> Result<Verdict, RegisterError> {
-        let [lasting, recent] = fit.agreement;
+        let ([lasting, recent], checked) = (fit.agreement, Checked { pose: fit.pose, camera: shot.camera });
         self.waited += 1;
         self.unconfirmed += 1;
-        let objected = self.routine_check_objects(follower, lasting)?;
-        let region = || Region::around(follower.pixels(&fit.pose, &shot.camera));
-        if objected || fit.jolted || lasting.max(recent) < DOUBTFUL {
-            (self.running, self.waited) = (None, 0);
-            let landmarks = finder.landmarks(shot.picture, region())?;
-            return self.settle_doubt(finder, follower, fit, shot, &landmarks);
-        }
-        if f64::from(self.waited) >= INTERVAL[0].lerp(INTERVAL[1], ((lasting - 0.7) / 0.2).clamp(0.0, 1.0)) {
-            let (finder, crop) = (finder.clone(), LandmarkCrop::new(shot.picture, region()));
-            let landmarks = std::thread::spawn(move || finder.landmarks_in(&crop));
-            (self.running, self.waited) = (Some(Check { landmarks, pose: fit.pose, camera: shot.camera }), 0);
+        let (objected, best) = (self.routine_check_objects(follower, lasting, timing)?, lasting.max(recent));
+        let is_settled = self.waited < DOUBT_INTERVAL && self.doubted.is_some_and(|before| best > before - WORSE);
+        let is_abrupt = fit.jolted && !fit.flows_on;
+        if objected || is_abrupt || ((fit.jolted || best < DOUBTFUL) && !is_settled && !self.is_inquiring()) {
+            (self.routine, self.waited, self.doubted) = (None, 0, Some(best));
+            let doubt = Doubt::new(follower, fit, &shot.camera, self.unconfirmed);
+            if timing == Timing::Repeatable {
+                return Ok(self.heed(follower, doubt.examine(finder, shot.picture)?, checked));
+            }
+            let (finder, frame) = (finder.clone(), shot.keep());
+            let before = Before { flows_on: fit.flows_on, pose: follower.trajectory.pose };
+            let work = move || {
+                let finding = doubt.examine(&finder, &frame.picture.view())?;
+                Ok(Inquiry { finding, checked, frame, before })
+            };
+            if let Some(slot) = self.inquiries.iter_mut().find(|slot| slot.is_none()) {
+                *slot = Some(Errand::start(1, work));
+            }
+        } else if self.routine.is_none()
+            && f64::from(self.waited) >= INTERVAL[0].lerp(INTERVAL[1], ((lasting - 0.7) / 0.2).clamp(0.0, 1.0))
+        {
+            let region = Region::around(follower.pixels(&fit.pose, &shot.camera));
+            let (finder, crop) = (finder.clone(), LandmarkCrop::new(shot.picture, region));
+            self.routine = Some(Errand::start(LATENCY, move || Ok((finder.landmarks_in(&crop)?, checked))));
+            (self.waited, self.doubted) = (0, None);
         }
         Ok(Verdict::Held)
     }
 
-    fn routine_check_objects(&mut self, follower: &mut Follower, lasting: f64) -> Result<bool, RegisterError> {
-        let Some(Check { landmarks, pose, camera }) = self.running.take_if(|_| self.waited >= LATENCY) else {
-            return Ok(false);
-        };
-        let landmarks = landmarks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(if landmarks.is_face() {
-            !self.agree(follower, lasting, &pose, &camera, &landmarks)
-        } else {
-            lasting < SURE
-        })
+    /// The verdict on the oldest doubt, if it is ready.
+    pub fn late_verdict(&mut self, follower: &mut Follower) -> Result<Option<LateVerdict>, RegisterError> {
+        let Some(inquiry) = Errand::poll(&mut self.inquiries[0], Timing::Live) else { return Ok(None) };
+        self.inquiries.rotate_left(1);
+        let Inquiry { finding, checked, frame, before } = inquiry?;
+        Ok(Some(LateVerdict { verdict: self.heed(follower, finding, checked), frame, before }))
     }
 
-    fn settle_doubt(
-        &mut self,
-        finder: &FaceFinder,
-        follower: &mut Follower,
-        fit: &Fit,
-        shot: &Shot,
-        landmarks: &Landmarks,
-    ) -> Result<Verdict, RegisterError> {
-        let ([lasting, recent], camera) = (fit.agreement, &shot.camera);
-        if !landmarks.is_face() {
-            // The network misses faces in profile, in the dark and behind cover, which still match in part.
-            let least = if fit.flows_on { 0.1 } else { GONE };
-            let faded = lasting.max(recent) < least || self.unconfirmed > PATIENCE || follower.occlusion > 0.9;
-            return Ok(if lasting < SURE && faded { Verdict::Lost } else { Verdict::Held });
-        }
-        // A lamp that is switched leaves the face where it was; a cut to someone else seldom does.
-        let stayed = apart(follower, &follower.trajectory.predicted(), camera, landmarks) < 0.05;
-        let cut = fit.jolted && !fit.flows_on && lasting < SAME_PERSON && !(fit.lamp_switched && stayed);
-        if !cut && self.agree(follower, lasting, &fit.pose, camera, landmarks) {
-            return Ok(Verdict::Held);
-        }
-        // The network is easily misled by cover, and a face learned afresh would have the cover for skin.
-        if fit.flows_on && follower.occlusion > 0.2 && self.unconfirmed < PATIENCE {
-            follower.trajectory.tug(&motion::between(&fit.pose, &follower.pose_from(landmarks, camera)), 10.0);
-            return Ok(Verdict::Held);
-        }
-        let mut region = landmarks.region();
-        if !(fit.flows_on || stayed) {
-            // From a region that a cut has left wrong, the network can settle on a false face.
-            let around = finder.detect_in(shot.picture, Region { side: 2.0 * region.side, ..region })?;
-            let Some(detection) = around.first() else { return Ok(Verdict::Lost) };
-            region = detection.region;
-        }
-        Ok(finder.settle(shot.picture, region)?.map_or(Verdict::Held, Verdict::Elsewhere))
-    }
-
-    /// Whether the landmarks are near the tracked face. If so they tug at it: more when the learned face matches
-    /// poorly, and less from the side, where the network underrates the turn.
-    fn agree(
+    fn routine_check_objects(
         &mut self,
         follower: &mut Follower,
         lasting: f64,
-        pose: &Pose,
-        camera: &Camera,
-        landmarks: &Landmarks,
-    ) -> bool {
-        // The better the learned face matches, the further it may differ from the network.
-        let near = apart(follower, pose, camera, landmarks) < 0.04 + 0.15 * lasting.max(0.0);
-        if near {
-            self.unconfirmed = 0;
-            let seen = follower.pose_from(landmarks, camera);
-            let frontal = (-seen.viewpoint().z).max(0.0).powi(6);
-            let unsure = 1.1 + 3.0 * (0.9 - follower.usual[LASTING]).max(0.0);
-            follower.trajectory.tug(&motion::between(pose, &seen), frontal * unsure);
+        timing: Timing,
+    ) -> Result<bool, RegisterError> {
+        let Some((landmarks, checked)) = Errand::poll(&mut self.routine, timing).transpose()? else { return Ok(false) };
+        if !landmarks.is_face() {
+            return Ok(lasting < SURE);
         }
-        near
+        let vertices: Vec<_> = follower.pixels(&checked.pose, &checked.camera).collect();
+        let agrees = doubt::confirms(&landmarks, &vertices, lasting);
+        if agrees {
+            self.heed(follower, Finding::Confirmed(landmarks), checked);
+        }
+        Ok(!agrees)
+    }
+
+    /// Lets the landmarks tug at a face that is held.
+    fn heed(&mut self, follower: &mut Follower, finding: Finding, Checked { pose, camera }: Checked) -> Verdict {
+        self.is_contested = !matches!(finding, Finding::Confirmed(_));
+        let (seen, weight) = match finding {
+            Finding::Confirmed(landmarks) => {
+                self.unconfirmed = 0;
+                let seen = follower.pose_from(&landmarks, &camera);
+                // More when the learned face matches poorly; less from the side, where the network underrates turns.
+                let frontal = (-seen.viewpoint().z).max(0.0).powi(6);
+                (seen, frontal * (1.1 + 3.0 * (0.9 - follower.usual[LASTING]).max(0.0)))
+            }
+            Finding::Covered(landmarks) => (follower.pose_from(&landmarks, &camera), 10.0),
+            Finding::Unseen => return Verdict::Held,
+            Finding::Lost => return Verdict::Lost,
+            Finding::Elsewhere(landmarks) => return Verdict::Elsewhere(landmarks),
+        };
+        follower.trajectory.tug(&motion::between(&pose, &seen), weight);
+        Verdict::Held
     }
 }

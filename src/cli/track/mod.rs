@@ -130,7 +130,8 @@ fn start(options: &Options, input: &Input, delivery: Delivery) -> Result<(Video,
         let video = Video::open_input(input, delivery)?;
         let registration = options.registration.load()?;
         let gpu = gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok((video, Tracker::new(&gpu, lens, registration)?.with_faces(options.faces), gpu))
+        let tracker = Tracker::new(&gpu, lens, registration)?.with_faces(options.faces);
+        Ok((video, if delivery == Delivery::Live { tracker.live() } else { tracker }, gpu))
     })
 }
 

@@ -14,6 +14,23 @@ pub struct Depthwise {
 
 impl Depthwise {
     pub fn run(&self, image: &[f32]) -> Vec<f32> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has AVX2.
+            return unsafe { self.run_with_avx2(image) };
+        }
+        self.filter(image)
+    }
+
+    /// The same sums in the same order, eight at a time.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn run_with_avx2(&self, image: &[f32]) -> Vec<f32> {
+        self.filter(image)
+    }
+
+    #[inline(always)]
+    fn filter(&self, image: &[f32]) -> Vec<f32> {
         let Self { side, stride, .. } = *self;
         // With a zero between rows, a whole channel is one long loop however small it is.
         let pitch = side + 1;
@@ -37,6 +54,7 @@ impl Depthwise {
     }
 }
 
+#[inline(always)]
 fn filter_rows(padded: &[f32], pitch: usize, filter: [f32; 9], bias: f32, filtered: &mut [f32]) {
     let length = filtered.len();
     let row = |y: usize| &padded[y * pitch..][..length + 2];

@@ -6,7 +6,7 @@ mod tflite;
 mod translate;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use prost::Message;
 use rten::{Model, ModelOptions, RunOptions, ThreadPool, ValueView};
@@ -15,10 +15,9 @@ use self::depthwise::Depthwise;
 use self::tflite::{Graph, Kind, Operator};
 use super::RegisterError;
 
-thread_local! {
-    /// The layers are too small to share among threads. With a pool each, callers do not wait for one another.
-    static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
-}
+/// The pools of one thread that no run is using. The layers are too small to share among threads, and with a pool
+/// each, callers do not wait for one another.
+static IDLE_POOLS: Mutex<Vec<Arc<ThreadPool>>> = Mutex::new(Vec::new());
 
 /// A network from one square colour image to two arrays. Tensors are named by their index in its file.
 pub struct Network {
@@ -85,9 +84,10 @@ impl Network {
 
     /// Runs on the red, green and blue planes of an image. The outputs are flattened.
     pub fn run(&self, planes: Vec<f32>) -> Result<[Vec<f32>; 2], RegisterError> {
-        let pool = ONE_THREAD.with(Arc::clone);
+        let idle_pools = || IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let pool = idle_pools().pop().unwrap_or_else(|| Arc::new(ThreadPool::with_num_threads(1)));
         // Entering the pool once saves a change of thread at each step.
-        pool.run(|| {
+        let outputs = pool.run(|| {
             let mut tensors = HashMap::from([(self.input, planes)]);
             for (index, step) in self.steps.iter().enumerate() {
                 let result = step.run(&tensors, &pool)?;
@@ -97,7 +97,9 @@ impl Network {
                 tensors.retain(|tensor, _| self.outputs.contains(tensor) || later.clone().any(|(t, _)| t == tensor));
             }
             Ok(self.outputs.map(|output| tensors.remove(&output).expect("a step makes each output")))
-        })
+        });
+        idle_pools().push(pool);
+        outputs
     }
 }
 

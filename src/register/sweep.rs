@@ -1,0 +1,73 @@
+//! One search of one picture, planned apart from running it so that another thread can do that.
+
+use glam::UVec2;
+
+use super::{FaceFinder, Landmarks, Region, RegisterError, tiles};
+use crate::{Picture, Rect};
+
+/// The side of the view around a face, in its heights. It shows a neighbour of 0.7 to 2 times that height.
+const SURROUNDINGS: f64 = 4.0;
+/// The most faces that are sought around one.
+const MOST_NEIGHBOURS: usize = 3;
+
+pub(crate) struct Sweep {
+    /// The detector's views. A stage is searched only if those before it gave too few faces.
+    stages: Vec<Vec<Region>>,
+    wanted: usize,
+}
+
+impl Sweep {
+    pub(super) fn of(views: Vec<Region>, wanted: usize) -> Self {
+        Self { stages: vec![views], wanted }
+    }
+
+    /// For the `wanted` largest faces in a picture of this size.
+    pub(super) fn whole(size: UVec2, wanted: usize) -> Self {
+        let (mut stages, size) = (tiles::levels(size), size.as_dvec2());
+        if wanted > 1 {
+            return Self::of(stages.concat(), wanted);
+        }
+        // Last, a view from further back: the detector misses a face that fills the picture.
+        stages.push(vec![Region { centre: (size - 1.0) / 2.0, side: 2.0 * size.max_element(), roll: 0.0 }]);
+        Self { stages, wanted }
+    }
+
+    /// For the faces at and beside a face's box.
+    pub fn around(face: &Rect) -> Self {
+        Self::of(vec![Region { centre: face.centre(), side: SURROUNDINGS * face.size.y, roll: 0.0 }], MOST_NEIGHBOURS)
+    }
+
+    /// The most runs of the detector that it takes.
+    pub fn runs(&self) -> usize {
+        self.stages.iter().map(Vec::len).sum()
+    }
+
+    /// The settled landmarks of the faces, largest first, but for those whose boxes are `taken`.
+    pub fn faces(
+        &self,
+        finder: &FaceFinder,
+        picture: &Picture,
+        mut taken: Vec<Rect>,
+    ) -> Result<Vec<Landmarks>, RegisterError> {
+        let mut faces = Vec::new();
+        for views in &self.stages {
+            for detection in finder.detect_in_views(picture, views)? {
+                if !is_taken(taken.iter().copied(), &detection.region.face_box())
+                    && let Some(landmarks) = finder.settle(picture, detection.region)?
+                {
+                    taken.push(landmarks.bounds());
+                    faces.push(landmarks);
+                    if faces.len() == self.wanted {
+                        return Ok(faces);
+                    }
+                }
+            }
+        }
+        Ok(faces)
+    }
+}
+
+/// Whether a face's box lies so far on one of these that they may show the same face.
+pub(crate) fn is_taken(mut places: impl Iterator<Item = Rect>, face: &Rect) -> bool {
+    places.any(|place| place.shared_area(face) > 0.4 * place.area().min(face.area()))
+}

@@ -1,0 +1,266 @@
+//! The faces in view: who is held, who is lost, and where to look for more.
+//!
+//! Beside the faces that are reported there may be bystanders, who have no number. They are followed only while they
+//! pass one of those, so that neither is taken for the other.
+
+mod newcomer;
+
+use std::sync::Arc;
+
+use super::absence::Absences;
+use super::align::{self, Fit};
+use super::cell::LASTING;
+use super::doubt::GONE;
+use super::errand::Timing;
+use super::follower::Follower;
+use super::kernels::Kernels;
+use super::lookout::Lookout;
+use super::roster::Roster;
+use super::scout::{Report, Scout};
+use super::silhouette::Silhouette;
+use super::watchdog::{LateVerdict, Verdict, Watchdog};
+use super::{Registration, Shot, TrackError};
+use crate::register::FaceFinder;
+use crate::{Camera, Pose, Rect};
+
+/// A face is lost when a smaller share of it is in the picture.
+const LEAST_IN_VIEW: f64 = 0.35;
+/// One that is lost with a smaller share in the picture has left, and is not waited for.
+const LEAVING: f64 = 0.75;
+/// Two boxes that overlap by more than this hold one face.
+const ONE_FACE: f64 = 0.5;
+/// Frames between searches for more faces while some are followed.
+const SEARCH_INTERVAL: u64 = 8;
+/// A face that keeps agreeing less than this has probably slipped onto the background.
+const ADRIFT: f64 = 0.35;
+/// The shares of a face behind other heads from which the network may mistake it, and from which it is hidden.
+const PARTLY_HIDDEN: f64 = 0.1;
+const HIDDEN: f64 = 0.6;
+/// A face that is lost with more than this covered has gone behind something.
+const COVERED: f64 = 0.3;
+/// A bystander is let go after touching nobody for this many frames.
+const IDLE_FRAMES: u32 = 20;
+
+struct Member {
+    follower: Follower,
+    watchdog: Watchdog,
+    lookout: Lookout,
+    /// Frames since it was taken up or touched another head.
+    alone_for: u32,
+}
+
+pub(super) struct Crowd {
+    kernels: Arc<Kernels>,
+    /// How many faces may have a number at once.
+    pub capacity: usize,
+    pub timing: Timing,
+    /// The bystanders, then the others in the order of their numbers.
+    members: Vec<Member>,
+    roster: Roster,
+    scout: Scout,
+    absences: Absences,
+    frames: u64,
+    /// Whether these frames have been tracked before, so that every face in them has been learned.
+    is_rewound: bool,
+}
+
+impl Crowd {
+    pub fn new(kernels: Arc<Kernels>) -> Self {
+        let (members, roster, scout, absences) = Default::default();
+        let timing = Timing::Repeatable;
+        Self { kernels, capacity: 1, timing, members, roster, scout, absences, frames: 0, is_rewound: false }
+    }
+
+    /// The faces that have numbers.
+    pub fn followers(&self) -> impl Iterator<Item = &Follower> {
+        self.everyone().filter(|follower| !follower.is_bystander())
+    }
+
+    fn everyone(&self) -> impl Iterator<Item = &Follower> {
+        self.members.iter().map(|member| &member.follower)
+    }
+
+    fn places(&self, camera: &Camera) -> impl Iterator<Item = Rect> {
+        self.everyone().map(|follower| follower.place(camera))
+    }
+
+    /// Whether a stranger would get a number.
+    fn has_room(&self) -> bool {
+        self.followers().count() + self.absences.hidden().count() < self.capacity
+    }
+
+    /// Follows everyone into the next frame, and looks for more. `given` is the pose from points given by hand.
+    pub fn advance(&mut self, shot: &Shot, registration: &Registration, given: Option<Pose>) -> Result<(), TrackError> {
+        self.catch_up()?;
+        self.follow(shot, registration)?;
+        match registration {
+            Registration::Automatic(finder) => self.look_for_more(shot, finder)?,
+            Registration::Manual(_) if self.members.is_empty() => self.resume(shot, given)?,
+            Registration::Manual(_) => {}
+        }
+        self.frames += 1;
+        self.absences.pass(shot.interval, self.members.is_empty());
+        Ok(())
+    }
+
+    /// Takes in what other threads have found in earlier frames.
+    fn catch_up(&mut self) -> Result<(), TrackError> {
+        let mut reports = Vec::new();
+        for index in (0..self.members.len()).rev() {
+            let Member { follower, watchdog, .. } = &mut self.members[index];
+            follower.refine_shape(self.timing);
+            let Some(LateVerdict { verdict, frame, before }) = watchdog.late_verdict(follower)? else {
+                continue;
+            };
+            let faces = match verdict {
+                Verdict::Held => continue,
+                Verdict::Lost => Vec::new(),
+                Verdict::Elsewhere(landmarks) => vec![landmarks],
+            };
+            let mut follower = self.members.remove(index).follower;
+            follower.trajectory.pose = before.pose;
+            self.lose(follower, &frame.camera, before.flows_on);
+            reports.push(Report { frame, faces });
+        }
+        for Report { frame, faces } in reports.into_iter().chain(self.scout.report(self.timing)?) {
+            frame.with_shot(|shot| faces.iter().try_for_each(|landmarks| self.take_up(shot, landmarks)))?;
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, shot: &Shot, registration: &Registration) -> Result<(), TrackError> {
+        self.introduce_neighbours(&shot.camera);
+        let fits = align::together(self.members.iter_mut().map(|member| &mut member.follower), shot)?;
+        // One face that flows on shows that there was no cut for any.
+        let is_uncut = fits.iter().any(|fit| fit.flows_on);
+        let mut fitted: Vec<_> = self.members.drain(..).zip(fits).collect();
+        // Of two that have come to one face, the better match keeps it.
+        fitted.sort_by(|a, b| b.1.agreement[LASTING].total_cmp(&a.1.agreement[LASTING]));
+        let (mut lost, mut strays) = (Vec::new(), Vec::new());
+        for (mut member, fit) in fitted {
+            match self.judge(&mut member, &fit, shot, registration)? {
+                Verdict::Held => {
+                    member.lookout.watch(&member.follower, &fit);
+                    member.follower.is_in_doubt = member.watchdog.is_in_doubt(&fit);
+                    member.follower.accept(fit);
+                    self.admit(member);
+                    continue;
+                }
+                Verdict::Elsewhere(landmarks) => strays.push(landmarks),
+                Verdict::Lost => {}
+            }
+            lost.push(member.follower);
+        }
+        lost.into_iter().for_each(|follower| self.lose(follower, &shot.camera, is_uncut));
+        strays.iter().try_for_each(|landmarks| self.take_up(shot, landmarks))
+    }
+
+    /// Tells each face which heads touch it.
+    fn introduce_neighbours(&mut self, camera: &Camera) {
+        let expected = |follower: &Follower| follower.bounds(&follower.trajectory.predicted(), camera);
+        let places: Vec<_> = if self.members.len() > 1 { self.everyone().map(expected).collect() } else { Vec::new() };
+        for (index, member) in self.members.iter_mut().enumerate() {
+            let mut others = places.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, &place)| place);
+            member.follower.meet(others.clone(), camera);
+            let is_alone =
+                !member.follower.has_company() && !others.any(|other| Silhouette(places[index]).touches(&other));
+            member.alone_for = if is_alone { member.alone_for.saturating_add(1) } else { 0 };
+        }
+    }
+
+    fn judge(
+        &self,
+        Member { follower, watchdog, .. }: &mut Member,
+        fit: &Fit,
+        shot: &Shot,
+        registration: &Registration,
+    ) -> Result<Verdict, TrackError> {
+        let ([lasting, recent], camera, hidden) = (fit.agreement, &shot.camera, follower.hidden_share(&fit.cells));
+        let taken = || self.places(camera).any(|place| place.overlap(&follower.bounds(&fit.pose, camera)) > ONE_FACE);
+        let is_one_of_many = self.capacity > 1 || follower.is_bystander();
+        Ok(match registration {
+            _ if follower.share_in_view(&fit.pose, camera) < LEAST_IN_VIEW || taken() => Verdict::Lost,
+            // If it were held, its owner would be found elsewhere and given a second number.
+            _ if is_one_of_many && follower.usual[LASTING].max(lasting) < ADRIFT => Verdict::Lost,
+            _ if hidden > HIDDEN || (hidden > PARTLY_HIDDEN && lasting < 0.5 * follower.usual[LASTING]) => {
+                Verdict::Lost
+            }
+            _ if hidden > PARTLY_HIDDEN => Verdict::Held,
+            // It is found again at once, and learned afresh under the same number.
+            Registration::Automatic(_) if fit.flows_on && follower.was_learned_in_the_dark() => Verdict::Lost,
+            Registration::Automatic(finder) => watchdog.judge(finder, follower, fit, shot, self.timing)?,
+            Registration::Manual(_) if lasting < GONE && recent < 0.5 => Verdict::Lost,
+            Registration::Manual(_) => Verdict::Held,
+        })
+    }
+
+    fn lose(&mut self, follower: Follower, camera: &Camera, is_uncut: bool) {
+        let place = follower.place(camera);
+        let has_left = follower.share_in_view(&follower.trajectory.pose, camera) < LEAVING;
+        // Cover that sweeps over a face makes the last step look like a cut.
+        let is_covered = follower.late_occlusion > COVERED;
+        self.scout.start_over();
+        self.members.iter_mut().for_each(|member| member.lookout.alert());
+        if is_uncut || follower.is_bystander() {
+            self.absences.lapse(follower.id, place);
+        }
+        match follower.id {
+            _ if is_uncut && follower.was_learned_in_the_dark() => return,
+            _ if has_left => {}
+            Some(id) if is_uncut || is_covered => {
+                self.absences.keep_vigil(id, place, is_covered || follower.has_company());
+            }
+            None if !is_uncut => self.absences.cut(),
+            _ => {}
+        }
+        self.roster.remember(follower);
+    }
+
+    fn admit(&mut self, member: Member) {
+        let place = self.members.partition_point(|other| other.follower.id < member.follower.id);
+        self.members.insert(place, member);
+    }
+
+    fn look_for_more(&mut self, shot: &Shot, finder: &FaceFinder) -> Result<(), TrackError> {
+        self.dismiss_bystanders();
+        let vacancies = self.capacity - self.followers().count();
+        if vacancies > 0 && (self.members.is_empty() || self.frames.is_multiple_of(SEARCH_INTERVAL)) {
+            // The first frame waits for the shaders anyway, and may be the only one.
+            let timing = if self.frames == 0 { Timing::Repeatable } else { self.timing };
+            // Whoever is hidden may come out smaller than those who have no claim to their place.
+            let wanted = if self.has_room() { vacancies } else { usize::MAX };
+            let faces = self.scout.search(finder, shot, timing, self.places(&shot.camera).collect(), wanted)?;
+            faces.iter().try_for_each(|landmarks| self.take_up(shot, landmarks))?;
+        }
+        if self.scout.is_free()
+            && !(self.members.is_empty() && self.has_room())
+            && let Some(place) = self.troubled_place(&shot.camera).or_else(|| self.absences.next_look())
+        {
+            self.scout.look_around(finder, shot, self.places(&shot.camera).collect(), &place);
+        }
+        Ok(())
+    }
+
+    /// The place of a face that someone may be about to pass.
+    fn troubled_place(&mut self, camera: &Camera) -> Option<Rect> {
+        let mut reported = self.members.iter_mut().filter(|member| !member.follower.is_bystander());
+        reported.find_map(|member| member.lookout.asks_for_look().then(|| member.follower.place(camera)))
+    }
+
+    /// Lets go of those who are clear of everyone, and of all once the search can give them numbers.
+    fn dismiss_bystanders(&mut self) {
+        let (has_room, is_waiting, before) = (self.has_room(), self.absences.hidden().count() > 0, self.members.len());
+        let is_needed = |member: &Member| !has_room && (is_waiting || member.alone_for < IDLE_FRAMES);
+        self.members.retain(|member| !member.follower.is_bystander() || is_needed(member));
+        if self.members.len() < before {
+            self.scout.start_over();
+        }
+    }
+
+    pub fn rewind(&mut self) {
+        (self.absences, self.scout, self.frames) = Default::default();
+        self.members.drain(..).for_each(|member| self.roster.remember(member.follower));
+        self.roster.settle();
+        self.is_rewound = true;
+    }
+}

@@ -1,0 +1,165 @@
+//! Decides who a face is that has been found: someone known, someone new, or a bystander.
+
+use super::{Crowd, Member};
+use crate::face::Face;
+use crate::register::{Landmarks, is_taken};
+use crate::track::absence::{REACH, sizes_apart};
+use crate::track::doubt::SURE;
+use crate::track::follower::{Follower, NEAREST};
+use crate::track::roster::{Roster, SAME_PERSON};
+use crate::track::silhouette::Silhouette;
+use crate::track::{Shot, TrackError};
+use crate::{Pose, Rect};
+
+/// The agreement from which a learned face is worth resuming, where it is not in question who this is.
+const ONLY_CANDIDATE: f64 = 0.55;
+/// The agreement from which a face near where someone is waited for is that person.
+const AWAITED: f64 = 0.65;
+/// A face within this many sizes of where one was lost is in its place.
+const IN_PLACE: f64 = 0.8;
+/// Someone who was hidden is judged only once a smaller share of them is behind other heads.
+const COME_OUT: f64 = 0.4;
+/// A stranger is a bystander when their face is nearer to another than this share of the two heights together.
+const CLOSE: f64 = 1.0;
+/// How far a bystander is expected to move in their first frame, in millimetres.
+const WALKING: f64 = 10.0;
+const MOST_BYSTANDERS: usize = 3;
+
+impl Crowd {
+    /// With no networks, a face starts at the `given` pose, and is later resumed only where it was lost.
+    pub(super) fn resume(&mut self, shot: &Shot, given: Option<Pose>) -> Result<(), TrackError> {
+        let claims = self.roster.absent().map(|known| Some((ONLY_CANDIDATE, given.unwrap_or(known.trajectory.pose))));
+        let known = self.roster.recall(shot, &[], claims.collect())?;
+        let follower = match (known, given) {
+            (Some(known), _) => known,
+            (None, Some(pose)) => Follower::start(&self.kernels, shot, Some(0), pose, &Face::generic().mesh.positions)?,
+            (None, None) => return Ok(()),
+        };
+        self.welcome(follower);
+        Ok(())
+    }
+
+    /// Follows the face with these landmarks, if there is a reason to.
+    pub(super) fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<(), TrackError> {
+        let here = landmarks.bounds();
+        if is_taken(self.places(&shot.camera), &here) {
+            return Ok(());
+        }
+        let is_by_hidden = self.absences.hidden().any(|vigil| sizes_apart(&vigil.place, &here) < REACH);
+        let is_stranger = self.absences.stranger_within(IN_PLACE, &here);
+        let is_behind = self.places(&shot.camera).any(|place| Silhouette(place).share_of(&here) > COME_OUT);
+        if is_by_hidden && is_behind && !is_stranger {
+            return Ok(());
+        }
+        if let Some(known) = self.recall(shot, landmarks)? {
+            self.make_room_for(&known);
+            self.welcome_back(known);
+            return Ok(());
+        }
+        if is_by_hidden && !is_stranger {
+            let is_crowded = self.everyone().any(Follower::is_bystander);
+            self.absences.note_unrecognised(&here, if is_crowded { IN_PLACE } else { REACH });
+            if self.absences.hidden().any(|vigil| sizes_apart(&vigil.place, &here) < REACH) {
+                return Ok(());
+            }
+        }
+        if self.has_room() {
+            let near = self.absences.lost_near(&here).filter(|_| !self.members.is_empty());
+            let id = self.absences.lost_at(&here).or(near);
+            self.learn(shot, landmarks, |roster| Some(id.unwrap_or_else(|| roster.new_id())))
+        } else {
+            self.note_stranger(shot, landmarks)
+        }
+    }
+
+    /// Follows someone for whom there is no room as a bystander if they are in the way, or else notes their place.
+    fn note_stranger(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<(), TrackError> {
+        let here = landmarks.bounds();
+        let is_close = |place: &Rect| place.centre().distance(here.centre()) < CLOSE * (place.size.y + here.size.y);
+        let close = || self.followers().filter(|follower| is_close(&follower.place(&shot.camera)));
+        // Beside a mesh that has slipped, this may be its own face.
+        if close().any(|follower| follower.latest < SURE) {
+            return Ok(());
+        }
+        let is_in_the_way = close().count() > 0 || self.absences.hidden().any(|vigil| is_close(&vigil.place));
+        if is_in_the_way && self.members.len() - self.followers().count() < MOST_BYSTANDERS {
+            return self.learn(shot, landmarks, |_| None);
+        }
+        self.absences.lapse(None, here);
+        Ok(())
+    }
+
+    /// The learned face that matches best, of those that match well enough.
+    fn recall(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<Option<Follower>, TrackError> {
+        let (here, others) = (landmarks.bounds(), self.places(&shot.camera).collect::<Vec<_>>());
+        let claim = |known: &Follower| Some((self.proof_for(known, &here)?, known.pose_from(landmarks, &shot.camera)));
+        let claims: Vec<_> = self.roster.absent().map(claim).collect();
+        Ok(self.roster.recall(shot, &others, claims)?)
+    }
+
+    /// The agreement that would show a face `here` to be the `known` one, unless it cannot be.
+    fn proof_for(&self, known: &Follower, here: &Rect) -> Option<f64> {
+        let Some(id) = known.id else {
+            return (!self.has_room() && self.absences.stranger_within(REACH, here)).then_some(ONLY_CANDIDATE);
+        };
+        let heir = self.absences.lost_at(here);
+        let is_free = self.has_room() && self.followers().all(|follower| follower.id != known.id);
+        let as_anyone = match heir {
+            _ if !is_free => None,
+            Some(heir) => (heir == id).then_some(ONLY_CANDIDATE),
+            None => Some(if self.is_rewound { ONLY_CANDIDATE } else { SAME_PERSON }),
+        };
+        let as_awaited = self.absences.vigil(id).map(|vigil| match sizes_apart(&vigil.place, here) {
+            ..IN_PLACE if vigil.is_hidden && !self.absences.stranger_within(IN_PLACE, here) => ONLY_CANDIDATE,
+            ..REACH => AWAITED,
+            _ => SAME_PERSON,
+        });
+        as_anyone.into_iter().chain(as_awaited).reduce(f64::min)
+    }
+
+    /// Makes a bystander of whoever has taken the number or the place of someone who is back.
+    fn make_room_for(&mut self, known: &Follower) {
+        let holder = self.members.iter().position(|member| member.follower.id == known.id);
+        let newest = (self.followers().count() == self.capacity).then(|| self.members.len() - 1);
+        if let Some(index) = holder.or(newest).filter(|_| !known.is_bystander()) {
+            let mut member = self.members.remove(index);
+            (member.follower.id, member.alone_for) = (None, 0);
+            self.admit(member);
+        }
+    }
+
+    /// Learns a face afresh. `number` is asked only if the face can be followed.
+    fn learn(
+        &mut self,
+        shot: &Shot,
+        landmarks: &Landmarks,
+        number: impl FnOnce(&mut Roster) -> Option<u32>,
+    ) -> Result<(), TrackError> {
+        let (pose, shape) = landmarks.personal_shape(&shot.camera);
+        if pose.translation.z > NEAREST {
+            let id = number(&mut self.roster);
+            let mut follower = Follower::start(&self.kernels, shot, id, pose, &shape)?;
+            if follower.is_bystander() {
+                follower.trajectory.surprise = WALKING;
+            }
+            self.welcome(follower);
+        }
+        Ok(())
+    }
+
+    /// Admits a face that has just been recalled. Unless it matched well, the one that was lost is still looked for.
+    fn welcome_back(&mut self, known: Follower) {
+        if let Some(id) = known.id
+            && known.latest > AWAITED
+        {
+            self.absences.end_vigil(id);
+        }
+        self.welcome(known);
+    }
+
+    fn welcome(&mut self, follower: Follower) {
+        let (id, (watchdog, lookout)) = (follower.id, Default::default());
+        self.admit(Member { follower, watchdog, lookout, alone_for: 0 });
+        self.absences.end_lapse(id, self.followers().count() == self.capacity);
+    }
+}
