@@ -104,7 +104,7 @@ fn parse(text: &str) -> Result<Results, String> {
         _ if text.trim().is_empty() => return Err(format!("it is empty; {REMEDY}")),
         Err(error) if error.is_eof() => return Err("it is cut short".into()),
         Err(error) if error.is_syntax() => return Err(format!("it is not one JSON document ({error}); {REMEDY}")),
-        _ => return Err(format!("it does not start with this benchmark's format and version; {REMEDY}")),
+        _ => return Err(format!("it lacks the format {FORMAT:?} or a whole number as its version; {REMEDY}")),
     };
     if version != Results::VERSION {
         return Err(format!("its version is {version}, and this release reads {}; update ninelight", Results::VERSION));

@@ -13,16 +13,20 @@ use super::outputs::{cannot_write, start_file};
 use super::values::{LensOptions, ending_in, number_within, size};
 use super::{UsageError, interrupt, paths, print, progress, registration, tell};
 
+/// The program starts itself again for each adapter, with the same arguments and the adapter's number in this variable.
+const WORKER: &str = "NINELIGHT_BENCH_WORKER";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The workloads, separated by commas [default: all, or track with --video]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     workload: Vec<Workload>,
-    /// Frame sizes, separated by commas. With any of these three options, every combination of their values is run
+    /// Frame sizes, separated by commas. With --size, --triangles or --batch, every combination of their values is
+    /// run [default: a few values of each in turn]
     #[arg(long, value_name = "WxH", value_delimiter = ',', value_parser = |text: &str| size(text).map(<[u32; 2]>::from))]
     size: Vec<[u32; 2]>,
     /// Mesh sizes, each rounded to the generic face's 898 triangles times a square
-    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=496_000))]
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
     triangles: Vec<u32>,
     /// Batch sizes: streams for track, frames for synth and people for score
     #[arg(long, value_name = "N", value_delimiter = ',')]
@@ -57,9 +61,6 @@ pub struct Options {
 
     #[command(flatten)]
     footage: FootageOptions,
-    /// Measure the cases on standard input on this adapter. The program starts itself so, with the same arguments
-    #[arg(long, hide = true)]
-    worker: Option<usize>,
 }
 
 #[derive(clap::Args)]
@@ -96,8 +97,8 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if let Some(index) = options.worker {
-        return serve(options, index);
+    if let Ok(index) = std::env::var(WORKER) {
+        return serve(options, index.parse().context(WORKER)?);
     }
     let saved_files: Vec<_> = options.compare.iter().chain(&options.against).map(PathBuf::as_path).collect();
     let of_video = [options.footage.video.as_deref(), options.footage.registration.points_file()];
@@ -153,7 +154,7 @@ fn measure(options: &Options) -> Result<Results> {
         }
         tell(format!("measuring on {adapter}"));
         let mut command = Command::new(std::env::current_exe().context("cannot find this program")?);
-        command.args(["bench", "--worker", &index.to_string()]).args(std::env::args_os().skip(2));
+        command.args(std::env::args_os().skip(1)).env(WORKER, index.to_string());
         let mut worker = Worker::new(command, Duration::from_secs_f64(2.0 * options.seconds + options.timeout));
         let bar = progress::steps(cases.len());
         let measure = |case: &Case| {

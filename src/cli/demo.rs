@@ -12,6 +12,7 @@ use ninelight::face::Face;
 use ninelight::register::SevenPoints;
 use ninelight::render::{Renderer, Scene};
 use ninelight::report::Plot;
+use ninelight::synth::Script;
 use ninelight::track::{Registration, TrackedFace, Tracker};
 use ninelight::{Camera, Lens, Light, Picture, Pose};
 
@@ -21,13 +22,10 @@ use super::{AdapterOption, interrupt, print, progress, tell};
 
 const SIZE: UVec2 = UVec2::new(320, 240);
 /// In pixels.
-const FOCAL: f64 = 500.0;
-const FRAMES: u32 = 121;
-const FRAME_RATE: f64 = 30.0;
+const FOCAL: f64 = 600.0;
+const FRAMES: usize = 121;
 /// The head turns from minus to plus this many degrees.
 const TURN: f64 = 30.0;
-/// The point that it turns about, in head axes and in camera axes, in millimetres.
-const PIVOT: [DVec3; 2] = [DVec3::new(0.0, 15.0, 60.0), DVec3::new(0.0, 0.0, 560.0)];
 /// Frames are drawn this many times larger. The overlay keeps that size; the tracker gets them scaled down, which
 /// smooths edges as a camera does.
 const ZOOM: u32 = 2;
@@ -44,21 +42,23 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let gpu = options.adapter.open()?;
     let renderer = Renderer::new(&gpu, Face::generic())?;
-    let (first, _) = truth(0);
+    let script = Script::yaw_sweep(-TURN, TURN, FRAMES);
+    let (first, _) = truth(script.shots[0].pose);
     let points = SevenPoints::of(&Face::generic().mesh.positions, &first.pose, &first.camera);
     let mut tracker = Tracker::new(&gpu, Lens::Focal(FOCAL), Registration::Manual(points))?;
 
     interrupt::catch()?;
     fs::create_dir_all(&options.output).with_context(|| cannot_write(&options.output))?;
     let (overlay_path, plot_path) = (options.output.join("overlay.mp4"), options.output.join("plot.svg"));
-    let mut overlay = cfg!(feature = "ffmpeg").then(|| OverlayVideo::create(&overlay_path, FRAME_RATE)).transpose()?;
+    let mut overlay =
+        cfg!(feature = "ffmpeg").then(|| OverlayVideo::create(&overlay_path, script.frame_rate())).transpose()?;
     let mut plot_file = start_file(&plot_path)?;
     let mut plot = Plot::new(&format!("A face turning from −{TURN}° to +{TURN}°, lit from its front"));
     let (mut frames, mut errors) = (0, Vec::new());
 
     tell(format!("rendering and tracking on {}", gpu.adapter()));
-    for index in progress::frames("tracking", Some(FRAMES.into())).wrap_iter(0..FRAMES) {
-        let (timestamp, (scene, light_direction)) = (f64::from(index) / FRAME_RATE, truth(index));
+    for shot in progress::frames("tracking", Some(FRAMES as u64)).wrap_iter(script.shots.iter()) {
+        let (timestamp, (scene, light_direction)) = (shot.timestamp, truth(shot.pose));
         let large = photograph(&renderer, &scene)?;
         let frame = imageops::resize(&large, SIZE.x, SIZE.y, FilterType::Triangle);
         let face = tracker.push(&Picture::rgb(SIZE.x, SIZE.y, &frame)?, timestamp)?;
@@ -86,10 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// A frame's scene, and the direction to its lamp.
-fn truth(index: u32) -> (Scene, DVec3) {
-    let yaw = TURN * (2.0 * f64::from(index) / f64::from(FRAMES - 1) - 1.0);
-    let mut pose = Pose::from_angles(DVec3::Y * yaw.to_radians(), DVec3::ZERO);
-    pose.translation = PIVOT[1] - pose.rotation * PIVOT[0];
+fn truth(pose: Pose) -> (Scene, DVec3) {
     let front = pose.rotation * DVec3::NEG_Z;
     let light = Light::lamp(front, 0.9) + Light::ambient(0.15);
     (Scene { camera: Camera::centred(SIZE, FOCAL), pose, light }, front)

@@ -1,6 +1,6 @@
 //! The ways to give a light, and `ninelight light`, which converts between them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use glam::DVec3;
@@ -56,7 +56,7 @@ impl Options {
         })
     }
 
-    pub fn track_file(&self) -> Option<&std::path::Path> {
+    pub fn track_file(&self) -> Option<&Path> {
         self.light.as_deref()
     }
 }

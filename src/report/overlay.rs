@@ -83,16 +83,8 @@ impl Canvas {
             self.project(point).filter(|_| (face.pose.rotation * normal.as_dvec3()).dot(point) < 0.0)
         };
         let vertices: Vec<_> = mesh.positions.iter().zip(&mesh.normals).map(facing_the_camera).collect();
-        let mut edges: Vec<_> = mesh
-            .triangles
-            .iter()
-            .flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)])
-            .map(|(a, b)| [a.min(b), a.max(b)])
-            .collect();
-        edges.sort_unstable();
-        edges.dedup();
-        let vertex = |index: u32| *vertices.get(index as usize)?;
-        let visible: Vec<_> = edges.iter().filter_map(|&[a, b]| Some([vertex(a)?, vertex(b)?])).collect();
+        let vertex = |index: usize| *vertices.get(index)?;
+        let visible: Vec<_> = mesh.edges().into_iter().filter_map(|[a, b]| Some([vertex(a)?, vertex(b)?])).collect();
         // Where the lines crowd they are fainter, so that the face shows through at any size.
         let mean_length = visible.iter().map(|[a, b]| a.distance(*b)).sum::<f64>() / visible.len() as f64;
         self.stroke(lines(&visible).as_ref(), MESH_COLOUR, (mean_length / 18.0).clamp(0.15, 0.6), 0.0);

@@ -6,6 +6,7 @@ use glam::DVec3;
 
 use super::curves::Curves;
 use super::page::{self, Axis, COLOURS, HEADING, MARGIN};
+use crate::synth::Lamp;
 use crate::track::TrackedFace;
 use crate::{Light, Pose};
 
@@ -32,10 +33,10 @@ struct Panel {
 }
 
 fn series(pose: &Pose, light: &Light, towards: DVec3, quality: [f64; 2]) -> [f64; SERIES] {
-    let direction = [towards.x.atan2(-towards.z), -towards.y.clamp(-1.0, 1.0).asin()];
+    let direction = Lamp { direction: towards, colour: DVec3::ONE }.angles();
     let DVec3 { x, y, z } = pose.translation;
     let angles = pose.angles().to_array().map(f64::to_degrees);
-    let values = [angles.as_slice(), &direction.map(f64::to_degrees), &[x, y], &light.0, &[z], &quality].concat();
+    let values = [angles.as_slice(), &direction, &[x, y], &light.0, &[z], &quality].concat();
     values.try_into().expect("the panels have as many series")
 }
 

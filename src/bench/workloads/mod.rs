@@ -14,6 +14,7 @@ use super::{Case, Check, Footage, Workload};
 use crate::Camera;
 use crate::face::Face;
 use crate::gpu::Gpu;
+use crate::render::Renderer;
 
 /// Why a step gave no result.
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -63,12 +64,16 @@ pub(super) fn prepare(gpu: &Gpu, case: &Case, footage: Option<&Footage>) -> Resu
 
 /// Into how many parts each edge of the generic face is cut for about this many triangles.
 fn cuts_for(triangles: u32) -> u32 {
-    (f64::from(triangles) / Face::generic().mesh.triangles.len() as f64).sqrt().round().max(1.0) as u32
+    let exact = |triangles: usize| (triangles as f64 / Face::generic().mesh.triangles.len() as f64).sqrt();
+    exact(triangles as usize).round().clamp(1.0, exact(Renderer::MAX_TRIANGLES).floor()) as u32
 }
 
-/// The size of the mesh that stands in for one of `triangles`.
+/// The size of the mesh that stands in for one of `triangles`. One past the limit is left to be refused.
 pub(super) fn nearest_mesh(triangles: u32) -> u32 {
-    cuts_for(triangles).pow(2).saturating_mul(Face::generic().mesh.triangles.len() as u32)
+    match triangles as usize {
+        ..=Renderer::MAX_TRIANGLES => cuts_for(triangles).pow(2) * Face::generic().mesh.triangles.len() as u32,
+        _ => triangles,
+    }
 }
 
 fn refined(face: Face, cuts: u32) -> Face {
