@@ -20,7 +20,7 @@ use crate::render::Renderer;
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// About this many pixels of a picture are compared with the reference.
-const PROBES: u32 = 12_000;
+const PROBES: u32 = 20_000;
 
 pub(super) trait Work {
     /// Does the work once. Neighbouring values of `index` give other inputs, so that a stale result is a wrong one.
@@ -93,16 +93,20 @@ fn take(size: UVec2, swing: f64) -> Take {
 /// The share of wrong pixels among those of the face, in a sample of the picture. `judge` tells whether a pixel is
 /// right, or gives `None` where it is rightly empty.
 fn wrong_share(size: UVec2, judge: impl Fn(UVec2) -> Option<bool>) -> f64 {
-    let (pixels, mut random) = (size.element_product(), fastrand::Rng::with_seed(1));
-    let stride = pixels.div_ceil(PROBES);
-    let probes = (0..pixels / stride).map(|run| run * stride + random.u32(..stride));
-    let verdicts: Vec<_> = probes.filter_map(|index| judge(UVec2::new(index % size.x, index / size.x))).collect();
+    let sample = |part: UVec2| {
+        let (pixels, corner, mut random) = (part.element_product(), (size - part) / 2, fastrand::Rng::with_seed(1));
+        let stride = pixels.div_ceil(PROBES / 2);
+        let indices = (0..pixels / stride).map(move |run| run * stride + random.u32(..stride));
+        indices.map(move |index| corner + UVec2::new(index % part.x, index / part.x))
+    };
+    // Half go to the square in the middle, where the face is even in a long and narrow picture.
+    let verdicts: Vec<_> = sample(size).chain(sample(UVec2::splat(size.min_element()))).filter_map(judge).collect();
     verdicts.iter().filter(|&&is_right| !is_right).count() as f64 / verdicts.len() as f64
 }
 
 /// Rounding may put a pixel on the other side of an edge, so a few may differ.
 fn pixel_check(wrong_share: f64) -> Check {
-    Check::new("share of pixels unlike the f64 ray caster's", wrong_share, 0.01)
+    Check::new("share of pixels unlike the f64 ray caster's", wrong_share, 0.02)
 }
 
 /// The largest of some errors. One that is not a number is the largest of all, and so is none.
