@@ -3,7 +3,8 @@
 struct Crop {
     camera: Pinhole,
     // The last texel that holds pixels of this frame.
-    @size(16) last: vec2f,
+    last: vec2f,
+    @size(8) canvas: u32,
 }
 
 // Pixels across a cell of the window.
@@ -15,7 +16,7 @@ const CLIPPED = 0.92;
 // The value that a point in camera axes has in the frame; negative outside it.
 fn observe(crop: Crop, point: vec3f) -> f32 {
     let at = project(crop.camera, point);
-    let t = taps_at(at, crop.last);
+    let t = taps_from(taps_at(at, crop.last), corner_of(crop.canvas, FRAME_SIDE));
     let texels = vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x);
     return select(-1.0, dot(texels, t.weights), all(at >= vec2f(0.0)) & all(at <= crop.last));
 }

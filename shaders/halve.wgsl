@@ -1,25 +1,26 @@
 // Makes the next coarser level of the tracking window.
 
-@group(0) @binding(0) var fine_geometry: texture_2d<f32>;
-@group(0) @binding(1) var fine_prediction: texture_2d<f32>;
-@group(0) @binding(2) var geometry: texture_storage_2d<rgba32float, write>;
-@group(0) @binding(3) var prediction: texture_storage_2d<rgba32float, write>;
-
-fn block(image: texture_2d<f32>, at: vec2u) -> mat4x4f {
-    return mat4x4f(
-        textureLoad(image, at, 0),
-        textureLoad(image, at + vec2u(1u, 0u), 0),
-        textureLoad(image, at + vec2u(0u, 1u), 0),
-        textureLoad(image, at + vec2u(1u, 1u), 0),
-    );
-}
+// Each face's canvas is in x.
+@group(0) @binding(0) var<uniform> canvases: array<vec4u, BATCH>;
+@group(0) @binding(1) var fine: Canvas;
+@group(0) @binding(2) var coarse: NewCanvas;
 
 @compute @workgroup_size(8, 8)
 fn halve(@builtin(global_invocation_id) thread: vec3u) {
-    let normals_and_depths = block(fine_geometry, 2u * thread.xy);
-    let covered = dot(sign(transpose(normals_and_depths)[3]), vec4f(1.0));
-    let mean = sign(transpose(normals_and_depths)[3]) / max(covered, 1.0);
-    let on_face = covered >= 3.0;
-    textureStore(geometry, thread.xy, select(vec4f(0.0), normals_and_depths * mean, on_face));
-    textureStore(prediction, thread.xy, select(OFF_FACE, block(fine_prediction, 2u * thread.xy) * mean, on_face));
+    let pixel = corner_of(canvases[thread.z * SHARED].x, WINDOW_SIDE / 2u) + vec2i(thread.xy);
+    var prediction = vec4f(0.0);
+    var normal_and_albedo = vec4f(0.0);
+    var depth_and_count = vec2f(0.0);
+    for (var i = 0; i < 4; i++) {
+        let d = unpack_drawn(textureLoad(fine, 2 * pixel + vec2i(i & 1, i >> 1u)));
+        let on_face = sign(d.depth);
+        prediction += on_face * vec4f(d.predicted, d.weights);
+        normal_and_albedo += on_face * d.albedo * vec4f(d.normal, 1.0);
+        depth_and_count += vec2f(d.depth, on_face);
+    }
+    let share = 1.0 / max(depth_and_count.y, 1.0);
+    let normal = normal_and_albedo.xyz / (length(normal_and_albedo.xyz) + 1e-20);
+    let depth = select(0.0, share * depth_and_count.x, depth_and_count.y >= 3.0);
+    let mean = Drawn(share * prediction.xy, share * prediction.zw, normal, share * normal_and_albedo.w, depth);
+    textureStore(coarse, pixel, pack_drawn(mean));
 }

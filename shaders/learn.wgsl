@@ -18,17 +18,16 @@ struct Lesson {
     last_pixel: vec2f,
 }
 
-@group(0) @binding(0) var<uniform> lesson: Lesson;
-// Sampled textures, because a kernel may have only four storage ones.
-@group(0) @binding(1) var positions: texture_2d<f32>;
-@group(0) @binding(2) var normals: texture_2d<f32>;
-@group(0) @binding(3) var geometry: texture_2d<f32>;
-@group(0) @binding(4) var frame: Scalars;
-// For each cell of the window, the chance that it is not covered.
-@group(0) @binding(5) var trust: Scalars;
+@group(0) @binding(0) var<uniform> lessons: array<Lesson, BATCH>;
+// For each texel its position in head axes, and its normal: see `pack_normal`.
+@group(0) @binding(1) var surface: Canvas;
+// A sampled texture, because a kernel may have only four storage ones.
+@group(0) @binding(2) var window: texture_2d<u32>;
+// Below each crop: for each cell of the window, the chance that it is not covered.
+@group(0) @binding(3) var frame: Scalars;
 // The lasting and the recent albedo, then the weight of each.
-@group(0) @binding(6) var before: Vectors;
-@group(0) @binding(7) var after: NewVectors;
+@group(0) @binding(4) var before: Vectors;
+@group(0) @binding(5) var after: NewVectors;
 
 // Millimetres behind the drawn surface at which a point counts as hidden.
 const HIDDEN = 8.0;
@@ -40,21 +39,31 @@ const MIRRORED = 0.08;
 
 @compute @workgroup_size(8, 8)
 fn learn(@builtin(global_invocation_id) thread: vec3u) {
-    let l = lesson;
-    let head_point = textureLoad(positions, thread.xy, 0).xyz;
+    let l = lessons[thread.z * SHARED];
+    for (var place = thread.xy; place.y < MAP_SIDE; place.y += ROWS_APART) {
+        learn_texel(l, vec2i(place));
+    }
+}
+
+fn learn_texel(l: Lesson, place: vec2i) {
+    let map = corner_of(seat_of(l.crop.canvas), MAP_SIDE);
+    let here = map + place;
+    let skin = textureLoad(surface, here);
+    let head_point = bitcast<vec3f>(skin.xyz);
     let point = move_point(l.camera_from_head, head_point);
-    let normal = move_direction(l.camera_from_head, textureLoad(normals, thread.xy, 0).xyz);
+    let normal = move_direction(l.camera_from_head, unpack_normal(skin.w));
     let drawn = move_point(l.drawn_from_head, head_point);
     let in_window = clamp(project(l.window, drawn), vec2f(0.0), l.last_pixel);
-    let nearest = textureLoad(geometry, vec2u(in_window + 0.5), 0).w;
+    let nearest = bitcast<f32>(textureLoad(window, corner_of(l.crop.canvas, WINDOW_SIDE) + vec2i(in_window + 0.5), 0).w);
     let observed = observe(l.crop, point);
     let seen = ((nearest == 0.0) | (drawn.z < nearest + HIDDEN)) & (observed >= 0.0);
     let facing = select(0.0, facing_weight(point, normal), seen);
-    let t = taps_at((in_window + 0.5) / f32(CELL) - 0.5, floor(l.last_pixel / f32(CELL)));
-    let clear = dot(vec4f(textureLoad(trust, t.a).x, textureLoad(trust, t.b).x, textureLoad(trust, t.c).x, textureLoad(trust, t.d).x), t.weights);
+    let in_cells = taps_at((in_window + 0.5) / f32(CELL) - 0.5, floor(l.last_pixel / f32(CELL)));
+    let t = taps_from(in_cells, corner_of(l.crop.canvas, FRAME_SIDE) + vec2i(0, i32(CROP_SIDE)));
+    let clear = dot(vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x), t.weights);
     let shading = shade(l.light, normal);
     let albedo = max(observed / shading, 1e-3);
-    var texel = textureLoad(before, thread.xy);
+    var texel = textureLoad(before, here);
 
     let lit = saturate(1.2 * shading / peak_irradiance(l.light));
     let exposed = select(1.0, 0.3, observed > CLIPPED);
@@ -69,9 +78,9 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
     texel.w = texel.w * (1.0 - l.rates.recent) + added;
     texel.y = mix(texel.y, albedo, added / (texel.w + 1e-4));
 
-    let mirrored = textureLoad(before, vec2u(textureDimensions(before).x - 1u - thread.x, thread.y));
+    let mirrored = textureLoad(before, map + vec2i(i32(MAP_SIDE) - 1 - place.x, place.y));
     let borrowed = max(0.0, MIRRORED * min(mirrored.z, 1.0) - texel.z);
     texel.x = mix(texel.x, mirrored.x, borrowed / (texel.z + borrowed + 1e-4));
     texel.z += borrowed;
-    textureStore(after, thread.xy, texel);
+    textureStore(after, here, texel);
 }

@@ -8,7 +8,11 @@ struct Probe {
     light: Harmonics,
     crop: Crop,
     pivot: vec3f,
+    // Pixels across a canvas at this level.
+    side: u32,
     cells: vec2u,
+    // Where the sums go.
+    first_cell: u32,
 }
 
 // Sums over a cell's pixels of products of (slope x, slope y, predicted, residual) about their means. Pixel
@@ -33,11 +37,10 @@ struct CellSums {
     details: array<Detail, 2>,
 }
 
-@group(0) @binding(0) var<uniform> probe: Probe;
-@group(0) @binding(1) var geometry: Vectors;
-@group(0) @binding(2) var prediction: Vectors;
-@group(0) @binding(3) var frame: Scalars;
-@group(0) @binding(4) var<storage, read_write> cells: array<CellSums>;
+@group(0) @binding(0) var<uniform> probes: array<Probe, BATCH>;
+@group(0) @binding(1) var window: Canvas;
+@group(0) @binding(2) var frame: Scalars;
+@group(0) @binding(3) var<storage, read_write> cells: array<CellSums>;
 
 // Running sums of a vector, of its squares, and of its products with the next and the next but one element.
 struct Moments {
@@ -60,7 +63,8 @@ fn about_mean(m: Moments) -> Detail {
 
 @compute @workgroup_size(8, 8)
 fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let p = probe;
+    let p = probes[group.z * SHARED];
+    let canvas = corner_of(p.crop.canvas, p.side);
     let cell = min(group.x * 64u + thread, p.cells.x * p.cells.y - 1u);
     let last = vec2i(p.cells) * CELL - 1;
     let dark = dark_level(p.light);
@@ -72,28 +76,26 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     var intensity_and_clipped = vec2f(0.0);
     var pixel = corner;
     while pixel.y < corner.y + CELL {
-        let drawn = textureLoad(geometry, pixel);
-        let here = textureLoad(prediction, pixel);
-        let left = textureLoad(prediction, vec2i(max(pixel.x - 1, 0), pixel.y)).xy;
-        let right = textureLoad(prediction, vec2i(min(pixel.x + 1, last.x), pixel.y)).xy;
-        let above = textureLoad(prediction, vec2i(pixel.x, max(pixel.y - 1, 0))).xy;
-        let below = textureLoad(prediction, vec2i(pixel.x, min(pixel.y + 1, last.y))).xy;
-        let inside = here.x + left.x + right.x + above.x + below.x < 0.5 * OFF_FACE.x;
+        let drawn = unpack_drawn(textureLoad(window, canvas + pixel));
+        let left = textureLoad(window, canvas + vec2i(max(pixel.x - 1, 0), pixel.y)).x;
+        let right = textureLoad(window, canvas + vec2i(min(pixel.x + 1, last.x), pixel.y)).x;
+        let above = textureLoad(window, canvas + vec2i(pixel.x, max(pixel.y - 1, 0))).x;
+        let below = textureLoad(window, canvas + vec2i(pixel.x, min(pixel.y + 1, last.y))).x;
+        let inside = (drawn.depth != 0.0) & (min(min(left, right), min(above, below)) != 0u);
 
         let ray = ray_through(p.window, vec2f(pixel));
-        let point = move_point(p.tried_from_drawn, ray * select(drawn.w, 1e3, drawn.w == 0.0));
-        let albedo = length(drawn.xyz) + 1e-6;
-        let normal = drawn.xyz / albedo;
+        let point = move_point(p.tried_from_drawn, ray * select(1e3, drawn.depth, inside));
         let observed = observe(p.crop, point);
-        let weight = select(0.0, facing_weight(ray, normal), inside & (observed >= 0.0));
+        let weight = select(0.0, facing_weight(ray, drawn.normal), inside & (observed >= 0.0));
 
-        let residual = log(max(observed, 0.0) + dark) - here.xy;
-        let across = 0.5 * (right - left);
-        let down = 0.5 * (below - above);
-        lasting = with_sample(lasting, weight * here.z, vec4f(across.x, down.x, here.x, residual.x));
-        recent = with_sample(recent, weight * here.w, vec4f(across.y, down.y, here.y, residual.y));
+        let here = drawn.predicted;
+        let residual = log(max(observed, 0.0) + dark) - here;
+        let across = 0.5 * (unpack_pair(right, LOGARITHMS) - unpack_pair(left, LOGARITHMS));
+        let down = 0.5 * (unpack_pair(below, LOGARITHMS) - unpack_pair(above, LOGARITHMS));
+        lasting = with_sample(lasting, weight * drawn.weights.x, vec4f(across.x, down.x, here.x, residual.x));
+        recent = with_sample(recent, weight * drawn.weights.y, vec4f(across.y, down.y, here.y, residual.y));
 
-        let b = basis(weight * albedo, normal);
+        let b = basis(weight * drawn.albedo, move_direction(p.tried_from_drawn, drawn.normal));
         lit = Harmonics(lit.low + b.low, lit.high + b.high, lit.last + b.last);
         point_and_weight += weight * vec4f(point, 1.0);
         intensity_and_clipped += weight * vec2f(observed, step(CLIPPED, observed));
@@ -108,7 +110,7 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     let x = jacobian(p.window, p.pivot, point, normal, vec2f(1.0, 0.0), vec3f(0.0));
     let y = jacobian(p.window, p.pivot, point, normal, vec2f(0.0, 1.0), vec3f(0.0));
     let mean = jacobian(p.window, p.pivot, point, normal, slope, albedo * irradiance_gradient(p.light, normal));
-    cells[group.x * 64u + thread] = CellSums(
+    cells[p.first_cell + group.x * 64u + thread] = CellSums(
         vec4f(point, point_and_weight.w),
         array(share * lit.low, share * lit.high, share * vec4f(lit.last, intensity_and_clipped, 0.0)),
         array(vec4f(x.a, x.b.x), vec4f(x.b.yz, y.a.xy), vec4f(y.a.z, y.b), vec4f(mean.a, mean.b.x), vec4f(mean.b.yz, 0.0, 0.0)),

@@ -1,25 +1,27 @@
 // Turns the tracking window's visibility buffer into normals and the pictures that the face should give.
 
-@group(0) @binding(0) var<uniform> view: View;
+@group(0) @binding(0) var<uniform> views: array<View, BATCH>;
 @group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // The lasting and the recent albedo, then the weight of each.
 @group(0) @binding(3) var appearance: Vectors;
-// The normal times the lasting albedo, and the depth: 0 off the face.
-@group(0) @binding(4) var geometry: NewVectors;
-// The logarithm of each albedo once shaded, then the weight of each, or `OFF_FACE`.
-@group(0) @binding(5) var prediction: NewVectors;
+@group(0) @binding(4) var window: NewCanvas;
 
 @compute @workgroup_size(8, 8)
 fn predict(@builtin(global_invocation_id) thread: vec3u) {
-    let v = view;
-    let triangle = visible_triangle(v, visibility[thread.y * v.size.x + thread.x]);
-    let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(thread.xy));
-    let t = taps_at_uv(surface.uv, textureDimensions(appearance));
-    let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
-    // The sensor would cut off the prediction as it does the frame.
-    let shaded = min(learned.xy * shade(v.light, surface.normal), vec2f(1.0));
-    let predicted = vec4f(log(shaded + dark_level(v.light)), saturate(learned.zw));
-    textureStore(geometry, thread.xy, select(vec4f(learned.x * surface.normal, surface.position.z), vec4f(0.0), triangle == 0u));
-    textureStore(prediction, thread.xy, select(predicted, OFF_FACE, triangle == 0u));
+    let v = views[thread.z * SHARED];
+    let canvas = v.first_word / (WINDOW_SIDE * WINDOW_SIDE);
+    let corner = corner_of(canvas, WINDOW_SIDE);
+    let map = corner_of(seat_of(canvas), MAP_SIDE);
+    let dark = dark_level(v.light);
+    for (var pixel = thread.xy; pixel.y < v.size.y; pixel.y += ROWS_APART) {
+        let triangle = visible_triangle(v, visibility[v.first_word + pixel.y * v.size.x + pixel.x]);
+        let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(vec2i(pixel)));
+        let t = taps_from(taps_at_uv(surface.uv, vec2u(MAP_SIDE)), map);
+        let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
+        // The sensor would cut off the prediction as it does the frame.
+        let shaded = min(learned.xy * shade(v.light, surface.normal), vec2f(1.0));
+        let depth = select(surface.position.z, 0.0, triangle == 0u);
+        textureStore(window, corner + vec2i(pixel), pack_drawn(Drawn(log(shaded + dark), learned.zw, surface.normal, learned.x, depth)));
+    }
 }

@@ -1,8 +1,5 @@
 // The shading that the tracker divides out of a frame to learn albedo, and multiplies back to predict one.
 
-// The prediction where the face is not.
-const OFF_FACE = vec4f(1e3, 1e3, 0.0, 0.0);
-
 // As a share of the irradiance facing the light.
 const SHADE_FLOOR = 0.08;
 

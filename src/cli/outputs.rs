@@ -11,35 +11,67 @@ use ninelight::track::Tracker;
 use ninelight::video::Frame;
 
 use super::overlay_video::OverlayVideo;
-use super::tell;
+use super::{UsageError, paths, tell};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Output")]
 pub struct Options {
-    /// Write the rows to this file [default: standard output]
-    #[arg(short, long, value_name = "OUT.csv|OUT.jsonl")]
+    /// Write the rows to this file, or to a file for each input in this folder [default: standard output]
+    #[arg(short, long, value_name = "OUT.csv|OUT.jsonl|FOLDER/")]
     output: Option<PathBuf>,
     /// The format of the rows [default: by the file's extension, else csv]
     #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| format_named(&name)))]
     format: Option<RowFormat>,
     /// Write the video with the mesh, the head's axes and a sphere in the estimated light
-    #[arg(long, value_name = "OUT.mp4", value_parser = ending_in("mp4"))]
+    #[arg(long, value_name = "OUT.mp4|FOLDER/", value_parser = ending_in("mp4"))]
     overlay: Option<PathBuf>,
     /// Write a plot of pose and light over time
-    #[arg(long, value_name = "OUT.svg", value_parser = ending_in("svg"))]
+    #[arg(long, value_name = "OUT.svg|FOLDER/", value_parser = ending_in("svg"))]
     plot: Option<PathBuf>,
+    /// The folders to make for these files.
+    #[arg(skip)]
+    folders: Vec<PathBuf>,
 }
 
 /// Refuses a name whose extension promises another format.
 fn ending_in(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
     clap::builder::PathBufValueParser::new().try_map(move |path| match path.extension() {
-        Some(other) if !other.eq_ignore_ascii_case(extension) => Err(format!("this output is written as .{extension}")),
+        Some(other) if !other.eq_ignore_ascii_case(extension) && !paths::is_folder(&path) => {
+            Err(format!("this output is written as .{extension}"))
+        }
         _ => Ok(path),
     })
 }
 
 impl Options {
+    /// The outputs of each input. Where an option names a folder, each input gets a file in it.
+    pub fn for_each(&self, inputs: &[PathBuf]) -> Result<Vec<Self>, UsageError> {
+        if inputs.len() > 1 {
+            let is_file = |path: &&Path| !paths::is_folder(path) && (path.exists() || path.extension().is_some());
+            if self.rows_file().is_none() {
+                return Err(UsageError("several inputs need a folder for their rows; add -o FOLDER".into()));
+            } else if let Some(file) = self.files().into_iter().find(is_file) {
+                let file = file.display();
+                return Err(UsageError(format!(
+                    "several inputs need a folder, but {file} names a file; end a folder's name with /"
+                )));
+            }
+        }
+        let rows = if self.format == Some(RowFormat::JsonLines) { "jsonl" } else { "csv" };
+        let outputs_of = |name: PathBuf| {
+            let mut own = self.clone();
+            for (path, extension) in [(&mut own.output, rows), (&mut own.overlay, "mp4"), (&mut own.plot, "svg")] {
+                if let Some(path) = path.as_mut().filter(|path| inputs.len() > 1 || paths::is_folder(path)) {
+                    *path = path.join(&name).with_added_extension(extension);
+                    own.folders.extend(path.parent().map(Into::into));
+                }
+            }
+            own
+        };
+        Ok(paths::output_names(inputs).into_iter().map(outputs_of).collect())
+    }
+
     /// The files to be written.
     pub fn files(&self) -> Vec<&Path> {
         [self.rows_file(), self.overlay.as_deref(), self.plot.as_deref()].into_iter().flatten().collect()
@@ -77,6 +109,9 @@ pub struct Outputs<'a> {
 impl<'a> Outputs<'a> {
     /// Starts every file now, so that one that cannot be written fails before the work.
     pub fn create(options: &'a Options, title: &str, frame_rate: f64) -> Result<Self> {
+        for folder in &options.folders {
+            std::fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
+        }
         let rows = match options.rows_file() {
             Some(path) => Rows::File(RowWriter::new(BufWriter::new(start_file(path)?), options.row_format()), path),
             None => Rows::Printed(RowWriter::new(io::stdout(), options.row_format())),

@@ -1,7 +1,8 @@
-//! Keeps outputs from overwriting inputs or each other.
+//! Names outputs, and keeps them from overwriting inputs or each other.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
 
 use ninelight::video::Video;
 
@@ -11,18 +12,19 @@ use super::UsageError;
 pub fn check_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<(), UsageError> {
     // Where the shell redirected a file to standard input, this name leads to it.
     let named = |input| if input == Path::new(Video::STANDARD_INPUT) { Path::new("/dev/stdin") } else { input };
-    let inputs: Vec<_> = inputs.iter().map(|&input| resolved(named(input))).collect();
-    let mut taken = Vec::new();
+    let inputs: HashSet<_> = inputs.iter().map(|&input| resolved(named(input))).collect();
+    let mut taken = HashSet::new();
     // Devices and pipes are not replaced, so they may be shared.
     for output in outputs.iter().filter(|output| output.is_file() || !output.exists()) {
         let place = resolved(output);
-        let is_frame = || inputs.iter().any(|input| place.parent() == Some(input)) && Video::is_folder_frame(&place);
+        let is_frame =
+            || place.parent().is_some_and(|folder| inputs.contains(folder)) && Video::is_folder_frame(&place);
         let victim = if inputs.contains(&place) || is_frame() {
             "an input"
         } else if taken.contains(&place) {
             "another output"
         } else {
-            taken.push(place);
+            taken.insert(place);
             continue;
         };
         return Err(UsageError(format!("{} would overwrite {victim}; choose another name", output.display())));
@@ -30,10 +32,42 @@ pub fn check_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<(), UsageEr
     Ok(())
 }
 
+/// Whether a path is a folder, or is written as one.
+pub fn is_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(path::is_separator)
+}
+
+/// A name for each input's outputs: its own without the extension. Inputs that would share one, in any letter case, are
+/// told apart by their whole paths below the folder that they have in common.
+pub fn output_names(inputs: &[PathBuf]) -> Vec<PathBuf> {
+    let whole = |input: &PathBuf| {
+        // Links keep their own names, but `..` has none.
+        let named = input.components().all(|part| part != Component::ParentDir);
+        let path = path::absolute(input).ok().filter(|_| named).unwrap_or_else(|| resolved(input));
+        path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+    };
+    let paths: Vec<PathBuf> = inputs.iter().map(whole).collect();
+    let own_name = |(path, input): (&PathBuf, &PathBuf)| {
+        PathBuf::from(if input.is_dir() { path.file_name() } else { path.file_stem() }.unwrap_or_default())
+    };
+    let mut names: Vec<_> = paths.iter().zip(inputs).map(own_name).collect();
+    let mut namesakes: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, name) in names.iter().enumerate() {
+        namesakes.entry(name.to_string_lossy().to_lowercase()).or_default().push(index);
+    }
+    for alike in namesakes.into_values().filter(|alike| alike.len() > 1) {
+        let holds_all =
+            |folder: &&Path| alike.iter().all(|&index| paths[index].starts_with(folder) && paths[index] != *folder);
+        let depth = paths[alike[0]].ancestors().find(holds_all).map_or(0, |folder| folder.components().count());
+        alike.iter().for_each(|&index| names[index] = paths[index].components().skip(depth).collect());
+    }
+    names
+}
+
 /// The path without links or `..`, also for a file that does not exist yet.
 fn resolved(path: &Path) -> PathBuf {
     let in_its_folder = || {
-        let absolute = std::path::absolute(path).ok()?;
+        let absolute = path::absolute(path).ok()?;
         Some(fs::canonicalize(absolute.parent()?).ok()?.join(absolute.file_name()?))
     };
     fs::canonicalize(path).ok().or_else(in_its_folder).unwrap_or_else(|| path.into())

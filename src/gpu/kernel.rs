@@ -35,6 +35,11 @@ pub(crate) struct Kernel {
 impl Kernel {
     pub const GROUP: UVec2 = UVec2::new(8, 8);
 
+    /// The grid for at least `threads`, of a kernel that counts them through a row of workgroups.
+    pub fn row_of(threads: u32) -> UVec2 {
+        Self::GROUP * UVec2::new(threads.div_ceil(Self::GROUP.element_product()), 1)
+    }
+
     pub fn new(gpu: &Gpu, shader: Shader, entry: &str) -> Self {
         Self::specialised(gpu, shader, entry, &[])
     }
@@ -73,11 +78,6 @@ pub(crate) struct Dispatch {
 }
 
 impl Dispatch {
-    /// Records a run of at least `threads`, for a kernel that counts them through a row of workgroups.
-    pub fn record_row(&self, encoder: &mut wgpu::CommandEncoder, threads: u32) {
-        self.record(encoder, Kernel::GROUP * UVec2::new(threads.div_ceil(Kernel::GROUP.element_product()), 1));
-    }
-
     /// Records a run over a grid of at least `threads`.
     pub fn record(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2) {
         self.record_layers(encoder, threads, 1);

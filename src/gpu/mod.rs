@@ -16,7 +16,7 @@ pub(crate) use resources::{Output, Readback, Texture, Uniform};
 pub use traffic::Traffic;
 
 /// Why the compute device cannot be opened or has stopped.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum GpuError {
     /// No driver offers compute shaders.
@@ -101,6 +101,12 @@ impl Gpu {
     /// Starts the recorded work without waiting for it.
     pub(crate) fn submit(&self, encoder: wgpu::CommandEncoder) -> Option<wgpu::SubmissionIndex> {
         self.queue.submit([encoder.finish()])
+    }
+
+    /// The same for work whose results will be waited for.
+    pub(crate) fn start_round_trip(&self, encoder: wgpu::CommandEncoder) -> Option<wgpu::SubmissionIndex> {
+        self.counters.round_trips.add(1);
+        self.submit(encoder)
     }
 
     fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {

@@ -37,11 +37,26 @@ impl<T: Pod> Uniform<T> {
     }
 }
 
+impl<T: Pod, const N: usize> Uniform<[T; N]> {
+    /// Writes the first elements.
+    pub fn write_start(&self, gpu: &Gpu, values: &[T]) {
+        gpu.counters.bytes_up.add(size_of_val(values));
+        gpu.queue.write_buffer(&self.buffer, 0, bytemuck::cast_slice(values));
+    }
+}
+
 /// Work under way that ends with an [`Output`] ready to read.
 pub(crate) struct Readback {
     submission: Option<wgpu::SubmissionIndex>,
     bytes: usize,
     on_mapped: std::sync::mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Readback {
+    /// Names the submission that holds it, so that later ones are not waited for.
+    pub fn of(self, submission: Option<wgpu::SubmissionIndex>) -> Self {
+        Self { submission, ..self }
+    }
 }
 
 /// An array that a kernel fills and the CPU reads.
@@ -87,9 +102,7 @@ impl<T: Pod> Output<T> {
 
     /// Starts the recorded work and the readback of the first `length` elements, without waiting.
     pub fn start(&self, gpu: &Gpu, mut encoder: wgpu::CommandEncoder, length: usize) -> Readback {
-        let readback = self.request(&mut encoder, length);
-        gpu.counters.round_trips.add(1);
-        Readback { submission: gpu.submit(encoder), ..readback }
+        self.request(&mut encoder, length).of(gpu.start_round_trip(encoder))
     }
 
     /// Records the readback of the first `length` elements. The caller submits it before it is collected.
@@ -137,6 +150,11 @@ impl Texture {
         Self::new(gpu, size, TextureFormat::R32Uint)
     }
 
+    /// Four unsigned integers a texel.
+    pub fn packed(gpu: &Gpu, size: UVec2) -> Self {
+        Self::new(gpu, size, TextureFormat::Rgba32Uint)
+    }
+
     /// Records a copy of the start of `words` into the first `rows` rows of a texture of words.
     pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, words: &wgpu::Buffer, rows: u32) {
         let texture = self.view.texture();
@@ -153,7 +171,10 @@ impl Texture {
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
             format,
-            usage: TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING | TextureUsages::COPY_DST,
+            usage: TextureUsages::TEXTURE_BINDING
+                | TextureUsages::STORAGE_BINDING
+                | TextureUsages::COPY_DST
+                | TextureUsages::COPY_SRC,
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
@@ -162,11 +183,29 @@ impl Texture {
 
     /// Fills the top left corner with rows of `width` texels, before the next submission.
     pub fn write<T: Pod>(&self, gpu: &Gpu, width: u32, texels: &[T]) {
+        self.write_at(gpu, UVec2::ZERO, width, texels);
+    }
+
+    /// The same from any corner.
+    pub fn write_at<T: Pod>(&self, gpu: &Gpu, corner: UVec2, width: u32, texels: &[T]) {
         let layout =
             wgpu::TexelCopyBufferLayout { bytes_per_row: Some(width * size_of::<T>() as u32), ..Default::default() };
         let size = extent(UVec2::new(width, texels.len() as u32 / width));
         gpu.counters.bytes_up.add(size_of_val(texels));
-        gpu.queue.write_texture(self.view.texture().as_image_copy(), bytemuck::cast_slice(texels), layout, size);
+        gpu.queue.write_texture(self.at(corner), bytemuck::cast_slice(texels), layout, size);
+    }
+
+    /// Records a copy of the whole texture into a larger one.
+    pub fn copy_to(&self, encoder: &mut wgpu::CommandEncoder, target: &Self, corner: UVec2) {
+        encoder.copy_texture_to_texture(self.at(UVec2::ZERO), target.at(corner), extent(self.size()));
+    }
+
+    fn at(&self, UVec2 { x, y }: UVec2) -> wgpu::TexelCopyTextureInfo<'_> {
+        wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x, y, z: 0 }, ..self.view.texture().as_image_copy() }
+    }
+
+    pub fn size(&self) -> UVec2 {
+        UVec2::new(self.view.texture().width(), self.view.texture().height())
     }
 
     pub fn binding(&self) -> wgpu::BindingResource<'_> {

@@ -8,14 +8,16 @@ use super::consensus;
 use super::follower::Follower;
 use super::lighting::{self, Lighting};
 use super::motion::{self, FACE};
+use super::pace::Rates;
 use super::shift::Thumbnail;
 use super::solve::{Solution, alternate};
 use super::window::{COARSE, FINE};
 use crate::Pose;
 use crate::gpu::GpuError;
+use crate::render::Scene;
 
 /// How many independent samples a cell's detail is worth, against the lasting and the recent albedo.
-const GAINS: [f64; 2] = [6.0, 4.5];
+const GAINS: [f64; 2] = [6.0, 3.6];
 /// Start coarse when predictions have lately been off by this many millimetres.
 const ERRATIC: f64 = 2.0;
 /// A level has converged when its step is below this many millimetres. Indexed by level.
@@ -26,6 +28,13 @@ const STEP_TURN: [f64; 2] = [4.0, 1.0];
 const REDRAW: f64 = 8.0;
 /// The [`lighting::change`] that counts as a switched lamp.
 const SWITCHED: f64 = 0.3;
+/// The next frame is drawn ahead while predictions have lately been off by fewer millimetres than this.
+const SMOOTH: f64 = 1.5;
+/// That drawing is used unless it is this many millimetres from the prediction, the light has changed by this much, or
+/// the frame between has this share of the recent albedo.
+const AHEAD_MOVED: f64 = 3.0;
+const AHEAD_RELIT: f64 = 0.02;
+const AHEAD_MISSED: f32 = 0.32;
 
 /// The face aligned with one frame. Nothing has been learned from it yet.
 pub(super) struct Fit {
@@ -59,7 +68,7 @@ struct Attempt {
     flows_on: bool,
 }
 
-/// Aligns several faces, with one submission and one wait for each round of measurements.
+/// Aligns several faces, with the same dispatches and one round trip for each round of measurements.
 pub(super) fn together<'a>(
     followers: impl IntoIterator<Item = &'a mut Follower>,
     shot: &Shot,
@@ -67,15 +76,13 @@ pub(super) fn together<'a>(
     let begin = |(index, follower): (usize, &'a mut Follower)| (follower.begin(shot), follower, index);
     let mut unfinished: Vec<_> = followers.into_iter().enumerate().map(begin).collect();
     let mut fits = Vec::new();
-    while let Some(gpu) = unfinished.first().map(|(_, follower, _)| follower.window.gpu().clone()) {
-        let mut encoder = gpu.encoder();
-        let mut record = |(attempt, follower, _): &mut (Attempt, &mut Follower, _)| {
-            follower.window.record(&mut encoder, shot.picture, attempt.level, &attempt.pose)
+    while let Some(stage) = unfinished.first().map(|(_, follower, _)| follower.window.stage.clone()) {
+        let order = |(attempt, follower, _): &mut (Attempt, &mut Follower, _)| {
+            follower.window.order(shot.picture, attempt.level, &attempt.pose)
         };
-        let pending: Vec<_> = unfinished.iter_mut().map(&mut record).collect();
-        gpu.submit(encoder);
-        for ((attempt, follower, index), pending) in std::mem::take(&mut unfinished).into_iter().zip(pending) {
-            let cells = follower.window.collect(pending)?;
+        let answers = stage.run(unfinished.iter_mut().map(order).collect())?;
+        for ((attempt, follower, index), sums) in std::mem::take(&mut unfinished).into_iter().zip(answers) {
+            let cells = follower.window.cells(attempt.level, &attempt.pose, &sums);
             match follower.step(shot, attempt, cells) {
                 ControlFlow::Continue(attempt) => unfinished.push((attempt, follower, index)),
                 ControlFlow::Break(fit) => fits.push((index, fit)),
@@ -93,9 +100,31 @@ impl Follower {
 
     fn begin(&mut self, shot: &Shot) -> Attempt {
         let (pose, thumbnail, flows_on) = self.predict(shot);
-        self.aim(shot, pose, self.lighting.light);
+        let drawn = self.aim_now_and_ahead(shot, pose);
         let level = if self.thumbnail.is_some() && self.trajectory.surprise <= ERRATIC { FINE } else { COARSE };
-        Attempt { pose, drawn: pose, lighting: self.lighting, level, trips: 0, thumbnail, flows_on }
+        Attempt { pose, drawn, lighting: self.lighting, level, trips: 0, thumbnail, flows_on }
+    }
+
+    /// Aims the window at about `pose`, and returns the pose that it is drawn for. While the head moves smoothly, each
+    /// frame's window is drawn during the frame before, so that the adapter and the CPU work side by side.
+    fn aim_now_and_ahead(&mut self, shot: &Shot, pose: Pose) -> Pose {
+        let (camera, light, continuous) = (shot.camera, self.lighting.light, self.thumbnail.is_some());
+        let suits = |ahead: &Scene, missed: Option<Rates>| {
+            continuous
+                && ahead.camera == camera
+                && motion::extent(&motion::between(&ahead.pose, &pose)) < AHEAD_MOVED
+                && lighting::change(&ahead.light, &light) < AHEAD_RELIT
+                && missed.is_none_or(|rates| rates.recent < AHEAD_MISSED)
+        };
+        let drawn = self.window.use_ahead(suits).unwrap_or_else(|| {
+            self.aim(shot, pose, light);
+            pose
+        });
+        if continuous && self.trajectory.surprise < SMOOTH {
+            let pose = motion::apply(&pose, &motion::between(&self.trajectory.pose, &pose));
+            self.window.aim_ahead(Scene { camera, pose, light });
+        }
+        drawn
     }
 
     /// Solves from the cells that were measured for an attempt, and ends it or says what to measure next.

@@ -2,60 +2,89 @@
 
 use glam::{DVec2, UVec2};
 
-use super::kernels::Kernels;
+use super::sheet::{Drawing, MAP_SIDE, Seat, corner_of};
+use super::stage::Stage;
+use super::window::SIDE;
 use crate::face::{MEAN_ALBEDO, Mesh};
-use crate::gpu::{Dispatch, Gpu, Texture};
+use crate::gpu::{Dispatch, Gpu, GpuError, Output, Uniform};
 use crate::render::Scene;
 use crate::render::mesh::GpuMesh;
+use crate::render::view::{BATCH, View};
 use crate::{Camera, Light, Pose};
 
-/// Texels across each map.
-pub(super) const MAP_SIZE: UVec2 = UVec2::splat(104);
+const MAP_SIZE: UVec2 = UVec2::splat(MAP_SIDE);
+const MAP_TEXELS: usize = (MAP_SIDE * MAP_SIDE) as usize;
+/// Texels of a mesh's texture that hold one triangle.
+const TRIANGLE_TEXELS: u32 = 6;
 
 pub(super) struct Appearance {
-    pub mesh: GpuMesh,
-    /// In head axes, for each texel.
-    pub positions: Texture,
-    pub normals: Texture,
-    /// Learning reads one and writes the other.
-    pub albedos: [Texture; 2],
+    pub seat: Seat,
+    seat_uniform: Uniform<[u32; 4]>,
+    mesh: GpuMesh,
+    /// Which of the sheet's two albedo textures holds the latest.
     pub current: usize,
     unwrap: Dispatch,
 }
 
 impl Appearance {
     /// A face of this shape, of which nothing has been seen.
-    pub fn new(kernels: &Kernels, mesh: &Mesh) -> Self {
-        let gpu = &kernels.gpu;
+    pub fn new(stage: &Stage, mesh: &Mesh) -> Self {
         // The mesh is drawn once in its texture coordinates, beyond the near plane, to find each texel's triangle.
         let flat = Mesh { positions: mesh.uvs.iter().map(|uv| 2.0 * uv.extend(1.0)).collect(), ..mesh.clone() };
-        let flat = GpuMesh::new(gpu, &flat);
-        let chart = kernels.rasteriser.target(gpu, &flat, MAP_SIZE);
+        let gpu = &stage.gpu;
+        let (flat, mesh) = (GpuMesh::new(gpu, &flat), GpuMesh::new(gpu, mesh));
+        let seat = stage.seat(mesh.corners.size());
+        let (sheet, seat_uniform, chart) = (&seat.sheet, Uniform::new(gpu), Uniform::<[View; BATCH]>::new(gpu));
+        seat_uniform.write(gpu, &[seat.index; 4]);
         let camera = Camera { size: MAP_SIZE, focal: MAP_SIZE.as_dvec2(), centre: DVec2::splat(-0.5) };
+        let views = [View::new(&Scene { camera, pose: Pose::default(), light: Light::default() }, &flat.extent)];
+        chart.write_start(gpu, &views);
+        let words = gpu.buffer(4 * MAP_TEXELS, wgpu::BufferUsages::STORAGE);
         let mut encoder = gpu.encoder();
-        chart.draw(gpu, &mut encoder, &flat, &Scene { camera, pose: Pose::default(), light: Light::default() });
+        sheet.kernels.rasteriser.draw(&mut encoder, &views, &chart, &flat.corners, &words);
 
-        let mesh = GpuMesh::new(gpu, mesh);
-        let [positions, normals, first, second] = [(); 4].map(|()| Texture::vector(gpu, MAP_SIZE));
-        let unwrap = kernels.unwrap.bind(&[
-            chart.view.binding(),
-            chart.words.as_entire_binding(),
+        let unwrap = sheet.kernels.unwrap.bind(&[
+            chart.binding(),
+            words.as_entire_binding(),
             mesh.corners.binding(),
-            positions.binding(),
-            normals.binding(),
+            sheet.surface.binding(),
+            seat_uniform.binding(),
         ]);
-        unwrap.record(&mut encoder, MAP_SIZE);
-        let unseen = [MEAN_ALBEDO, MEAN_ALBEDO, 0.0, 0.0];
-        first.write(gpu, MAP_SIZE.x, &vec![unseen; MAP_SIZE.element_product() as usize]);
-        gpu.submit(encoder);
-        Self { mesh, positions, normals, albedos: [first, second], current: 0, unwrap }
+        let unseen = vec![[MEAN_ALBEDO, MEAN_ALBEDO, 0.0, 0.0]; MAP_TEXELS];
+        sheet.albedos[0].write_at(gpu, corner_of(seat.index, MAP_SIDE), MAP_SIDE, &unseen);
+        let appearance = Self { seat, seat_uniform, mesh, current: 0, unwrap };
+        appearance.take_shape(gpu, encoder);
+        appearance
     }
 
     /// Moves the vertices. What has been learned moves with them.
     pub fn reshape(&mut self, gpu: &Gpu, mesh: &Mesh) {
         self.mesh.update(gpu, mesh);
-        let mut encoder = gpu.encoder();
+        self.take_shape(gpu, gpu.encoder());
+    }
+
+    fn take_shape(&self, gpu: &Gpu, mut encoder: wgpu::CommandEncoder) {
+        let corner = self.mesh.corners.size() * UVec2::new(0, self.seat.index);
+        self.mesh.corners.copy_to(&mut encoder, &self.seat.sheet.corners, corner);
         self.unwrap.record(&mut encoder, MAP_SIZE);
         gpu.submit(encoder);
+    }
+
+    /// The work of drawing the face, as it is now known, on one of its canvases.
+    pub fn drawing(&self, scene: &Scene, canvas: u32) -> Drawing {
+        let mut view = View::new(scene, &self.mesh.extent);
+        view.first_triangle = self.seat.index * self.mesh.corners.size().element_product() / TRIANGLE_TEXELS;
+        view.first_word = canvas * SIDE * SIDE;
+        Drawing { view, width: scene.camera.size.x, albedo: self.current }
+    }
+
+    /// The lasting albedo, read back from the device.
+    pub fn albedo(&self, gpu: &Gpu) -> Result<image::Rgb32FImage, GpuError> {
+        let (sheet, output, mut encoder) = (&self.seat.sheet, Output::<f32>::new(gpu, MAP_TEXELS), gpu.encoder());
+        let resources = [sheet.albedos[self.current].binding(), output.binding(), self.seat_uniform.binding()];
+        sheet.kernels.read_map().bind(&resources).record(&mut encoder, MAP_SIZE);
+        output.finish(gpu, encoder, |texels| {
+            image::Rgb32FImage::from_fn(MAP_SIDE, MAP_SIDE, |x, y| [texels[(y * MAP_SIDE + x) as usize]; 3].into())
+        })
     }
 }

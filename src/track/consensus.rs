@@ -3,7 +3,8 @@
 use nalgebra::Vector2;
 
 use super::cell::{Cell, Match, Motion, RECENT};
-use super::solve::{System, detail_weight};
+use super::normal_sums::NormalSums;
+use super::solve::{System, add_flow, detail_weight};
 
 const TRIALS: usize = 24;
 const CELLS_A_TRIAL: usize = 8;
@@ -28,12 +29,12 @@ pub(super) fn distrust_outliers(cells: &[Cell], clear: &mut [f64], prior: &Syste
     }
     let mut random = fastrand::Rng::with_seed(0);
     let trials = (0..TRIALS).map(|_| {
-        let mut system = *prior;
+        let mut sums = NormalSums::new();
         for (cell, detail) in (0..CELLS_A_TRIAL).map(|_| detailed[random.usize(..detailed.len())]) {
             let weight = detail_weight(detail, RECENT, &Vector2::zeros()) * (detailed.len() / CELLS_A_TRIAL) as f64;
-            system.add(cell, &(weight * detail.normal), &(weight * detail.pull));
+            add_flow(&mut sums, cell, &(weight * detail.normal), &(weight * detail.pull));
         }
-        let motion = system.solve();
+        let motion = prior.with(&sums).solve();
         (detailed.iter().map(|(cell, detail)| fits(cell, detail, &motion)).sum::<f64>(), motion)
     });
     let best = trials.max_by(|a, b| a.0.total_cmp(&b.0));

@@ -9,7 +9,7 @@ use crate::render::view::Pinhole;
 use crate::{Camera, Picture, Rect, srgb};
 
 /// The longest side of a crop, in texels.
-pub(super) const MAX_SIDE: u32 = 256;
+pub(super) const MAX_SIDE: u32 = 152;
 
 /// Averaging pixels gives more than eight bits, so the table is finer than the codes.
 const STEPS: usize = 2048;
@@ -24,12 +24,13 @@ static LINEAR: LazyLock<[f32; STEPS]> =
 pub(super) struct Crop {
     pub camera: Pinhole,
     pub last: Vec2,
-    padding: [f32; 2],
+    pub canvas: u32,
+    padding: u32,
 }
 
-impl From<&Camera> for Crop {
-    fn from(camera: &Camera) -> Self {
-        Self { camera: camera.into(), last: (camera.size - 1).as_vec2(), padding: [0.0; 2] }
+impl Crop {
+    pub fn new(camera: &Camera, canvas: u32) -> Self {
+        Self { camera: camera.into(), last: (camera.size - 1).as_vec2(), canvas, padding: 0 }
     }
 }
 
@@ -54,7 +55,9 @@ impl LinearPatch {
         let per_code = (STEPS - 1) as f32 / (white - black);
         let (per_sum, offset) = (per_code / (factor * factor) as f32, 0.5 - black * per_code);
         let table = &*LINEAR;
-        let linear = |sum: u32| table[((sum as f32 * per_sum + offset) as usize).min(STEPS - 1)];
+        let linear = |sum: u32| table[usize::from((sum as f32 * per_sum + offset) as u16).min(STEPS - 1)];
+        // Small blocks are many, and have few possible sums.
+        let by_sum: Vec<_> = (0..if factor <= 2 { 256 * factor * factor } else { 0 }).map(linear).collect();
         let columns = corner.x as usize..(corner.x + extent.x) as usize;
         let mut texels = Vec::with_capacity(size.element_product() as usize);
         let (mut sums, mut scratch) = (vec![0_u32; columns.len()], Vec::new());
@@ -65,8 +68,8 @@ impl LinearPatch {
                 sums.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += u32::from(code));
             }
             match factor {
-                1 => texels.extend(sums.iter().map(|&sum| linear(sum))),
-                2 => texels.extend(sums.as_chunks().0.iter().map(|[a, b]| linear(a + b))),
+                1 => texels.extend(sums.iter().map(|&sum| by_sum[sum as usize])),
+                2 => texels.extend(sums.as_chunks().0.iter().map(|[a, b]| by_sum[(a + b) as usize])),
                 _ => texels.extend(sums.chunks_exact(factor as usize).map(|block| linear(block.iter().sum()))),
             }
         }

@@ -8,19 +8,21 @@ use glam::{UVec2, Vec2, Vec3};
 use super::crop::Crop;
 use super::pace::Rates;
 use crate::gpu::{Gpu, Kernel, Shader, shader};
-use crate::render::raster::Rasteriser;
+use crate::render::raster::BatchRasteriser;
 use crate::render::view::{Harmonics, Pinhole};
 
-const PREDICT: Shader = shader!("view" "mesh" "bilinear_model" "shading" => "predict");
-const HALVE: Shader = shader!("view" "bilinear_model" "shading" => "halve");
-const MEASURE: Shader = shader!("view" "bilinear_model" "shading" "crop" => "measure");
-const UNWRAP: Shader = shader!("view" "mesh" => "unwrap");
-const LEARN: Shader = shader!("view" "bilinear_model" "shading" "crop" => "learn");
-const READ_MAP: Shader = shader!("view" => "read_map");
+const PREDICT: Shader = shader!("view" "seats" "canvas" "mesh" "bilinear_model" "shading" => "predict");
+const HALVE: Shader = shader!("view" "seats" "canvas" => "halve");
+const MEASURE: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "measure");
+const UNWRAP: Shader = shader!("view" "seats" "canvas" "mesh" => "unwrap");
+const LEARN: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "learn");
+const READ_MAP: Shader = shader!("view" "seats" => "read_map");
 
 pub(super) struct Kernels {
     pub gpu: Gpu,
-    pub rasteriser: Rasteriser,
+    /// Whether they serve several faces in a dispatch.
+    pub are_shared: bool,
+    pub rasteriser: BatchRasteriser,
     pub predict: Kernel,
     pub halve: Kernel,
     pub measure: Kernel,
@@ -29,24 +31,21 @@ pub(super) struct Kernels {
     read_map: OnceLock<Kernel>,
 }
 
+fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
+    Kernel::specialised(gpu, shader, shader.name, &[("SHARED", are_shared.into())])
+}
+
 impl Kernels {
-    pub fn new(gpu: &Gpu) -> Self {
-        let compile = |shader: Shader| Kernel::new(gpu, shader, shader.name);
-        Self {
-            gpu: gpu.clone(),
-            rasteriser: Rasteriser::new(gpu),
-            predict: compile(PREDICT),
-            halve: compile(HALVE),
-            measure: compile(MEASURE),
-            unwrap: compile(UNWRAP),
-            learn: compile(LEARN),
-            read_map: OnceLock::new(),
-        }
+    pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
+        let [predict, halve, measure, unwrap, learn] =
+            [PREDICT, HALVE, MEASURE, UNWRAP, LEARN].map(|shader| compile(gpu, shader, are_shared));
+        let (rasteriser, read_map) = (BatchRasteriser::new(gpu), OnceLock::new());
+        Self { gpu: gpu.clone(), are_shared, rasteriser, predict, halve, measure, unwrap, learn, read_map }
     }
 
     /// Compiled when first needed, since tracking does without it.
     pub fn read_map(&self) -> &Kernel {
-        self.read_map.get_or_init(|| Kernel::new(&self.gpu, READ_MAP, READ_MAP.name))
+        self.read_map.get_or_init(|| compile(&self.gpu, READ_MAP, self.are_shared))
     }
 }
 
@@ -58,9 +57,10 @@ pub(super) struct Probe {
     pub light: Harmonics,
     pub crop: Crop,
     pub pivot: Vec3,
-    pub padding: u32,
+    pub side: u32,
     pub cells: UVec2,
-    pub end_padding: [u32; 2],
+    pub first_cell: u32,
+    pub padding: u32,
 }
 
 #[repr(C)]
@@ -98,14 +98,15 @@ pub(super) struct Lesson {
 mod tests {
     use super::*;
     use crate::gpu::reflect::{assert_same_layout, constant, validate};
+    use crate::track::{crop, sheet, window};
 
     #[test]
     fn shaders_are_valid_and_layouts_match() {
         for shader in [PREDICT, HALVE, UNWRAP, READ_MAP] {
             assert_eq!(validate(shader).entry_points[0].name, shader.name);
         }
-        assert_same_layout!(MEASURE, Crop { camera, last });
-        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, crop, pivot, cells });
+        assert_same_layout!(MEASURE, Crop { camera, last, canvas });
+        assert_same_layout!(MEASURE, Probe { tried_from_drawn, window, light, crop, pivot, side, cells, first_cell });
         assert_same_layout!(MEASURE, Detail { squares, next, across });
         assert_same_layout!(MEASURE, CellSums { point, means, motion, details });
         assert_same_layout!(
@@ -113,6 +114,15 @@ mod tests {
             Lesson { camera_from_head, drawn_from_head, window, light, crop, rates, last_pixel }
         );
         assert_same_layout!(LEARN, Rates { new_skin, known_skin, recent });
-        assert_eq!(constant(MEASURE, "CELL"), crate::track::window::CELL_SIDE);
+        let constants = ["CELL", "WINDOW_SIDE", "CROP_SIDE", "FRAME_SIDE", "MAP_SIDE", "SQUARES_PER_ROW"];
+        let in_rust = [
+            window::CELL_SIDE,
+            window::SIDE,
+            crop::MAX_SIDE,
+            sheet::FRAME_SIDE,
+            sheet::MAP_SIDE,
+            sheet::SQUARES_PER_ROW,
+        ];
+        assert_eq!(constants.map(|name| constant(MEASURE, name)), in_rust);
     }
 }

@@ -8,6 +8,7 @@ use glam::DVec3;
 use nalgebra::{SMatrix, SVector};
 
 use super::cell::Cell;
+use super::normal_sums::NormalSums;
 
 /// The logarithms of the level and the ambient share, the contrast, and the darkening by beard and by fringe.
 type Terms = SVector<f64, 5>;
@@ -92,7 +93,7 @@ impl Lamp {
     fn improve(&mut self, patches: &[Patch], typical: f64, total: f64) {
         let (right, up) = self.direction.any_orthonormal_pair();
         let (ambient, contrast) = (self.terms[1].exp(), self.terms[2]);
-        let (mut normal, mut pull) = (SMatrix::<f64, 7, 7>::zeros(), SVector::<f64, 7>::zeros());
+        let mut sums = NormalSums::new();
         for patch in patches.iter().filter(|patch| patch.weight > 5e-4 * total) {
             let cosine = patch.normal.dot(self.direction);
             let softened = (cosine * cosine + SOFTNESS * SOFTNESS).sqrt();
@@ -104,9 +105,9 @@ impl Lamp {
             let row = [1.0, contrast * ambient / lit, log_lit, beard, fringe, turn.dot(right), turn.dot(up)];
             let row = SVector::from(row) * (predicted / (predicted + DARK));
             let weight = SAMPLES * patch.weight / total / (SAMPLE_SPREAD * SAMPLE_SPREAD + residual * residual);
-            normal += (weight * row) * row.transpose();
-            pull += weight * residual * row;
+            sums.add(weight, &row, residual);
         }
+        let (mut normal, mut pull) = sums.total();
         for k in 0..5 {
             normal[(k, k)] += SPREAD[k].powi(-2);
             pull[k] += (USUAL[k] - self.terms[k]) * SPREAD[k].powi(-2);

@@ -1,10 +1,10 @@
 //! The light, from the cells' mean brightness.
 
 use glam::DVec3;
-use nalgebra::SMatrix;
 
 use super::cell::{Cell, Vector9};
 use super::lamp::{Lamp, Patch};
+use super::normal_sums::NormalSums;
 use crate::Light;
 
 /// One cell's equation: `basis · light = intensity`.
@@ -24,11 +24,11 @@ pub(super) fn brightness_weight(observed: f64, predicted: f64, typical: f64) -> 
 /// on each band, as a share of the data's on the first term.
 pub(super) fn solve_light(samples: impl Iterator<Item = Sample>, prior: &Light, stiffness: [f64; 3]) -> Light {
     let prior = Vector9::from(prior.0);
-    let (mut normal, mut pull) = (SMatrix::<f64, 9, 9>::zeros(), Vector9::zeros());
+    let mut sums = NormalSums::new();
     for Sample { basis, intensity, weight } in samples {
-        normal += (weight * basis) * basis.transpose();
-        pull += weight * (intensity - basis.dot(&prior)) * basis;
+        sums.add(weight, &basis, intensity - basis.dot(&prior));
     }
+    let (mut normal, pull) = sums.total();
     let scale = normal[(0, 0)];
     for k in 0..9_usize {
         normal[(k, k)] += scale * stiffness[k.isqrt()];

@@ -39,21 +39,25 @@ mod crowd;
 mod doubt;
 mod errand;
 mod follower;
+mod group;
 mod kernels;
 mod lamp;
 mod lighting;
 mod lookout;
 mod motion;
+mod normal_sums;
 mod occlusion;
 mod pace;
 mod roster;
 mod scout;
 mod shape;
 mod shape_prior;
+mod sheet;
 mod shift;
 mod silhouette;
 mod skirt;
 mod solve;
+mod stage;
 pub(crate) mod sums;
 mod trajectory;
 mod watchdog;
@@ -66,7 +70,8 @@ use glam::{DVec3, UVec2};
 use self::crowd::Crowd;
 use self::errand::Timing;
 use self::follower::Follower;
-use self::kernels::Kernels;
+pub use self::group::TrackerGroup;
+use self::stage::Stage;
 use crate::calibration::Undistorter;
 use crate::face::{Face, Mesh};
 use crate::gpu::{Gpu, GpuError};
@@ -182,10 +187,14 @@ impl Tracker {
 
     /// Compiles the shaders.
     pub fn new(gpu: &Gpu, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
+        Self::on(Arc::new(Stage::new(gpu)), lens, registration)
+    }
+
+    fn on(stage: Arc<Stage>, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
         if !lens.is_possible() {
             return Err(TrackError::Lens);
         }
-        let crowd = Crowd::new(Arc::new(Kernels::new(gpu)));
+        let crowd = Crowd::new(stage);
         Ok(Self { lens, undistorter: Undistorter::default(), registration, last: None, crowd, faces: Vec::new() })
     }
 
@@ -193,6 +202,7 @@ impl Tracker {
     #[must_use]
     pub fn with_faces(mut self, count: usize) -> Self {
         self.crowd.capacity = count.clamp(1, Self::MAX_FACES);
+        self.crowd.stage.expect_faces(self.crowd.capacity);
         self
     }
 

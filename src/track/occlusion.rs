@@ -10,6 +10,7 @@ use super::cell::{Cell, LASTING, RECENT};
 use super::chart::GRID;
 use super::window::{CELL_PIXELS, CELLS_ACROSS};
 use crate::Light;
+use crate::ramp::ramp;
 
 /// The [`mismatch`], beyond the face's usual one, at which cover starts, spreads to a neighbour and stays.
 const STARTS: f64 = 0.1;
@@ -121,8 +122,4 @@ fn smooth(cells: &[Cell], of: impl Fn(usize) -> (f64, f64)) -> Vec<f64> {
 fn lower_third(mut values: Vec<f64>) -> f64 {
     let rank = values.len() / 3;
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(rank, f64::total_cmp).1 }
-}
-
-fn ramp(value: f64, low: f64, high: f64) -> f64 {
-    ((value - low) / (high - low)).clamp(0.0, 1.0)
 }

@@ -4,6 +4,7 @@ use nalgebra::{Matrix2, Matrix6, Vector2};
 
 use super::cell::{Cell, LASTING, Match, Motion, RECENT};
 use super::lighting::{Sample, brightness_weight, solve_light};
+use super::normal_sums::NormalSums;
 use super::window::CELL_PIXELS;
 use crate::Light;
 
@@ -30,15 +31,24 @@ impl System {
         self.pull += information * mean;
     }
 
-    /// Adds a cost in a cell's flow.
-    pub fn add(&mut self, cell: &Cell, normal: &Matrix2<f64>, pull: &Vector2<f64>) {
-        self.normal += cell.per_slope * normal * cell.per_slope.transpose();
-        self.pull += cell.per_slope * pull;
+    /// Adds the cells' terms.
+    pub fn with(&self, sums: &NormalSums<6>) -> Self {
+        let (normal, pull) = sums.total();
+        Self { normal: self.normal + normal, pull: self.pull + pull }
     }
 
     /// Equation 11.
     pub fn solve(&self) -> Motion {
         self.normal.cholesky().map_or(Motion::zeros(), |factors| factors.solve(&self.pull))
+    }
+}
+
+/// Adds a cost in a cell's flow.
+#[inline]
+pub(super) fn add_flow(sums: &mut NormalSums<6>, cell: &Cell, normal: &Matrix2<f64>, pull: &Vector2<f64>) {
+    let weighted = cell.per_slope * normal;
+    for axis in 0..2 {
+        sums.add_product(&cell.per_slope.column(axis).into(), &weighted.column(axis).into(), pull[axis]);
     }
 }
 
@@ -87,7 +97,7 @@ pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &
         });
         solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
 
-        let mut system = *prior;
+        let mut sums = NormalSums::new();
         for (cell, trust) in cells.iter().zip(&trust) {
             let flow = cell.flow(&motion);
             let (mut normal, mut pull) = (Matrix2::zeros(), Vector2::zeros());
@@ -98,14 +108,14 @@ pub(super) fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &
                     pull += weight * detail.pull;
                 }
             }
-            system.add(cell, &normal, &pull);
+            add_flow(&mut sums, cell, &normal, &pull);
             if let Some(detail) = &cell.details[LASTING] {
                 let predicted = cell.lit_by(&solution.light);
                 let weight = MEANS * gains[LASTING] * trust[LASTING] * detail.weight * mean_weight(cell, predicted);
-                system.normal += (weight * cell.motion) * cell.motion.transpose();
-                system.pull += weight * (cell.intensity - predicted) * cell.motion;
+                sums.add(weight, &cell.motion, cell.intensity - predicted);
             }
         }
+        let system = prior.with(&sums);
         (solution.motion, solution.information) = (system.solve(), system.normal);
     }
     solution

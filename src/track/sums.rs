@@ -5,9 +5,9 @@ use std::sync::Arc;
 use glam::{DMat2, DVec2, DVec3};
 
 use super::cell::{Cell, LASTING, Motion};
-use super::kernels::Kernels;
 use super::motion::PIVOT;
 use super::pace::Rates;
+use super::stage::Stage;
 use super::window::{CELL_SIDE, FINE, Window};
 use crate::face::Mesh;
 use crate::gpu::{Gpu, GpuError};
@@ -50,7 +50,7 @@ impl Sums {
     pub fn new(gpu: &Gpu, mesh: &Mesh, scene: Scene, picture: &Picture) -> Result<Self, GpuError> {
         let points = mesh.positions.iter().map(|point| scene.pose.camera_from_head(point.as_dvec3()));
         let bounds = Rect::around(points.map(|point| scene.camera.project(point)));
-        let mut sums = Self { window: Window::new(&Arc::new(Kernels::new(gpu)), mesh), scene, bounds };
+        let mut sums = Self { window: Window::new(&Arc::new(Stage::new(gpu)), mesh), scene, bounds };
         let Cells(cells) = sums.measure(picture)?;
         sums.window.learn(&scene.pose, &scene.light, Rates::FIRST_FRAME, &cells, &vec![1.0; cells.len()]);
         Ok(sums)

@@ -20,6 +20,8 @@ mod image_input;
 mod landmark_fit;
 #[cfg(feature = "ffmpeg")]
 mod live;
+#[cfg(feature = "ffmpeg")]
+mod many_inputs;
 mod opentrack;
 mod properties;
 mod recognition;

@@ -35,6 +35,10 @@ fn host_and_port(text: &str) -> Result<(String, u16), String> {
 }
 
 impl Options {
+    pub fn is_wanted(&self) -> bool {
+        self.opentrack.is_some()
+    }
+
     pub fn open(&self) -> Result<Option<OpenTrack>> {
         let Some((host, port)) = &self.opentrack else { return Ok(None) };
         let failure = || format!("cannot send to opentrack at {host}:{port}");

@@ -1,6 +1,6 @@
 //! The input of `track`, and `ninelight cameras`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
 use ninelight::glam::UVec2;
@@ -12,8 +12,10 @@ use crate::cli::{UsageError, print, tell};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// A video file, an image, a folder of images, - for standard input, camera[:N], or the URL of a stream
-    input: OsString,
+    /// A video file, an image, a folder of images, - for standard input, camera[:N], or the URL of a stream.
+    /// Several files are tracked side by side, into the folder that -o names
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<OsString>,
     /// Always take the newest frame, as from a camera. A file is played at its own speed
     #[arg(long)]
     live: bool,
@@ -38,8 +40,12 @@ pub struct Driver {
 }
 
 impl Options {
-    pub fn resolve(&self) -> Result<(Input, Delivery), UsageError> {
-        let mut input = Input::named(&self.input);
+    pub fn resolve(&self) -> Result<Vec<(Input, Delivery)>, UsageError> {
+        self.inputs.iter().map(|name| self.resolve_one(name)).collect()
+    }
+
+    fn resolve_one(&self, name: &OsStr) -> Result<(Input, Delivery), UsageError> {
+        let mut input = Input::named(name);
         if let Input::Camera(request) = &mut input {
             request.driver.clone_from(&self.driver.camera_driver);
             request.size = self.camera_size.unwrap_or(request.size);

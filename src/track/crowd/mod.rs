@@ -13,11 +13,11 @@ use super::cell::LASTING;
 use super::doubt::GONE;
 use super::errand::Timing;
 use super::follower::Follower;
-use super::kernels::Kernels;
 use super::lookout::Lookout;
 use super::roster::Roster;
 use super::scout::{Report, Scout};
 use super::silhouette::Silhouette;
+use super::stage::Stage;
 use super::watchdog::{LateVerdict, Verdict, Watchdog};
 use super::{Registration, Shot, TrackError};
 use crate::register::FaceFinder;
@@ -50,7 +50,7 @@ struct Member {
 }
 
 pub(super) struct Crowd {
-    kernels: Arc<Kernels>,
+    pub stage: Arc<Stage>,
     /// How many faces may have a number at once.
     pub capacity: usize,
     pub timing: Timing,
@@ -65,10 +65,10 @@ pub(super) struct Crowd {
 }
 
 impl Crowd {
-    pub fn new(kernels: Arc<Kernels>) -> Self {
+    pub fn new(stage: Arc<Stage>) -> Self {
         let (members, roster, scout, absences) = Default::default();
         let timing = Timing::Repeatable;
-        Self { kernels, capacity: 1, timing, members, roster, scout, absences, frames: 0, is_rewound: false }
+        Self { stage, capacity: 1, timing, members, roster, scout, absences, frames: 0, is_rewound: false }
     }
 
     /// The faces that have numbers.

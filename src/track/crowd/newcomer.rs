@@ -32,7 +32,7 @@ impl Crowd {
         let known = self.roster.recall(shot, &[], claims.collect())?;
         let follower = match (known, given) {
             (Some(known), _) => known,
-            (None, Some(pose)) => Follower::start(&self.kernels, shot, Some(0), pose, &Face::generic().mesh.positions)?,
+            (None, Some(pose)) => Follower::start(&self.stage, shot, Some(0), pose, &Face::generic().mesh.positions)?,
             (None, None) => return Ok(()),
         };
         self.welcome(follower);
@@ -138,7 +138,7 @@ impl Crowd {
         let (pose, shape) = landmarks.personal_shape(&shot.camera);
         if pose.translation.z > NEAREST {
             let id = number(&mut self.roster);
-            let mut follower = Follower::start(&self.kernels, shot, id, pose, &shape)?;
+            let mut follower = Follower::start(&self.stage, shot, id, pose, &shape)?;
             if follower.is_bystander() {
                 follower.trajectory.surprise = WALKING;
             }

@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use glam::UVec2;
+use glam::{DAffine3, UVec2, Vec3};
 
-use super::appearance::{Appearance, MAP_SIZE};
+use super::appearance::Appearance;
 use super::cell::Cell;
-use super::crop::{self, LinearPatch};
-use super::kernels::{CellSums, Kernels, Lesson, Probe};
+use super::crop::{Crop, LinearPatch};
+use super::kernels::{CellSums, Lesson, Probe};
 use super::motion::PIVOT;
 use super::pace::Rates;
+use super::sheet::{Comparison, Learning, Work};
+use super::stage::{Order, Stage};
 use crate::face::Mesh;
-use crate::gpu::{Dispatch, Gpu, GpuError, Output, Readback, Texture, Uniform};
+use crate::gpu::GpuError;
 use crate::render::Scene;
-use crate::render::raster::Visibility;
 use crate::render::view::matrix;
 use crate::{Camera, Light, Picture, Pose, Rect};
 
 /// Pixels across the window at the fine level.
-const SIDE: u32 = 80;
+pub(super) const SIDE: u32 = 80;
 /// Pixels across a cell, at either level.
 pub(super) const CELL_SIDE: u32 = 4;
 pub(super) const CELL_PIXELS: f64 = (CELL_SIDE * CELL_SIDE) as f64;
@@ -31,17 +32,9 @@ const LEAST_PIXEL: f64 = 0.8;
 /// Pixels around the window that the face may move into before it is drawn again.
 const MARGIN: f64 = 6.0;
 
-/// The window at one resolution.
-struct Level {
-    geometry: Texture,
-    prediction: Texture,
-    frame: Texture,
-    cells: Output<CellSums>,
-    measure: Dispatch,
-}
-
-/// What the window was last drawn for.
+/// What a canvas is drawn for.
 struct Drawn {
+    canvas: u32,
     scene: Scene,
     region: Rect,
     /// The pixels in use at the fine level.
@@ -52,166 +45,101 @@ struct Drawn {
     crops: [Option<Camera>; 2],
 }
 
-/// A comparison that has been recorded, and not yet read.
-pub(super) struct Pending {
-    level: usize,
-    pose: Pose,
-    cells: UVec2,
-    readback: Readback,
-}
-
 pub(super) struct Window {
-    kernels: Arc<Kernels>,
+    pub stage: Arc<Stage>,
     appearance: Appearance,
-    visibility: Visibility,
-    levels: [Level; 2],
-    probe: Uniform<Probe>,
-    lesson: Uniform<Lesson>,
-    trust: Texture,
-    /// One for each of the appearance's two textures.
-    predict: [Dispatch; 2],
-    learn: [Dispatch; 2],
-    halve: Dispatch,
+    positions: Vec<Vec3>,
     drawn: Option<Drawn>,
+    /// The next frame's, on the other canvas.
+    ahead: Option<Drawn>,
+    /// What the last frame taught. It goes to the device with the next comparison.
+    learning: Option<Learning>,
 }
 
 impl Window {
-    pub fn new(kernels: &Arc<Kernels>, mesh: &Mesh) -> Self {
-        let gpu = &kernels.gpu;
-        let appearance = Appearance::new(kernels, mesh);
-        let visibility = kernels.rasteriser.target(gpu, &appearance.mesh, UVec2::splat(SIDE));
-        let (probe, lesson) = (Uniform::new(gpu), Uniform::new(gpu));
-        let trust = Texture::scalar(gpu, UVec2::splat(CELLS_ACROSS));
-        let levels: [Level; 2] = [FINE, COARSE].map(|level| {
-            let side = SIDE >> level;
-            let [geometry, prediction] = [(); 2].map(|()| Texture::vector(gpu, UVec2::splat(side)));
-            let frame = Texture::scalar(gpu, UVec2::splat(crop::MAX_SIDE));
-            let cells = Output::new(gpu, (side / CELL_SIDE).pow(2).next_multiple_of(64) as usize);
-            let resources =
-                [probe.binding(), geometry.binding(), prediction.binding(), frame.binding(), cells.binding()];
-            let measure = kernels.measure.bind(&resources);
-            Level { geometry, prediction, frame, cells, measure }
-        });
-        let [fine, coarse] = &levels;
-        let halved = [&fine.geometry, &fine.prediction, &coarse.geometry, &coarse.prediction];
-        let halve = kernels.halve.bind(&halved.map(Texture::binding));
-        let predict = [0, 1].map(|current| {
-            kernels.predict.bind(&[
-                visibility.view.binding(),
-                appearance.mesh.corners.binding(),
-                visibility.words.as_entire_binding(),
-                appearance.albedos[current].binding(),
-                fine.geometry.binding(),
-                fine.prediction.binding(),
-            ])
-        });
-        let learn = [0, 1].map(|current| {
-            kernels.learn.bind(&[
-                lesson.binding(),
-                appearance.positions.binding(),
-                appearance.normals.binding(),
-                fine.geometry.binding(),
-                fine.frame.binding(),
-                trust.binding(),
-                appearance.albedos[current].binding(),
-                appearance.albedos[1 - current].binding(),
-            ])
-        });
-        let kernels = kernels.clone();
-        Self { kernels, appearance, visibility, levels, probe, lesson, trust, predict, learn, halve, drawn: None }
-    }
-
-    pub fn gpu(&self) -> &Gpu {
-        &self.kernels.gpu
+    pub fn new(stage: &Arc<Stage>, mesh: &Mesh) -> Self {
+        let (appearance, positions) = (Appearance::new(stage, mesh), mesh.positions.clone());
+        Self { stage: stage.clone(), appearance, positions, drawn: None, ahead: None, learning: None }
     }
 
     pub fn reshape(&mut self, mesh: &Mesh) {
-        self.appearance.reshape(&self.kernels.gpu, mesh);
+        if let Some(learning) = self.take_learning() {
+            let (sheet, now) =
+                (self.appearance.seat.sheet.clone(), Work { learning: Some(learning), ..Work::default() });
+            // A device that has failed says so again at the next comparison.
+            _ = self.stage.run(vec![Order { sheet, now, after: Work::default() }]);
+        }
+        self.appearance.reshape(&self.stage.gpu, mesh);
+        (self.positions, self.ahead) = (mesh.positions.clone(), None);
     }
 
     /// Starts on a frame: the face will be drawn for `scene`, in a window around `bounds`.
     pub fn aim(&mut self, scene: Scene, bounds: Rect) {
+        (self.drawn, self.ahead) = (Some(self.on_other_canvas(scene, bounds)), None);
+    }
+
+    /// Has the face drawn for the next frame too, while the CPU solves for this one.
+    pub fn aim_ahead(&mut self, scene: Scene) {
+        let camera_from_head = DAffine3::from_rotation_translation(scene.pose.rotation, scene.pose.translation);
+        let pixel = |point: &Vec3| scene.camera.project(camera_from_head.transform_point3(point.as_dvec3()));
+        self.ahead = Some(self.on_other_canvas(scene, Rect::around(self.positions.iter().map(pixel))));
+    }
+
+    /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame. It lacks what the
+    /// last frame taught, at the rates that `suits` is given.
+    pub fn use_ahead(&mut self, suits: impl FnOnce(&Scene, Option<Rates>) -> bool) -> Option<Pose> {
+        let missed = self.learning.as_ref().map(|learning| learning.lesson.rates);
+        let ahead = self.ahead.take().filter(|ahead| ahead.levels > 0 && suits(&ahead.scene, missed))?;
+        Some(self.drawn.insert(ahead).scene.pose)
+    }
+
+    fn on_other_canvas(&self, scene: Scene, bounds: Rect) -> Drawn {
+        let canvas = self.drawn.as_ref().map_or(2 * self.appearance.seat.index, |drawn| drawn.canvas ^ 1);
         let pixel = (bounds.size.max_element() / f64::from(SIDE)).max(LEAST_PIXEL);
         let step = CELL_SIDE << COARSE;
-        let size = ((bounds.size / pixel / f64::from(step) - 0.2).ceil().as_uvec2() * step)
+        let size = ((bounds.size / pixel / f64::from(step) - 0.2).ceil().as_uvec2().min(UVec2::splat(SIDE)) * step)
             .clamp(UVec2::splat(step), UVec2::splat(SIDE));
         let extent = size.as_dvec2() * pixel;
         let region = Rect { corner: bounds.centre() - extent / 2.0, size: extent };
-        self.drawn = Some(Drawn { scene, region, size, levels: 0, crops: [None; 2] });
+        Drawn { canvas, scene, region, size, levels: 0, crops: [None; 2] }
     }
 
     /// Compares the picture with the face at `pose`, in one round trip.
     pub fn measure(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Result<Vec<Cell>, GpuError> {
-        let mut encoder = self.gpu().encoder();
-        let pending = self.record(&mut encoder, picture, level, pose);
-        self.gpu().submit(encoder);
-        self.collect(pending)
+        let order = self.order(picture, level, pose);
+        Ok(self.cells(level, pose, &self.stage.run(vec![order])?[0]))
     }
 
-    /// Records that comparison, so that several faces can share a submission.
-    pub fn record(
-        &mut self,
-        encoder: &mut wgpu::CommandEncoder,
-        picture: &Picture,
-        level: usize,
-        pose: &Pose,
-    ) -> Pending {
-        let gpu = &self.kernels.gpu;
+    /// The work of that comparison, so that several faces can share the dispatches.
+    pub fn order(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Order {
+        let (mut now, mut after, learning) = (Work::default(), Work::default(), self.take_learning());
         let drawn = self.drawn.as_mut().expect("the window is aimed first");
-        for missing in drawn.levels..=level {
-            if missing == FINE {
-                let scene = Scene { camera: drawn.window(FINE), ..drawn.scene };
-                self.visibility.draw(gpu, encoder, &self.appearance.mesh, &scene);
-                self.predict[self.appearance.current].record(encoder, drawn.size);
-            } else {
-                self.halve.record(encoder, drawn.size / 2);
-            }
-            drawn.levels += 1;
+        if drawn.levels == 0 {
+            (now.learning, now.drawing) = (learning, Some(self.appearance.drawing(&drawn.in_window(), drawn.canvas)));
+        } else {
+            after.learning = learning;
         }
-        let (target, window) = (&self.levels[level], drawn.window(level));
-        let crop = *drawn.crops[level].get_or_insert_with(|| {
-            let pixel = drawn.region.size.x / f64::from(window.size.x);
-            let reach =
-                Rect { corner: drawn.region.corner - MARGIN * pixel, size: drawn.region.size + 2.0 * MARGIN * pixel };
-            let patch = LinearPatch::new(picture, &drawn.scene.camera, reach, (pixel + 0.4) as u32);
-            target.frame.write(gpu, patch.camera.size.x, &patch.texels);
-            patch.camera
-        });
-        let cells = window.size / CELL_SIDE;
-        let rotation = pose.rotation * drawn.scene.pose.rotation.inverse();
-        let translation = pose.translation - rotation * drawn.scene.pose.translation;
-        let probe = Probe {
-            tried_from_drawn: matrix(&Pose { rotation, translation }),
-            window: (&window).into(),
-            light: (&drawn.scene.light).into(),
-            crop: (&crop).into(),
-            pivot: pose.camera_from_head(PIVOT).as_vec3(),
-            cells,
-            padding: 0,
-            end_padding: [0; 2],
-        };
-        self.probe.write(gpu, &probe);
-        let count = cells.element_product();
-        target.measure.record_row(encoder, count);
-        Pending { level, pose: *pose, cells, readback: target.cells.request(encoder, count as usize) }
+        now.halving = (level == COARSE && drawn.levels <= COARSE).then_some((drawn.canvas, drawn.size / 2));
+        drawn.levels = drawn.levels.max(level + 1);
+        now.comparison = Some(drawn.comparison(picture, level, pose));
+        if let Some(ahead) = self.ahead.as_mut().filter(|ahead| ahead.levels == 0) {
+            (after.drawing, ahead.levels) = (Some(self.appearance.drawing(&ahead.in_window(), ahead.canvas)), 1);
+        }
+        Order { sheet: self.appearance.seat.sheet.clone(), now, after }
     }
 
-    /// Waits for a comparison that has been submitted.
-    pub fn collect(&self, Pending { level, pose, cells, readback }: Pending) -> Result<Vec<Cell>, GpuError> {
-        let count = cells.element_product();
-        self.levels[level].cells.collect(self.gpu(), readback, |sums| {
-            let mut found = Vec::with_capacity(count as usize);
-            found.extend(
-                (0..count)
-                    .zip(sums)
-                    .filter_map(|(i, sums)| Cell::new(UVec2::new(i % cells.x, i / cells.x), sums, &pose)),
-            );
-            found
-        })
+    /// The cells in the answer to an order.
+    pub fn cells(&self, level: usize, pose: &Pose, sums: &[CellSums]) -> Vec<Cell> {
+        let columns = (self.drawn.as_ref().expect("the window is aimed first").size.x >> level) / CELL_SIDE;
+        let mut cells = Vec::with_capacity(sums.len());
+        cells.extend(
+            (0..).zip(sums).filter_map(|(i, sums)| Cell::new(UVec2::new(i % columns, i / columns), sums, pose)),
+        );
+        cells
     }
 
-    /// Learns from the frame that was last measured at the fine level, without waiting for the device.
-    /// `clear` is the chance that each of its cells is not covered.
+    /// Learns from the frame that was last measured at the fine level. `clear` is the chance that each of its cells is
+    /// not covered.
     pub fn learn(&mut self, pose: &Pose, light: &Light, rates: Rates, cells: &[Cell], clear: &[f64]) {
         let drawn = self.drawn.as_ref().expect("the window is aimed first");
         let grid = drawn.size / CELL_SIDE;
@@ -220,36 +148,27 @@ impl Window {
         for (cell, &clear) in cells.iter().zip(clear) {
             trust[(cell.place.y * grid.x + cell.place.x) as usize] = clear as f32;
         }
-        self.trust.write(self.gpu(), grid.x, &trust);
         let lesson = Lesson {
             camera_from_head: matrix(pose),
             drawn_from_head: matrix(&drawn.scene.pose),
             window: (&drawn.window(FINE)).into(),
-            crop: (&drawn.crops[FINE].expect("the fine level is measured first")).into(),
+            crop: Crop::new(&drawn.crops[FINE].expect("the fine level is measured first"), drawn.canvas),
             light: light.into(),
             rates,
             last_pixel: (drawn.size - 1).as_vec2(),
             padding: 0,
             end_padding: [0; 2],
         };
-        self.lesson.write(self.gpu(), &lesson);
-        let mut encoder = self.gpu().encoder();
-        self.learn[self.appearance.current].record(&mut encoder, MAP_SIZE);
-        self.gpu().submit(encoder);
-        self.appearance.current ^= 1;
+        self.learning = Some(Learning { lesson, albedo: self.appearance.current, trust, columns: grid.x });
+    }
+
+    fn take_learning(&mut self) -> Option<Learning> {
+        self.learning.take().inspect(|_| self.appearance.current ^= 1)
     }
 
     /// The lasting albedo, read back from the device.
     pub fn albedo(&self) -> Result<image::Rgb32FImage, GpuError> {
-        let output = Output::<f32>::new(self.gpu(), MAP_SIZE.element_product() as usize);
-        let mut encoder = self.gpu().encoder();
-        let map = &self.appearance.albedos[self.appearance.current];
-        self.kernels.read_map().bind(&[map.binding(), output.binding()]).record(&mut encoder, MAP_SIZE);
-        output.finish(self.gpu(), encoder, |texels| {
-            image::Rgb32FImage::from_fn(MAP_SIZE.x, MAP_SIZE.y, |x, y| {
-                [texels[(y * MAP_SIZE.x + x) as usize]; 3].into()
-            })
-        })
+        self.appearance.albedo(&self.stage.gpu)
     }
 
     /// The part of the picture that a cell of the fine level covers.
@@ -263,6 +182,34 @@ impl Window {
 impl Drawn {
     fn window(&self, level: usize) -> Camera {
         self.scene.camera.cropped(self.region, self.size >> level as u32)
+    }
+
+    fn in_window(&self) -> Scene {
+        Scene { camera: self.window(FINE), ..self.scene }
+    }
+
+    fn comparison(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Comparison {
+        let (window, mut patch) = (self.window(level), None);
+        let crop = self.crops[level].get_or_insert_with(|| {
+            let pixel = self.region.size.x / f64::from(window.size.x);
+            let reach =
+                Rect { corner: self.region.corner - MARGIN * pixel, size: self.region.size + 2.0 * MARGIN * pixel };
+            patch.insert(LinearPatch::new(picture, &self.scene.camera, reach, (pixel + 0.4) as u32)).camera
+        });
+        let rotation = pose.rotation * self.scene.pose.rotation.inverse();
+        let translation = pose.translation - rotation * self.scene.pose.translation;
+        let probe = Probe {
+            tried_from_drawn: matrix(&Pose { rotation, translation }),
+            window: (&window).into(),
+            light: (&self.scene.light).into(),
+            crop: Crop::new(crop, self.canvas),
+            pivot: pose.camera_from_head(PIVOT).as_vec3(),
+            side: SIDE >> level,
+            cells: window.size / CELL_SIDE,
+            first_cell: 0,
+            padding: 0,
+        };
+        Comparison { level, probe, patch }
     }
 }
 
