@@ -7,6 +7,8 @@ use ninelight::glam::UVec2;
 use ninelight::render::Renderer;
 use ninelight::{Lens, Picture};
 
+use super::paths;
+
 #[derive(clap::Args)]
 pub struct LensOptions {
     /// The focal length, in pixels of the picture as it is displayed
@@ -49,7 +51,9 @@ pub fn size(text: &str) -> Result<UVec2, String> {
 /// Refuses a name whose extension promises another format.
 pub fn ending_in(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(move |path| match path.extension() {
-        Some(other) if !other.eq_ignore_ascii_case(extension) => Err(format!("this output is written as .{extension}")),
+        Some(other) if !other.eq_ignore_ascii_case(extension) && !paths::is_folder(&path) => {
+            Err(format!("this output is written as .{extension}"))
+        }
         _ => Ok(path),
     })
 }

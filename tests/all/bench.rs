@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use ninelight::bench::reference::Take;
-use ninelight::bench::{Results, Workload};
+use ninelight::bench::{PerFrame, Results, Workload};
 use ninelight::gpu::Gpu;
 use ninelight::register::SevenPoints;
 use ninelight::track::Registration;
@@ -50,9 +50,9 @@ fn every_workload_passes_its_check_on_every_adapter() {
         assert!(workloads.eq(<Workload as clap::ValueEnum>::value_variants().iter().copied()));
         for (measurement, raw) in adapter.measurements.iter().zip(raw["measurements"].as_array().unwrap()) {
             let timing = measurement.timing.as_ref().unwrap();
-            assert!(
-                timing.seconds.len() >= 5 && timing.per_frame.dispatches > 0.0 && timing.per_frame.bytes_down > 0.0
-            );
+            let PerFrame { dispatches, round_trips, bytes_up, bytes_down } = timing.per_frame;
+            assert!([dispatches, round_trips, bytes_up, bytes_down].iter().all(|&mean| mean > 0.0), "{raw}");
+            assert!(timing.seconds.len() >= 5);
             assert!((raw["timing"]["fps"].as_f64().unwrap() / timing.summary().fps - 1.0).abs() < 1e-9);
         }
     }

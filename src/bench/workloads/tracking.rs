@@ -9,7 +9,7 @@ use super::{Failure, Work, take};
 use crate::bench::Check;
 use crate::bench::reference::Take;
 use crate::gpu::Gpu;
-use crate::track::{Registration, TrackError, Tracker};
+use crate::track::{Registration, TrackError, Tracker, TrackerGroup};
 use crate::{Lens, Picture, Pose};
 
 /// Frames of each stream in one step of a batch, over which starting the threads counts for little.
@@ -56,9 +56,14 @@ pub struct Tracking<S> {
 
 impl<S: Source> Tracking<S> {
     pub fn new(gpu: &Gpu, source: S, streams: u32) -> Result<Self, TrackError> {
+        let group = (streams > 1).then(|| TrackerGroup::new(gpu, streams as usize));
         let stream = |index| {
             let (first, registration) = source.start(index);
-            Ok(Stream { tracker: Tracker::new(gpu, source.lens(), registration)?, first, track: Vec::new() })
+            let tracker = match &group {
+                Some(group) => group.tracker(source.lens(), registration)?,
+                None => Tracker::new(gpu, source.lens(), registration)?,
+            };
+            Ok(Stream { tracker, first, track: Vec::new() })
         };
         let streams = (0..streams as usize).map(stream).collect::<Result<_, TrackError>>()?;
         Ok(Self { source, streams })
