@@ -100,3 +100,27 @@ fn damaged_tables_meshes_and_galleries_never_panic() {
         entries[0].person().is_ok()
     });
 }
+
+#[test]
+fn a_gallery_file_that_is_wrong_under_a_right_checksum_is_refused_or_sound() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), Rng::with_seed(3));
+    let whole = fs::read(sample("version-1.face")).unwrap();
+    let body = &whole[..whole.len() - 4];
+    // Each section is a tag, a length and that many bytes, and keeps its counts at its start.
+    let next = |&start: &usize| Some(start + 8 + u32::from_le_bytes(*body.get(start + 4..)?.first_chunk()?) as usize);
+    let sections: Vec<_> = std::iter::successors(Some(12), next).filter(|&start| start < body.len()).collect();
+    let refused = (0..1000).filter(|_| {
+        let mut bytes = body.to_vec();
+        let in_header = sections[random.usize(..sections.len())] + 4 * random.usize(..8);
+        let place = if random.bool() { in_header } else { random.usize(12..body.len()) }.min(body.len() - 4);
+        let word = [0, 1, u32::MAX, f32::INFINITY.to_bits(), random.u32(..1000), random.u32(..)][random.usize(..6)];
+        bytes[place..place + 4].copy_from_slice(&word.to_le_bytes());
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        fs::write(folder.path().join("Ada.face"), bytes).unwrap();
+        let Ok(person) = Gallery::open(folder.path()).unwrap().entries().unwrap()[0].person() else { return true };
+        let mesh = &person.model.face.mesh;
+        assert!(mesh.triangles.as_flattened().iter().all(|&vertex| mesh.positions[vertex as usize].is_finite()));
+        false
+    });
+    assert!((100..900).contains(&refused.count()));
+}

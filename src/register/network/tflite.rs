@@ -2,7 +2,19 @@
 
 use flatbuffers::{InvalidFlatbuffer, Verifier, VerifierOptions, field_index_to_field_offset};
 
-type Read<T> = Result<T, InvalidFlatbuffer>;
+#[derive(Debug, thiserror::Error)]
+pub enum Malformed {
+    #[error(transparent)]
+    Flatbuffer(#[from] InvalidFlatbuffer),
+    #[error("it refers to a part that it does not have")]
+    Index,
+}
+
+type Read<T> = Result<T, Malformed>;
+
+fn item<T: Copy>(list: &[T], index: usize) -> Read<T> {
+    list.get(index).copied().ok_or(Malformed::Index)
+}
 
 /// A flatbuffer table, every access to which is checked against the buffer's bounds.
 #[derive(Clone, Copy)]
@@ -19,7 +31,7 @@ impl<'a> Table<'a> {
 
     fn position(self, field: u16) -> Read<Option<usize>> {
         let options = VerifierOptions::default();
-        Verifier::new(&options, self.file).visit_table(self.start)?.deref(field_index_to_field_offset(field))
+        Ok(Verifier::new(&options, self.file).visit_table(self.start)?.deref(field_index_to_field_offset(field))?)
     }
 
     /// A field that is absent holds zero.
@@ -114,17 +126,22 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    /// Reads a file whose checksum is known, and whose indices are therefore in range.
+    /// Every tensor that the graph names exists. Whether their shapes fit together is left to the file's checksum.
     pub fn read(file: &'a [u8]) -> Read<Self> {
         let model = Table::behind(file, 0)?;
-        let (codes, graph, buffers) = (model.tables(1)?, model.tables(2)?[0], model.tables(4)?);
+        let (codes, graph, buffers) = (model.tables(1)?, item(&model.tables(2)?, 0)?, model.tables(4)?);
         let tensor = |table: Table| {
-            let (start, length) = buffers[table.integer(2)?].vector(0)?;
+            let (start, length) = item(&buffers, table.integer(2)?)?.vector(0)?;
             Ok(Tensor { shape: table.indices(0)?, data: bytes(file, start, length)? })
+        };
+        let tensors = graph.tables(0)?.into_iter().map(tensor).collect::<Read<Vec<_>>>()?;
+        let named = |table: Table, field| {
+            let indices = table.indices(field)?;
+            if indices.iter().all(|&index| index < tensors.len()) { Ok(indices) } else { Err(Malformed::Index) }
         };
         let operator = |table: Table| {
             let options = || Table::behind(file, table.position(4)?.unwrap_or(file.len()));
-            let kind = match codes[table.integer(0)?].byte(0)? {
+            let kind = match item(&codes, table.integer(0)?)?.byte(0)? {
                 0 => Kind::Add,
                 2 => Kind::Concatenate { axis: options()?.integer(0)? },
                 3 => Kind::Convolve(options()?.window()?),
@@ -137,13 +154,13 @@ impl<'a> Graph<'a> {
                 54 => Kind::Prelu,
                 _ => Kind::Unknown,
             };
-            Ok(Operator { kind, inputs: table.indices(1)?, output: table.indices(2)?[0] })
+            Ok(Operator { kind, inputs: named(table, 1)?, output: item(&named(table, 2)?, 0)? })
         };
         Ok(Self {
-            tensors: graph.tables(0)?.into_iter().map(tensor).collect::<Read<_>>()?,
             operators: graph.tables(3)?.into_iter().map(operator).collect::<Read<_>>()?,
-            input: graph.indices(1)?[0],
-            outputs: graph.indices(2)?,
+            input: item(&named(graph, 1)?, 0)?,
+            outputs: named(graph, 2)?,
+            tensors,
         })
     }
 
@@ -165,7 +182,73 @@ impl<'a> Graph<'a> {
 
 #[cfg(test)]
 mod tests {
+    use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, UnionWIPOffset, WIPOffset};
+
     use super::*;
+
+    type Field = (u16, WIPOffset<UnionWIPOffset>);
+
+    fn table(
+        file: &mut FlatBufferBuilder,
+        numbers: &[(u16, u32)],
+        parts: &[Field],
+    ) -> WIPOffset<TableFinishedWIPOffset> {
+        let start = file.start_table();
+        numbers.iter().for_each(|&(field, value)| file.push_slot_always(field_index_to_field_offset(field), value));
+        parts.iter().for_each(|&(field, part)| file.push_slot_always(field_index_to_field_offset(field), part));
+        file.end_table(start)
+    }
+
+    fn list<T: flatbuffers::Push<Output: 'static>>(file: &mut FlatBufferBuilder, field: u16, items: &[T]) -> Field {
+        (field, file.create_vector(items).as_union_value())
+    }
+
+    /// A model that convolves tensor 0 at stride 2 with tensor 1, which holds a 1, into tensor 2.
+    fn model() -> Vec<u8> {
+        let file = &mut FlatBufferBuilder::new();
+        let buffers = [&[][..], &[0_u8, 0x3c]].map(|data| {
+            let data = list(file, 0, data);
+            table(file, &[], &[data])
+        });
+        let tensors = [(4_u32, 0), (1, 1), (2, 0)].map(|(side, buffer)| {
+            let shape = list(file, 0, &[1, side, side, 1]);
+            table(file, &[(2, buffer)], &[shape])
+        });
+        let options = (4, table(file, &[(1, 2)], &[]).as_union_value());
+        let parts = [list(file, 1, &[0_u32, 1]), list(file, 2, &[2_u32]), options];
+        let operator = table(file, &[(0, 0)], &parts);
+        let parts =
+            [list(file, 0, &tensors), list(file, 1, &[0_u32]), list(file, 2, &[2_u32]), list(file, 3, &[operator])];
+        let (graph, code) = (table(file, &[], &parts), table(file, &[(0, 3)], &[]));
+        let parts = [list(file, 1, &[code]), list(file, 2, &[graph]), list(file, 4, &buffers)];
+        let model = table(file, &[], &parts);
+        file.finish_minimal(model);
+        file.finished_data().to_vec()
+    }
+
+    #[test]
+    fn a_model_is_read_and_a_damaged_one_is_refused_or_names_only_its_own_tensors() {
+        let whole = model();
+        let graph = Graph::read(&whole).unwrap();
+        assert!(matches!(graph.maker_of(2).unwrap().kind, Kind::Convolve(Window { padded: true, stride: 2 })));
+        assert_eq!((graph.channel_first_shape(graph.input), graph.weights(1)), ([1, 1, 4, 4], vec![1.0]));
+
+        let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..5000 {
+            let mut bytes = whole.clone();
+            for _ in 0..random.usize(1..4) {
+                bytes[random.usize(..whole.len())] = [0, 4, 255, random.u8(..)][random.usize(..4)];
+            }
+            bytes.truncate(random.usize(..8 * whole.len()));
+            let Ok(Graph { tensors, operators, input, outputs }) = Graph::read(&bytes) else {
+                refused += 1;
+                continue;
+            };
+            let named = operators.iter().flat_map(|operator| operator.inputs.iter().chain([&operator.output]));
+            assert!(named.chain(&outputs).chain([&input]).all(|&index| index < tensors.len()));
+        }
+        assert!((1000..5000).contains(&refused), "{refused}");
+    }
 
     #[test]
     fn halves_convert_exactly() {

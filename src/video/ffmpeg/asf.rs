@@ -12,13 +12,39 @@ const FLAGS_OFFSET: usize = 88;
 
 /// Whether this is an ASF file with fewer bytes than its header states. The file is left at its start.
 pub fn is_cut_short(mut file: &File) -> io::Result<bool> {
-    let mut start = Vec::new();
+    let (mut start, length) = (Vec::new(), file.metadata()?.len());
     file.take(4096).read_to_end(&mut start)?;
     file.rewind()?;
-    let mut objects = start.strip_prefix(&HEADER).unwrap_or_default().windows(FLAGS_OFFSET + 1);
-    let properties =
-        objects.find(|bytes| bytes.starts_with(&FILE_PROPERTIES)).filter(|bytes| bytes[FLAGS_OFFSET] & 1 == 0);
-    let stated =
-        properties.and_then(|bytes| bytes[SIZE_OFFSET..].first_chunk()).map_or(0, |size| u64::from_le_bytes(*size));
-    Ok(file.metadata()?.len() < stated)
+    Ok(stated_size(&start).is_some_and(|stated| length < stated))
+}
+
+/// The size in bytes that the `start` of an ASF file gives for the whole.
+fn stated_size(start: &[u8]) -> Option<u64> {
+    let mut objects = start.strip_prefix(&HEADER)?.windows(FLAGS_OFFSET + 1);
+    let properties = objects.find(|bytes| bytes.starts_with(&FILE_PROPERTIES))?;
+    let size = u64::from_le_bytes(*properties[SIZE_OFFSET..].first_chunk()?);
+    (properties[FLAGS_OFFSET] & 1 == 0).then_some(size)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_is_found_among_any_bytes_unless_it_is_cut_off_or_a_broadcast() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let (size, place, flags) = (random.u64(..), random.usize(HEADER.len()..300), random.u8(..));
+            let mut start: Vec<_> = (0..400).map(|_| random.u8(..)).collect();
+            start[place..][..FILE_PROPERTIES.len()].copy_from_slice(&FILE_PROPERTIES);
+            start[place + SIZE_OFFSET..][..8].copy_from_slice(&size.to_le_bytes());
+            start[place + FLAGS_OFFSET] = flags;
+            assert_eq!(stated_size(&start), None);
+
+            start[..HEADER.len()].copy_from_slice(&HEADER);
+            start.truncate(random.usize(..=400));
+            let is_stated = start.len() > place + FLAGS_OFFSET && flags.is_multiple_of(2);
+            assert_eq!(stated_size(&start), is_stated.then_some(size));
+        }
+    }
 }
