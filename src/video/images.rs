@@ -11,7 +11,7 @@ use image::imageops::{self, FilterType};
 use image::{AnimationDecoder, DynamicImage, GenericImageView, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::frame::{Pixels, checked_size, fitted};
-use super::reader::{Sink, Source};
+use super::source::{Sink, Source};
 use super::{Fault, Frame, Video};
 
 /// The image format that the file's first bytes announce, if it is one that can be read.
@@ -57,14 +57,7 @@ impl Source for Stills {
                 Ok(image) => {
                     let canvas = *canvas.get_or_insert(image.dimensions().into());
                     let timestamp = (number - 1) as f64 / Video::DEFAULT_FRAME_RATE;
-                    if sink(Frame {
-                        number,
-                        timestamp,
-                        arrived: Instant::now(),
-                        pixels: pixels(letterboxed(image, canvas)),
-                    })
-                    .is_break()
-                    {
+                    if sink(frame_of(letterboxed(image, canvas), number, timestamp)).is_break() {
                         return Ok(());
                     }
                 }
@@ -101,8 +94,10 @@ fn letterboxed(image: DynamicImage, canvas: UVec2) -> DynamicImage {
     boxed
 }
 
-fn pixels(image: DynamicImage) -> Pixels {
-    if image.color().has_color() { Pixels::Rgb(image.into_rgb8()) } else { Pixels::Grey(image.into_luma8()) }
+fn frame_of(image: DynamicImage, number: u64, timestamp: f64) -> Frame {
+    let pixels =
+        if image.color().has_color() { Pixels::Rgb(image.into_rgb8()) } else { Pixels::Grey(image.into_luma8()) };
+    Frame { number, timestamp, arrived: Instant::now(), pixels }
 }
 
 fn unreadable(error: ImageError) -> Fault {
@@ -130,9 +125,7 @@ impl Source for Animation {
         for (number, frame) in (1..).zip(self.0.into_frames()) {
             let frame = frame.map_err(|error| Fault::Damaged { frame: number, cause: error.to_string() })?;
             let delay = std::time::Duration::from(frame.delay()).as_secs_f64();
-            if sink(Frame { number, timestamp, arrived: Instant::now(), pixels: pixels(frame.into_buffer().into()) })
-                .is_break()
-            {
+            if sink(frame_of(frame.into_buffer().into(), number, timestamp)).is_break() {
                 return Ok(());
             }
             // Browsers show a frame that states no delay for a tenth of a second.

@@ -15,6 +15,7 @@ mod frame;
 mod images;
 mod input;
 mod reader;
+mod source;
 
 #[cfg(feature = "ffmpeg")]
 pub use self::ffmpeg::VideoWriter;

@@ -1,7 +1,5 @@
-//! Opens any kind of input and decodes it ahead on a thread.
+//! Decodes an input ahead on a thread, and hands out its frames.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
@@ -9,37 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use image::ImageFormat;
-
-use super::images::{self, Animation, Stills};
+use super::images;
+use super::source::{Source, open_source};
 use super::{AttachedCamera, Delivery, Fault, Frame, Input, VideoError};
-
-/// Takes each frame in turn, and breaks when no more are wanted.
-pub(super) type Sink<'a> = dyn FnMut(Frame) -> ControlFlow<()> + 'a;
-
-/// An opened input.
-pub(super) trait Source: Send {
-    /// How many frames it claims to have.
-    fn frame_count(&self) -> Option<u64>;
-
-    /// Frames a second.
-    fn frame_rate(&self) -> f64 {
-        Video::DEFAULT_FRAME_RATE
-    }
-
-    /// Its size, rate and format, in words.
-    fn mode(&self) -> Option<String> {
-        None
-    }
-
-    /// How many decoded frames may wait.
-    fn queue_length(&self) -> usize {
-        4
-    }
-
-    /// Gives the sink every frame that can be decoded, and only then reports damage.
-    fn decode(self: Box<Self>, sink: &mut Sink) -> Result<(), Fault>;
-}
 
 /// A frame's place in the queue. While it waits there, a newer frame may take its place.
 #[derive(Clone, Debug, Default)]
@@ -171,59 +141,4 @@ fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery
         if queue.send(Ok(Some(latest.clone()))).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     queue.send(end.map(|()| None)).ok();
-}
-
-fn open_source(input: &Input, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
-    match input {
-        Input::Path(path) => open_path(path, delivery),
-        #[cfg(feature = "ffmpeg")]
-        Input::Camera(request) => Ok(Box::new(super::ffmpeg::Decoder::camera(request, delivery)?)),
-        #[cfg(feature = "ffmpeg")]
-        Input::Stream(url) => Ok(Box::new(super::ffmpeg::Decoder::network(url, delivery)?)),
-        #[cfg(not(feature = "ffmpeg"))]
-        _ => Err(Fault::NoFfmpeg),
-    }
-}
-
-fn open_path(path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
-    if path == Path::new(Video::STANDARD_INPUT) {
-        return open_stream(standard_input()?, path, delivery);
-    }
-    if path.is_dir() {
-        return Ok(Box::new(Stills::in_folder(path)?));
-    }
-    let mut file = File::open(path)?;
-    // These videos begin as still images do, and a pipe cannot be read twice.
-    let is_named = |kind: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
-    if ["mjpeg", "mjpg", "apng"].iter().any(is_named) || !file.metadata()?.is_file() {
-        return open_stream(file, path, delivery);
-    }
-    if file.read(&mut [0])? == 0 {
-        return Err(Fault::Empty);
-    }
-    file.rewind()?;
-    match images::format_of(path)? {
-        Some(ImageFormat::Gif) => Ok(Box::new(Animation::open(file)?)),
-        Some(_) => Ok(Box::new(Stills::single(path))),
-        None => open_stream(file, path, delivery),
-    }
-}
-
-/// Standard input as a file, which can seek when the shell redirected one.
-fn standard_input() -> io::Result<File> {
-    #[cfg(unix)]
-    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
-    #[cfg(windows)]
-    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
-    handle.map(File::from)
-}
-
-#[cfg(feature = "ffmpeg")]
-fn open_stream(file: File, path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> {
-    Ok(Box::new(super::ffmpeg::Decoder::open(file, path, delivery)?))
-}
-
-#[cfg(not(feature = "ffmpeg"))]
-fn open_stream(_: File, _: &Path, _: Delivery) -> Result<Box<dyn Source>, Fault> {
-    Err(Fault::NoFfmpeg)
 }

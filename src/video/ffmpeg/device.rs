@@ -133,7 +133,7 @@ fn open_as(
     request: &CameraRequest,
     format: Option<&str>,
 ) -> Result<Input, Error> {
-    let mut options = super::decode::live_options();
+    let mut options = super::container::live_options();
     options.set("video_size", &format!("{}x{}", request.size.x, request.size.y));
     options.set("framerate", &request.rate.to_string());
     let codec = format.and_then(decoder::find_by_name).map(|codec| codec.id());

@@ -3,6 +3,8 @@
 //! libavfilter is left out on purpose: loading it and its dependencies doubles the time to start the program.
 
 mod asf;
+mod clock;
+mod container;
 mod convert;
 mod decode;
 mod device;
@@ -10,7 +12,9 @@ mod encode;
 mod hdr;
 mod log;
 mod planes;
+mod progress;
 
+pub(super) use container::Container;
 pub(super) use convert::YuvFrame;
 pub(super) use decode::Decoder;
 pub(super) use device::attached_cameras;
