@@ -1,5 +1,7 @@
 //! One search of one picture, planned apart from running it so that another thread can do that.
 
+use std::f64::consts::PI;
+
 use glam::UVec2;
 
 use super::{FaceFinder, Landmarks, Region, RegisterError, tiles};
@@ -9,6 +11,8 @@ use crate::{Picture, Rect};
 const SURROUNDINGS: f64 = 4.0;
 /// The most faces that are sought around one.
 const MOST_NEIGHBOURS: usize = 3;
+/// The presence of a plain face. One that is seen upside down gets less, but often enough to pass for a face.
+const CERTAIN: f64 = 1.0 - 2e-5;
 
 pub(crate) struct Sweep {
     /// The detector's views. A stage is searched only if those before it gave too few faces.
@@ -55,6 +59,7 @@ impl Sweep {
                 if !is_taken(taken.iter().copied(), &detection.region.face_box())
                     && let Some(landmarks) = finder.settle(picture, detection.region)?
                 {
+                    let landmarks = right_way_up(finder, picture, landmarks)?;
                     taken.push(landmarks.bounds());
                     faces.push(landmarks);
                     if faces.len() == self.wanted {
@@ -65,6 +70,17 @@ impl Sweep {
         }
         Ok(faces)
     }
+}
+
+/// The detector takes a face that is upside down for an upright one, so an uncertain one is tried the other way up.
+fn right_way_up(finder: &FaceFinder, picture: &Picture, found: Landmarks) -> Result<Landmarks, RegisterError> {
+    if found.presence > CERTAIN {
+        return Ok(found);
+    }
+    let region = found.region();
+    let turned = finder.landmarks(picture, Region { roll: region.roll + PI, ..region })?;
+    let settled = if turned.presence > found.presence { finder.settle(picture, turned.region())? } else { None };
+    Ok(settled.filter(|settled| settled.presence > CERTAIN).unwrap_or(found))
 }
 
 /// Whether a face's box lies so far on one of these that they may show the same face.

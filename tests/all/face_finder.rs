@@ -90,6 +90,21 @@ fn blank_and_noisy_pictures_of_any_size_hold_no_face() {
 #[cfg(feature = "ffmpeg")]
 #[test]
 #[ignore = "needs the face networks and the clips in ../shared/data"]
+fn a_face_that_is_upside_down_gets_the_landmarks_of_the_upright_one() {
+    for clip in ["real/wild/webcam.wmv", "real/wild/speech.mpg", "rendered/track/talk.mp4"] {
+        let clip = format!("{}/../shared/data/{clip}", env!("CARGO_MANIFEST_DIR"));
+        let upright = ninelight::video::Video::open(&clip).unwrap().next().unwrap().unwrap().picture().to_rgb();
+        let [up, down] = [&upright, &image::imageops::rotate180(&upright)]
+            .map(|image| FINDER.find(&picture(image)).unwrap().unwrap());
+        let corner = picture(&upright).size().as_dvec2() - 1.0;
+        let worst = up.pixels().zip(down.pixels()).map(|(up, down)| up.distance(corner - down)).fold(0.0, f64::max);
+        assert!(worst < 0.06 * up.bounds().size.y, "{clip}: {worst} px");
+    }
+}
+
+#[cfg(feature = "ffmpeg")]
+#[test]
+#[ignore = "needs the face networks and the clips in ../shared/data"]
 fn landmarks_agree_with_mediapipe() {
     // MediaPipe 0.10.14's Face Mesh on the first frame, moved to pixel centres at integers.
     let (x, y) = ([181.0, 218.1, 265.8, 302.4, 243.7, 204.5, 278.4], [214.0, 214.5, 213.9, 212.7, 252.2, 303.6, 303.1]);
