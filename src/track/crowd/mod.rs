@@ -84,9 +84,14 @@ impl Crowd {
         self.everyone().map(|follower| follower.place(camera))
     }
 
+    /// How many more faces could be reported.
+    fn vacancies(&self) -> usize {
+        self.capacity.saturating_sub(self.followers().count())
+    }
+
     /// Whether a stranger would get a number.
     fn has_room(&self) -> bool {
-        self.followers().count() + self.absences.hidden().count() < self.capacity
+        self.vacancies() > self.absences.hidden().count()
     }
 
     /// Follows everyone into the next frame, and looks for more. `given` is the pose from points given by hand.
@@ -223,7 +228,7 @@ impl Crowd {
 
     fn look_for_more(&mut self, shot: &Shot, finder: &FaceFinder) -> Result<(), TrackError> {
         self.dismiss_bystanders();
-        let vacancies = self.capacity - self.followers().count();
+        let vacancies = self.vacancies();
         if vacancies > 0 && (self.members.is_empty() || self.frames.is_multiple_of(SEARCH_INTERVAL)) {
             // The first frame waits for the shaders anyway, and may be the only one.
             let timing = if self.frames == 0 { Timing::Repeatable } else { self.timing };

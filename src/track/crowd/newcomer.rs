@@ -56,6 +56,7 @@ impl Crowd {
             self.welcome_back(known);
             return Ok(());
         }
+        // It may be the hidden person in a new pose, or with the last of the cover on them.
         if is_by_hidden && !is_stranger {
             let is_crowded = self.everyone().any(Follower::is_bystander);
             self.absences.note_unrecognised(&here, if is_crowded { IN_PLACE } else { REACH });
@@ -120,7 +121,7 @@ impl Crowd {
     /// Makes a bystander of whoever has taken the number or the place of someone who is back.
     fn make_room_for(&mut self, known: &Follower) {
         let holder = self.members.iter().position(|member| member.follower.id == known.id);
-        let newest = (self.followers().count() == self.capacity).then(|| self.members.len() - 1);
+        let newest = (self.vacancies() == 0).then(|| self.members.len() - 1);
         if let Some(index) = holder.or(newest).filter(|_| !known.is_bystander()) {
             let mut member = self.members.remove(index);
             (member.follower.id, member.alone_for) = (None, 0);
@@ -160,6 +161,6 @@ impl Crowd {
     fn welcome(&mut self, follower: Follower) {
         let (id, (watchdog, lookout)) = (follower.id, Default::default());
         self.admit(Member { follower, watchdog, lookout, alone_for: 0 });
-        self.absences.end_lapse(id, self.followers().count() == self.capacity);
+        self.absences.end_lapse(id, self.vacancies() == 0);
     }
 }
