@@ -22,9 +22,8 @@ fn main() -> Result<()> {
     println!("{} frames; seconds to load, and the median of {RUNS} runs to score", probe.frame_count());
     for size in SIZES {
         let (start, loaded) = (Instant::now(), recognizer.names().len());
-        for entry in entries.iter().cycle().take(size).skip(loaded) {
-            recognizer.add(entry.name(), entry.person()?)?;
-        }
+        let more: Vec<_> = entries.iter().cycle().take(size).skip(loaded).cloned().collect();
+        recognizer.load(&more)?.into_iter().collect::<Result<(), _>>()?;
         loading += start.elapsed().as_secs_f64();
         let mut seconds = [0.0; RUNS];
         for taken in &mut seconds {

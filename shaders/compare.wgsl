@@ -1,42 +1,70 @@
 // The distance d of each frame of a probe from its synthesis, at each small shift of one against the other.
 
-@group(0) @binding(0) var probe: texture_storage_2d<r32float, read>;
-@group(0) @binding(1) var imitations: texture_storage_2d<r32float, read>;
-// For each frame, part and shift: the number of pixels compared, and their sums of correlation and squared difference.
-@group(0) @binding(2) var<storage, read_write> results: array<vec4f>;
+@group(0) @binding(0) var probe: Vectors;
+@group(0) @binding(1) var imitations: Vectors;
+// For each frame, part and four shifts: the pixels compared, and their sums of correlation and of squared difference.
+@group(0) @binding(2) var<storage, read_write> results: array<mat3x4f>;
 
 // Along each side of a window. Each part finds its own shift, which makes up for small errors of pose and shape.
 const PARTS = 2u;
-// Pixels.
+// Pixels. A cell is one texel wide, and the shifts run from -CELL to CELL - 1.
 const CELL = 4u;
-const REACH = 3u;
 // Added to a cell's variance, so that flat skin is not amplified into noise: one grey level, squared.
 const NOISE = 1.5e-5;
 
-// A workgroup takes one part of a frame, and a thread one shift. The threads beyond the last shift repeat the first ones.
+// Over the pixels that both pictures show, at four shifts along x: their count, and sums of values and products.
+struct Sums {
+    count: vec4f,
+    seen: vec4f,
+    drawn: vec4f,
+    seen_squared: vec4f,
+    drawn_squared: vec4f,
+    product: vec4f,
+}
+
+fn with_row(sums: Sums, texel: vec2u, shift: vec2u) -> Sums {
+    let seen = textureLoad(probe, texel);
+    let left = textureLoad(imitations, texel + shift);
+    let right = textureLoad(imitations, texel + shift + vec2u(1u, 0u));
+    let a = max(seen, vec4f(0.0));
+    let has_a = vec4f(seen >= vec4f(0.0));
+    let b = sliding(max(left, vec4f(0.0)), max(right, vec4f(0.0)));
+    let has_b = sliding(vec4f(left >= vec4f(0.0)), vec4f(right >= vec4f(0.0)));
+    let b_squared = mat4x4f(b[0] * b[0], b[1] * b[1], b[2] * b[2], b[3] * b[3]);
+    return Sums(
+        sums.count + has_b * has_a,
+        sums.seen + has_b * a,
+        sums.drawn + b * has_a,
+        sums.seen_squared + has_b * (a * a),
+        sums.drawn_squared + b_squared * has_a,
+        sums.product + b * a,
+    );
+}
+
+// Column i holds the four pixels from the ith on.
+fn sliding(left: vec4f, right: vec4f) -> mat4x4f {
+    return mat4x4f(left, vec4f(left.yzw, right.x), vec4f(left.zw, right.xy), vec4f(left.w, right.xyz));
+}
+
+// A workgroup takes a frame, and a thread four shifts of one part.
 @compute @workgroup_size(8, 8)
 fn compare(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     // The outermost cells are left out, so that no shift leaves the window.
     let cells = (SIDE / CELL - 2u) / PARTS;
-    let corner = window_corner(group.z) + (group.xy * cells + 1u) * CELL;
-    let span = 2u * REACH + 1u;
-    let shift = vec2u(thread % span, thread / span % span) - REACH;
-    var totals = vec4f(0.0);
+    let part = vec2u(thread / 16u % PARTS, thread / 16u / PARTS);
+    let corner = window_corner(group.z) + (part * cells + 1u) * vec2u(1u, CELL);
+    let shift = vec2u(thread % 2u, thread / 2u % 8u) - vec2u(1u, CELL);
+    var totals = mat3x4f();
     for (var cell = 0u; cell < cells * cells; cell++) {
-        let first = corner + vec2u(cell % cells, cell / cells) * CELL;
-        var sums = vec3f(0.0);
-        var products = vec3f(0.0);
-        for (var index = 0u; index < CELL * CELL; index++) {
-            let at = first + vec2u(index % CELL, index / CELL);
-            let pair = vec2f(textureLoad(probe, at).x, textureLoad(imitations, at + shift).x);
-            let terms = select(vec3f(0.0), vec3f(pair, 1.0), min(pair.x, pair.y) >= 0.0);
-            sums += terms;
-            products += terms.xyx * terms.xyy;
-        }
-        let count = max(sums.z, 1.0);
-        let moments = (products - sums.xyx * sums.xyy / count) / count;
-        let correlation = moments.z * inverseSqrt((moments.x + NOISE) * (moments.y + NOISE));
-        totals += vec4f(sums.z, sums.z * correlation, products.x + products.y - 2.0 * products.z, 0.0);
+        let first = corner + vec2u(cell % cells, cell / cells * CELL);
+        let upper = with_row(with_row(Sums(), first, shift), first + vec2u(0u, 1u), shift);
+        let s = with_row(with_row(upper, first + vec2u(0u, 2u), shift), first + vec2u(0u, 3u), shift);
+        let share = 1.0 / max(s.count, vec4f(1.0));
+        let seen_variance = (s.seen_squared - s.seen * s.seen * share) * share;
+        let drawn_variance = (s.drawn_squared - s.drawn * s.drawn * share) * share;
+        let covariance = (s.product - s.seen * s.drawn * share) * share;
+        let correlation = covariance * inverseSqrt((seen_variance + NOISE) * (drawn_variance + NOISE));
+        totals += mat3x4f(s.count, s.count * correlation, s.seen_squared + s.drawn_squared - 2.0 * s.product);
     }
-    results[((group.z * PARTS + group.y) * PARTS + group.x) * 64u + thread] = totals;
+    results[group.z * 64u + thread] = totals;
 }

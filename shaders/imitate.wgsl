@@ -4,26 +4,42 @@
 @group(0) @binding(1) var mesh: Vectors;
 // Luminance is the fourth channel.
 @group(0) @binding(2) var albedo: Vectors;
-@group(0) @binding(3) var<storage, read> visibility: array<u32>;
-@group(0) @binding(4) var imitations: texture_storage_2d<r32float, write>;
+// A row for each frame.
+@group(0) @binding(3) var visibility: texture_storage_2d<r32uint, read>;
+@group(0) @binding(4) var imitations: NewVectors;
 
 // Nine terms ring around zero in shadow, so shading is held smoothly above this share of the mean light.
 const SHADE_FLOOR = 0.3;
+
+// It is negative off the face.
+fn radiance_at(view: View, frame: u32, pixel: vec2u) -> f32 {
+    let triangle = visible_triangle(view, textureLoad(visibility, vec2u(pixel.y * SIDE + pixel.x, frame)).x);
+    let surface = surface_at(view, max(triangle, 1u) - 1u, vec2f(pixel));
+    let t = taps_at_uv(surface.uv, textureDimensions(albedo));
+    let texels = vec4f(textureLoad(albedo, t.a).w, textureLoad(albedo, t.b).w, textureLoad(albedo, t.c).w, textureLoad(albedo, t.d).w);
+    let lit = irradiance(view.light, surface.normal);
+    let held = 0.5 * (lit + length(vec2f(lit, SHADE_FLOOR * BAND_0 * view.light.low.x)));
+    return select(saturate(dot(texels, t.weights) * held), -1.0, triangle == 0u);
+}
 
 // A workgroup takes a frame, and a thread one row of it.
 @compute @workgroup_size(8, 8)
 fn imitate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) y: u32) {
     let view = views[group.z];
-    let corner = window_corner(view.first_word / (SIDE * SIDE));
-    let size = textureDimensions(albedo);
-    let least = SHADE_FLOOR * BAND_0 * view.light.low.x;
-    for (var x = 0u; x < SIDE; x++) {
-        let triangle = visible_triangle(view, visibility[view.first_word + y * SIDE + x]);
-        let surface = surface_at(view, max(triangle, 1u) - 1u, vec2f(vec2u(x, y)));
-        let t = taps_at_uv(surface.uv, size);
-        let texels = vec4f(textureLoad(albedo, t.a).w, textureLoad(albedo, t.b).w, textureLoad(albedo, t.c).w, textureLoad(albedo, t.d).w);
-        let lit = irradiance(view.light, surface.normal);
-        let radiance = dot(texels, t.weights) * 0.5 * (lit + length(vec2f(lit, least)));
-        textureStore(imitations, corner + vec2u(x, y), vec4f(select(encode_srgb(vec3f(saturate(radiance))).x, -1.0, triangle == 0u)));
+    let frame = view.first_word / (SIDE * SIDE);
+    var x = 0u;
+    loop {
+        let radiance = vec4f(
+            radiance_at(view, frame, vec2u(x, y)),
+            radiance_at(view, frame, vec2u(x + 1u, y)),
+            radiance_at(view, frame, vec2u(x + 2u, y)),
+            radiance_at(view, frame, vec2u(x + 3u, y)),
+        );
+        // The curve keeps the sign.
+        textureStore(imitations, window_corner(frame) + vec2u(x / 4u, y), srgb_levels(radiance) / 255.0);
+        x += 4u;
+        if x == SIDE {
+            break;
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! `ninelight list`, `remove` and `export`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use ninelight::gallery::{Gallery, GalleryError, Person, export_obj};
+use ninelight::gallery::{Entry, Gallery, GalleryError, Person, export_obj};
 
 use super::{UsageError, print, tell};
 
@@ -46,6 +46,13 @@ pub fn list(options: &List) -> Result<()> {
         }
     }
     report_unreadable(&unreadable)
+}
+
+/// The people of a gallery that a command needs to hold somebody.
+pub fn everyone(gallery: &Path) -> Result<Vec<Entry>> {
+    let entries = Gallery::open(gallery)?.entries()?;
+    ensure!(!entries.is_empty(), "nobody is enrolled in {}; use ninelight enroll", gallery.display());
+    Ok(entries)
 }
 
 /// Names each file that was passed over, and fails if there is one.

@@ -5,11 +5,11 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ninelight::gallery::{Entry, Gallery};
+use ninelight::gallery::Entry;
 use ninelight::recognize::{Identification, Method, Recognizer};
 use serde::Serialize;
 
-use super::gallery::{counted, report_unreadable};
+use super::gallery::{counted, everyone, report_unreadable};
 use super::outputs::{cannot_write, start_file};
 use super::recognition::{self, Reader};
 use super::{UsageError, explanation, print, tell};
@@ -59,16 +59,15 @@ pub fn run(options: &Options) -> Result<()> {
     if options.recognition.registration.points_file().is_some() && options.probes.len() > 1 {
         bail!(UsageError("--points describes one picture or video".into()));
     }
-    let entries = Gallery::open(&options.gallery)?.entries()?;
-    ensure!(!entries.is_empty(), "nobody is enrolled in {}; use ninelight enroll", options.gallery.display());
+    let entries = everyone(&options.gallery)?;
     for folder in options.explain.iter().chain(&options.relit) {
         fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
     }
     let (reader, mut recognizer) = options.recognition.open()?;
     let (mut members, mut unreadable) = (Vec::new(), Vec::new());
-    for entry in entries {
-        match entry.person() {
-            Ok(person) => recognizer.add(entry.name(), person).map(|()| members.push(entry))?,
+    for (outcome, entry) in recognizer.load(&entries)?.into_iter().zip(entries) {
+        match outcome {
+            Ok(()) => members.push(entry),
             Err(error) => unreadable.push(error),
         }
     }

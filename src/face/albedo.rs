@@ -1,7 +1,7 @@
 //! The resolution of a face's albedo.
 
 use glam::{UVec2, Vec3};
-use image::{Rgb, Rgb32FImage};
+use image::Rgb32FImage;
 
 use super::Face;
 
@@ -24,8 +24,12 @@ impl Face {
 }
 
 fn halved(map: &Rgb32FImage) -> Rgb32FImage {
-    Rgb32FImage::from_fn(map.width() / 2, map.height() / 2, |x, y| {
-        let block = (0..4).map(|k| Vec3::from(map.get_pixel(2 * x + k % 2, 2 * y + k / 2).0));
-        Rgb((block.sum::<Vec3>() / 4.0).into())
-    })
+    let (width, mut texels) = (map.width() as usize, Vec::with_capacity(map.len() / 12));
+    for rows in map.as_chunks::<3>().0.chunks_exact(2 * width) {
+        let (above, below) = rows.split_at(width);
+        let blocks = above.as_chunks::<2>().0.iter().zip(below.as_chunks::<2>().0);
+        let sums = blocks.map(|(&[a, b], &[c, d])| Vec3::from(a) + Vec3::from(b) + Vec3::from(c) + Vec3::from(d));
+        texels.extend(sums.map(|sum| (sum / 4.0).to_array()));
+    }
+    Rgb32FImage::from_raw(map.width() / 2, map.height() / 2, texels.into_flattened()).expect("a texel for each four")
 }

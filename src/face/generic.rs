@@ -20,6 +20,14 @@ impl Face {
     }
 }
 
+impl Mesh {
+    /// The generic mesh with other positions.
+    pub(crate) fn of_landmarks(positions: Vec<Vec3>) -> Self {
+        let Self { uvs, triangles, .. } = &Face::generic().mesh;
+        Self::new(positions, uvs.clone(), triangles.clone())
+    }
+}
+
 fn embedded_mesh() -> Mesh {
     let positions = records("v ").map(Vec3::from).collect();
     // OBJ counts v upward and vertices from 1.

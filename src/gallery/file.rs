@@ -1,7 +1,5 @@
 //! A person's file. `docs/gallery.md` gives the format, which every later release must still read.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
@@ -35,7 +33,8 @@ const KNOWN: [Tag; 6] = [MESH, ALBEDO, LANDMARK_POINTS, SCAN, VIEW, CROP];
 
 /// The file's bytes. A person who could not be read back is refused.
 pub(super) fn encode(person: &Person) -> Result<Vec<u8>, String> {
-    check(person)?;
+    check_face(&person.model.face)?;
+    check_evidence(person)?;
     let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
     let mut put = |tag: Tag, parts: &[&[u8]]| {
         bytes.extend(tag);
@@ -64,12 +63,12 @@ pub(super) fn encode(person: &Person) -> Result<Vec<u8>, String> {
     if bytes.len() as u64 > LARGEST_FILE { Err("the person takes over 1 GB".into()) } else { Ok(bytes) }
 }
 
-fn check(person: &Person) -> Result<(), String> {
+/// Checks all but the face.
+fn check_evidence(person: &Person) -> Result<(), String> {
     let is_shape = |points: &[Vec3]| points.len() == LANDMARKS && points.iter().all(|point| point.is_finite());
     let is_sound = |view: &View| {
         is_shape(&view.shape) && view.quality > 0.0 && view.scene.camera.size == view.picture.dimensions().into()
     };
-    check_face(&person.model.face)?;
     person.views.iter().try_for_each(|view| check_scene(&view.scene))?;
     let is_whole = is_shape(&person.model.landmarks) && person.views.iter().all(is_sound);
     if is_whole && person.crops.iter().all(|crop| !crop.is_empty()) {
@@ -87,8 +86,7 @@ pub(super) fn read<T>(path: &Path, take: impl FnOnce(&Sections) -> Result<T, Str
     if !metadata.is_file() || metadata.len() > LARGEST_FILE {
         return Err(damaged("it is not a file of up to 1 GB".into()));
     }
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(failed)?;
+    let bytes = std::fs::read(path).map_err(failed)?;
     let mut start = Cursor(bytes.strip_prefix(MAGIC).ok_or_else(|| damaged("it is not a gallery file".into()))?);
     match start.array::<u32, 1>().map_err(damaged)? {
         [version] if version > VERSION => Err(GalleryError::Newer { path: path.into(), version }),
@@ -132,8 +130,10 @@ impl<'a> Sections<'a> {
         let mesh = Mesh { positions, normals, uvs, triangles: section.many(triangles)? };
         let mut section = self.one(ALBEDO)?;
         let [width, height] = section.array::<u32, 2>()?;
-        let texels = section.many::<[u16; 3]>((width as usize).saturating_mul(height as usize))?;
-        let values = texels.as_flattened().iter().map(|&value| f32::from(value) / ALBEDO_ONE).collect();
+        let texels =
+            section.bytes((width as usize).saturating_mul(height as usize).saturating_mul(size_of::<[u16; 3]>()))?;
+        let values =
+            texels.as_chunks().0.iter().map(|&bytes| f32::from(u16::from_le_bytes(bytes)) / ALBEDO_ONE).collect();
         let face =
             Face { mesh, albedo: Rgb32FImage::from_raw(width, height, values).ok_or("its albedo is malformed")? };
         check_face(&face).map(|()| face)
@@ -148,7 +148,7 @@ impl<'a> Sections<'a> {
             crops: self.all(CROP).map(|section| Ok(section.picture()?.into_rgb8())).collect::<Result<_, String>>()?,
             unknown_sections: unknown.map(|&(tag, content)| (tag, content.into())).collect(),
         };
-        check(&person).map(|()| person)
+        check_evidence(&person).map(|()| person)
     }
 }
 

@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec2, Vec3, Vec4};
 use image::{Rgb, Rgb32FImage};
 
+use super::spot::{Spot, spots};
 use super::texture_map::{TextureMap, bilinear, colour};
 use super::{EnrollError, Model, View};
 use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy, luminance};
@@ -34,7 +35,7 @@ pub(super) fn model(gpu: &Gpu, views: &[View]) -> Result<Model, EnrollError> {
     let mean =
         |vertex: usize| views.iter().zip(&weights).map(|(view, weight)| view.shape[vertex] * weight).sum::<Vec3>();
     let total: f32 = weights.iter().sum();
-    let mesh = with_shape((0..anatomy::LANDMARKS).map(|vertex| mean(vertex) / total).collect());
+    let mesh = Mesh::of_landmarks((0..anatomy::LANDMARKS).map(|vertex| mean(vertex) / total).collect());
 
     let mut renderer = Renderer::new(gpu, &Face { mesh: laid_flat(&mesh), albedo: Rgb32FImage::new(1, 1) })?;
     let chart = chart(&renderer, &mesh)?;
@@ -68,26 +69,6 @@ pub(super) fn mean_luminance(mesh: &Mesh, albedo: &Rgb32FImage, counts: impl Fn(
     (sums.x / sums.y).max(1e-6)
 }
 
-/// A point of a triangle.
-#[derive(Clone, Copy)]
-pub(crate) struct Spot {
-    triangle: [u32; 3],
-    weights: Vec3,
-}
-
-impl Spot {
-    pub fn of<T: Copy + std::ops::Mul<f32, Output = T> + std::iter::Sum>(&self, values: &[T]) -> T {
-        (0..3).map(|corner| values[self.triangle[corner] as usize] * self.weights[corner]).sum()
-    }
-}
-
-/// The generic mesh with other positions.
-pub(crate) fn with_shape(positions: Vec<Vec3>) -> Mesh {
-    let mut mesh = Face::generic().mesh.clone();
-    mesh.set_positions(positions);
-    mesh
-}
-
 /// The mesh with each vertex at its texture coordinates, as [`chart`] looks at it.
 fn laid_flat(mesh: &Mesh) -> Mesh {
     Mesh { positions: mesh.uvs.iter().map(|uv| uv.extend(1.0) * SIDE as f32).collect(), ..mesh.clone() }
@@ -99,22 +80,9 @@ fn chart(renderer: &Renderer, mesh: &Mesh) -> Result<Vec<Option<Spot>>, RenderEr
     spots(renderer, &laid_flat(mesh), &Scene { camera, pose: Pose::default(), light: Light::default() })
 }
 
-/// The point of `mesh` at each pixel, from a renderer that holds it, in a scene that does not turn it.
-pub(crate) fn spots(renderer: &Renderer, mesh: &Mesh, scene: &Scene) -> Result<Vec<Option<Spot>>, RenderError> {
-    let surface = renderer.surface(scene)?;
-    let spots = surface.pixels.iter().map(|point| {
-        let triangle = mesh.triangles[point.triangle()?];
-        let seen = point.position - scene.pose.translation.as_vec3();
-        let [a, b, c] = triangle.map(|vertex| (mesh.positions[vertex as usize] - seen).truncate());
-        let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
-        Some(Spot { triangle, weights: areas / areas.element_sum() }).filter(|spot| spot.weights.is_finite())
-    });
-    Ok(spots.collect())
-}
-
 /// One view's estimate of the albedo: its colours over its shading, trusted where it sees the face well and well lit.
 fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f32) -> Result<TextureMap, RenderError> {
-    let (mesh, Scene { camera, pose, light }) = (with_shape(view.shape.clone()), view.scene);
+    let (mesh, Scene { camera, pose, light }) = (Mesh::of_landmarks(view.shape.clone()), view.scene);
     renderer.reshape(&mesh)?;
     let surface = renderer.surface(&view.scene)?;
     let peak = light.peak_irradiance().max(1e-6);

@@ -1,5 +1,7 @@
 //! A square map of colours, each with the weight of the evidence for it.
 
+use std::ops::{Add, Mul};
+
 use glam::{UVec2, Vec2, Vec3, Vec4};
 
 /// Each texel holds a colour times its weight, then the weight. So sums of texels are weighted sums.
@@ -59,10 +61,15 @@ pub(super) fn colour(texel: Vec4) -> Vec3 {
 }
 
 /// Texel centres are at integers; the border repeats.
-pub(crate) fn bilinear(at: Vec2, size: UVec2, texel: impl Fn(UVec2) -> Vec4) -> Vec4 {
+#[inline]
+pub(crate) fn bilinear<T>(at: Vec2, size: UVec2, texel: impl Fn(UVec2) -> T) -> T
+where
+    T: Add<Output = T> + Mul<f32, Output = T>,
+{
     let at = at.clamp(Vec2::ZERO, (size - 1).as_vec2());
     let low = at.as_uvec2();
     let (high, share) = ((low + 1).min(size - 1), at - low.as_vec2());
-    let row = |y| texel(low.with_y(y)).lerp(texel(high.with_y(y)), share.x);
-    row(low.y).lerp(row(high.y), share.y)
+    let mix = |first: T, second: T, share: f32| first * (1.0 - share) + second * share;
+    let row = |y| mix(texel(low.with_y(y)), texel(high.with_y(y)), share.x);
+    mix(row(low.y), row(high.y), share.y)
 }

@@ -53,11 +53,6 @@ impl View {
             quality: quality(face),
         }
     }
-
-    /// Whether a place lies within the picture.
-    pub(crate) fn shows(&self, pixel: DVec2) -> bool {
-        pixel.cmpge(DVec2::ZERO).all() && pixel.cmple((self.scene.camera.size - 1).as_dvec2()).all()
-    }
 }
 
 pub(super) fn quality(face: &TrackedFace) -> f64 {

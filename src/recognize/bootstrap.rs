@@ -45,7 +45,8 @@ impl Bootstrap {
         check(paths.len())?;
         let mut views = Vec::new();
         for path in &paths {
-            views.extend(probe::best(read(path)?.views()).cloned());
+            let photograph = read(path)?;
+            views.extend(probe::best(photograph.views()).map(|best| photograph.views()[best].clone()));
         }
         check(views.len()).map(|()| Self(views))
     }

@@ -1,8 +1,9 @@
 //! What the default method compares: the fine contrast of a face, which light changes least.
 
-use glam::{UVec2, Vec3};
+use glam::Vec3A;
+use rayon::prelude::*;
 
-use super::frontal::{Chart, Frontal, SIZE};
+use super::frontal::{Frontal, SIZE};
 use super::grid::Grid;
 use crate::gallery::View;
 
@@ -26,13 +27,16 @@ const CONFORMITY: i32 = 3;
 pub(super) struct Detail(pub [Grid; 2]);
 
 impl Detail {
-    /// The mean over views. What moves or changes with the light between them cancels out.
-    pub fn of(chart: &Chart, views: &[View]) -> Self {
-        let measure = |view: &View| {
-            let frontal = chart.frontal(view);
-            Frame { slopes: slopes(&frontal), weight: frontal.weight, quality: view.quality as f32 }
-        };
-        let mut frames: Vec<_> = views.iter().map(measure).collect();
+    /// The mean over views, each turned to the front. What moves or changes with the light between them cancels out.
+    pub fn of(views: &[View], frontals: &[Frontal]) -> Self {
+        let pairs = views.par_iter().zip(frontals);
+        let mut frames: Vec<_> = pairs
+            .map(|(view, frontal)| Frame {
+                slopes: slopes(frontal),
+                weight: &frontal.weight,
+                quality: view.quality as f32,
+            })
+            .collect();
         // A frame that is dark, blurred or badly registered disagrees with the rest.
         let first = Self::mean(&frames);
         frames.iter_mut().for_each(|frame| frame.quality *= frame.agreement(&first).powi(CONFORMITY));
@@ -48,7 +52,7 @@ impl Detail {
             for (sum, slope) in sums.iter_mut().zip(&frame.slopes) {
                 *sum = sum.zip(&slope.zip(&weight, |slope, weight| slope * weight), |a, b| a + b);
             }
-            (total, best) = (total.zip(&weight, |a, b| a + b), best.zip(&frame.weight, f32::max));
+            (total, best) = (total.zip(&weight, |a, b| a + b), best.zip(frame.weight, f32::max));
         }
         let gain = best.zip(&total, |best, total| best.sqrt() / total.max(1e-20));
         Self(sums.map(|sum| sum.zip(&gain, |sum, gain| sum * gain)))
@@ -66,19 +70,19 @@ impl Detail {
     }
 }
 
-struct Frame {
+struct Frame<'a> {
     slopes: [Grid; 2],
-    weight: Grid,
+    weight: &'a Grid,
     quality: f32,
 }
 
-impl Frame {
+impl Frame<'_> {
     /// The correlation with `mean` over what this frame shows. It is held above zero.
     fn agreement(&self, Detail(mean): &Detail) -> f32 {
-        let mut sums = Vec3::ZERO;
+        let mut sums = Vec3A::ZERO;
         for (own, mean) in self.slopes.iter().zip(mean) {
             for ((&own, &mean), &weight) in own.values.iter().zip(&mean.values).zip(&self.weight.values) {
-                sums += weight * Vec3::new(own * mean, own * own, mean * mean);
+                sums += weight * Vec3A::new(own * mean, own * own, mean * mean);
             }
         }
         (sums.x / (sums.y * sums.z + 1e-6).sqrt()).max(0.01)
@@ -91,7 +95,7 @@ fn slopes(Frontal { grey, weight }: &Frontal) -> [Grid; 2] {
     let log = grey.zip(&seen, |grey, seen| seen * (grey + BLACK).ln());
     let [fine, coarse] = BAND.map(|sigma| log.blurred(sigma).zip(&seen.blurred(sigma), |sum, n| sum / n.max(1e-6)));
     let band = fine.zip(&coarse, |fine, coarse| fine - coarse);
-    let slopes = [UVec2::X, UVec2::Y].map(|step| band.slope(step).zip(&seen, |slope, seen| slope * seen));
+    let slopes = band.slopes().map(|slope| slope.zip(&seen, |slope, seen| slope * seen));
     evened(slopes, NEIGHBOURHOOD, |energy| {
         let mut energies: Vec<_> =
             energy.values.iter().zip(&seen.values).filter(|(_, s)| **s > 0.0).map(|(e, _)| *e).collect();

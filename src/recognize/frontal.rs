@@ -1,13 +1,12 @@
 //! Turns any registered view to face the camera, on one grid for all people.
 
-use std::array;
-
-use glam::{DVec3, UVec2, Vec3};
+use glam::{Affine3A, DVec3, UVec2, Vec2};
+use rayon::prelude::*;
 
 use super::grid::Grid;
-use crate::face::Face;
-use crate::gallery::{Spot, View, spots, with_shape};
-use crate::gpu::Gpu;
+use super::luma::Luma;
+use crate::face::{Face, Mesh};
+use crate::gallery::{Spot, View, spots};
 use crate::ramp::smooth_ramp;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::{Camera, Light, Pose};
@@ -42,34 +41,34 @@ pub(super) struct Frontal {
 pub(super) struct Chart(Vec<Option<Spot>>);
 
 impl Chart {
-    pub fn new(gpu: &Gpu) -> Result<Self, RenderError> {
-        let (face, scene) = (Face::generic(), scene(1, Light::default()));
-        spots(&Renderer::new(gpu, face)?, &face.mesh, &scene).map(Self)
+    /// `renderer` holds the generic face.
+    pub fn new(renderer: &Renderer) -> Result<Self, RenderError> {
+        spots(renderer, &Face::generic().mesh, &scene(1, Light::default())).map(Self)
+    }
+
+    pub fn frontals(&self, views: &[View]) -> Vec<Frontal> {
+        views.par_iter().map(|view| self.frontal(view)).collect()
     }
 
     pub fn frontal(&self, view: &View) -> Frontal {
-        let (mesh, Scene { camera, pose, .. }) = (with_shape(view.shape.clone()), view.scene);
-        let (grey, clear) = sampled_every(view, PITCH * camera.focal.x / pose.translation.z);
-        let sample = |spot: Spot| {
-            let point = pose.camera_from_head(spot.of(&mesh.positions).as_dvec3());
-            let normal = pose.rotation * spot.of(&mesh.normals).as_dvec3().normalize_or(DVec3::NEG_Z);
-            let pixel = camera.project(point);
-            let facing = smooth_ramp(-point.normalize().dot(normal), FACING[0], FACING[1]);
-            view.shows(pixel).then(|| [grey.between(pixel.as_vec2()), facing * clear.between(pixel.as_vec2())])
+        let (mesh, Scene { camera, pose, .. }) = (Mesh::of_landmarks(view.shape.clone()), view.scene);
+        let shown = Luma::sampled_every(view, PITCH * camera.focal.x / pose.translation.z);
+        let transform = Affine3A::from_rotation_translation(pose.rotation.as_quat(), pose.translation.as_vec3());
+        let points: Vec<_> = mesh.positions.iter().map(|&point| transform.transform_point3a(point.into())).collect();
+        let normals: Vec<_> = mesh.normals.iter().map(|&normal| transform.transform_vector3a(normal.into())).collect();
+        let (focal, centre) = (camera.focal.as_vec2(), camera.centre.as_vec2());
+        // In two passes, whose short chains of arithmetic the CPU can overlap.
+        let project = |spot: Spot| {
+            let (point, normal) = (spot.of(&points), spot.of(&normals));
+            let cosine = -point.dot(normal) / (point.length_squared() * normal.length_squared() + 1e-20).sqrt();
+            (focal * point.truncate() / point.z + centre, cosine)
         };
-        let samples: Vec<_> = self.0.iter().map(|spot| spot.and_then(sample).unwrap_or_default()).collect();
-        let [grey, weight] = array::from_fn(|k| Grid { size: SIZE, values: samples.iter().map(|s| s[k]).collect() });
-        Frontal { grey, weight }
+        let places: Vec<_> = self.0.iter().map(|spot| spot.map_or((Vec2::NAN, 0.0), project)).collect();
+        let sample = |&(pixel, cosine): &(Vec2, f32)| {
+            let facing = smooth_ramp(cosine.into(), FACING[0], FACING[1]);
+            shown.at(pixel).map_or((0.0, 0.0), |(grey, clear)| (grey, facing * clear))
+        };
+        let (grey, weight) = places.iter().map(sample).unzip();
+        Frontal { grey: Grid { size: SIZE, values: grey }, weight: Grid { size: SIZE, values: weight } }
     }
-}
-
-/// A view's luma, blurred enough to be sampled every `step` pixels, and its alpha from 0 to 1.
-pub(super) fn sampled_every(view: &View, step: f64) -> (Grid, Grid) {
-    let grid = |value: fn([u8; 4]) -> f32| Grid {
-        size: view.scene.camera.size,
-        values: view.picture.pixels().map(|pixel| value(pixel.0)).collect(),
-    };
-    let grey = grid(|[r, g, b, _]| Vec3::from([r, g, b].map(f32::from)).dot(Vec3::new(0.299, 0.587, 0.114)));
-    let grey = if step > 1.0 { grey.blurred(0.4 * step.min(32.0) as f32) } else { grey };
-    (grey, grid(|[.., alpha]| f32::from(alpha) / 255.0))
 }

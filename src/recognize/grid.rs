@@ -1,9 +1,7 @@
 //! A picture of floats, with the few filters that recognition needs.
 
-use glam::{UVec2, Vec2};
+use glam::UVec2;
 use image::{GrayImage, Luma};
-
-use crate::gallery::bilinear;
 
 /// Values in rows from the top.
 #[derive(Clone, Debug)]
@@ -23,11 +21,6 @@ impl Grid {
         self.values[(place.y * self.size.x + place.x) as usize]
     }
 
-    /// Pixel centres are at integers; the border repeats.
-    pub fn between(&self, place: Vec2) -> f32 {
-        bilinear(place, self.size, |pixel| glam::Vec4::splat(self.at(pixel))).x
-    }
-
     pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
         Self { size: self.size, values: self.values.iter().map(|&value| change(value)).collect() }
     }
@@ -36,11 +29,30 @@ impl Grid {
         Self { size: self.size, values: self.values.iter().zip(&other.values).map(|(&a, &b)| combine(a, b)).collect() }
     }
 
-    /// The central difference along `step`.
-    pub fn slope(&self, step: UVec2) -> Self {
-        Self::from_fn(self.size, |at| {
-            (self.at((at + step).min(self.size - 1)) - self.at(at.saturating_sub(step))) / 2.0
-        })
+    /// With a border of zeros.
+    pub fn padded(&self, border: u32) -> Self {
+        let size = self.size + 2 * border;
+        let mut values = vec![0.0; size.element_product() as usize];
+        let lines = values[(border * (size.x + 1)) as usize..].chunks_mut(size.x as usize);
+        lines
+            .zip(self.values.chunks(self.size.x as usize))
+            .for_each(|(line, row)| line[..row.len()].copy_from_slice(row));
+        Self { size, values }
+    }
+
+    /// The central differences along x and y. The border repeats.
+    pub fn slopes(&self) -> [Self; 2] {
+        let (width, length) = (self.size.x as usize, self.values.len());
+        let [mut across, mut down] = [(); 2].map(|()| Vec::with_capacity(length));
+        let half = |(before, after): (&f32, &f32)| (after - before) / 2.0;
+        for (start, row) in (0..).step_by(width).zip(self.values.chunks(width)) {
+            across.push(half((&row[0], &row[1])));
+            across.extend(row.iter().zip(&row[2..]).map(half));
+            across.push(half((&row[width - 2], &row[width - 1])));
+            let [above, below] = [usize::saturating_sub(start, width), (start + width).min(length - width)];
+            down.extend(self.values[above..][..width].iter().zip(&self.values[below..]).map(half));
+        }
+        [across, down].map(|values| Self { size: self.size, values })
     }
 
     /// A Gaussian blur of `sigma` pixels. The border repeats.
@@ -49,20 +61,16 @@ impl Grid {
         let bell = (0..=2 * reach).map(|tap| (-0.5 * ((tap as f32 - reach as f32) / sigma).powi(2)).exp());
         let total: f32 = bell.clone().sum();
         let taps: Vec<_> = bell.map(|weight| weight / total).collect();
-        let add = |sums: &mut [f32], row: &[f32], weight: f32| {
-            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
-        };
         let (mut values, mut padded) = (vec![0.0; self.values.len()], vec![0.0; width + 2 * reach]);
+        let mut starts = vec![0; taps.len()];
         for (y, row) in values.chunks_mut(width).enumerate() {
-            padded.fill(0.0);
-            for (tap, &weight) in taps.iter().enumerate() {
-                let source = (y + tap).saturating_sub(reach).min(self.size.y as usize - 1);
-                add(&mut padded[reach..], &self.values[source * width..][..width], weight);
-            }
+            let source = |tap: usize| (y + tap).saturating_sub(reach).min(self.size.y as usize - 1);
+            starts.iter_mut().enumerate().for_each(|(tap, start)| *start = source(tap) * width);
+            weighted_sums(&mut padded[reach..][..width], &self.values, starts.iter().copied().zip(&taps));
             let (first, last) = (padded[reach], padded[reach + width - 1]);
             padded[..reach].fill(first);
             padded[reach + width..].fill(last);
-            taps.iter().enumerate().for_each(|(tap, &weight)| add(row, &padded[tap..], weight));
+            weighted_sums(row, &padded, taps.iter().enumerate());
         }
         Self { size: self.size, values }
     }
@@ -71,4 +79,23 @@ impl Grid {
     pub fn picture(&self) -> GrayImage {
         GrayImage::from_fn(self.size.x, self.size.y, |x, y| Luma([self.at(UVec2::new(x, y)).round() as u8]))
     }
+}
+
+/// Fills `sums` with a weighted sum of runs of `values`. Each tap says where its run starts.
+fn weighted_sums<'a>(sums: &mut [f32], values: &[f32], taps: impl Iterator<Item = (usize, &'a f32)> + Clone) {
+    // So many sums stay in registers through all the taps.
+    let (blocks, rest) = sums.as_chunks_mut::<32>();
+    let fill = |sums: &mut [f32], at: usize| {
+        for (start, weight) in taps.clone() {
+            let run = &values[start + at..][..sums.len()];
+            sums.iter_mut().zip(run).for_each(|(sum, value)| *sum += weight * value);
+        }
+    };
+    for (at, block) in (0..).step_by(32).zip(&mut *blocks) {
+        let mut sums = [0.0; 32];
+        fill(&mut sums, at);
+        *block = sums;
+    }
+    rest.fill(0.0);
+    fill(rest, blocks.as_flattened().len());
 }

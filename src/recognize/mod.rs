@@ -7,8 +7,8 @@
 //!
 //! let (gpu, finder) = (Gpu::new(None)?, FaceFinder::new(&NetworkSource::from_env()?)?);
 //! let mut recognizer = Recognizer::new(&gpu)?;
-//! for entry in Gallery::open("people")?.entries()? {
-//!     recognizer.add(entry.name(), entry.person()?)?;
+//! for outcome in recognizer.load(&Gallery::open("people")?.entries()?)? {
+//!     outcome?;
 //! }
 //! let probe = Probe::track(&gpu, "door.mp4".as_ref(), Lens::default(), &Registration::Automatic(finder), |_| {})?;
 //! println!("{:?}", recognizer.identify(&probe, Method::Default)?.name);
@@ -22,6 +22,7 @@ mod evaluation;
 mod explanation;
 mod frontal;
 mod grid;
+mod luma;
 mod manifest;
 mod matcher;
 mod measure;

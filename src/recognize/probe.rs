@@ -176,8 +176,8 @@ fn landmarked(
     }))
 }
 
-/// The first of the views that are best in quality and exposure.
-pub(super) fn best(views: &[View]) -> Option<&View> {
-    let merit = |view: &View| view.quality * view::exposure(&view.scene.light);
-    views.iter().reduce(|best, view| if merit(view) > merit(best) { view } else { best })
+/// The index of the first of the views that are best in quality and exposure.
+pub(super) fn best(views: &[View]) -> Option<usize> {
+    let merit = |index: usize| views[index].quality * view::exposure(&views[index].scene.light);
+    (0..views.len()).reduce(|best, index| if merit(index) > merit(best) { index } else { best })
 }

@@ -1,20 +1,22 @@
 //! A gallery in memory, ranked by any method.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use image::GrayImage;
+use glam::Vec3;
+use image::{GrayImage, RgbaImage};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::detail::Detail;
 use super::explanation::{Column, Explanation};
-use super::frontal::{self, Chart, Frontal};
-use super::matcher::Matcher;
-use super::relight::{self, Relighter};
+use super::frontal::{self, Chart};
+use super::matcher::{Matcher, Shifted, Template};
+use super::relight::{self, Relighter, Subject};
 use super::{Bootstrap, Comparer, Difference, Measure, Method, Probe, RecognizeError, probe, verdict};
 use crate::face::Face;
-use crate::gallery::{Model, Person, View};
+use crate::gallery::{Entry, GalleryError, Person, View};
 use crate::gpu::Gpu;
-use crate::render::{RenderError, Renderer};
+use crate::render::{RenderError, Renderer, Scene};
 use crate::synth::Lighting;
 
 /// Millimetres. Synthesis draws pixels of about this size, so finer texels would only alias.
@@ -41,8 +43,11 @@ pub struct Identification {
 struct Member {
     name: String,
     face: Face,
+    template: Template,
     /// The likeness to the generic face.
     typicality: f32,
+    /// The best view.
+    subject: Subject,
 }
 
 /// Holds the enrolled people, and compares probes with them.
@@ -55,12 +60,11 @@ pub struct Recognizer {
     /// How [`Method::Synthesis`] combines the frames.
     pub measure: Measure,
     gpu: Gpu,
+    /// It draws one face after another, so that its shaders are compiled once.
+    renderer: Mutex<Renderer>,
     chart: Chart,
-    generic: Matcher,
+    generic: Template,
     members: Vec<Member>,
-    details: Matcher,
-    /// Each member's best view.
-    frontals: Vec<Frontal>,
     // Each is made when first needed.
     comparer: OnceLock<Comparer>,
     relighter: OnceLock<Relighter>,
@@ -72,18 +76,20 @@ impl Recognizer {
 
     /// An empty gallery.
     pub fn new(gpu: &Gpu) -> Result<Self, RecognizeError> {
-        let (chart, mut generic, face) = (Chart::new(gpu)?, Matcher::new(), Face::generic().clone());
-        generic.add(&Detail::of(&chart, &[portrait(gpu, &Model { landmarks: face.mesh.positions.clone(), face })?]));
+        let face = Face::generic();
+        let renderer = Renderer::new(gpu, face)?;
+        let (chart, renderer) = (Chart::new(&renderer)?, Mutex::new(renderer));
+        let views = [portrait(&renderer, face, &face.mesh.positions)?];
+        let generic = Template::new(Detail::of(&views, &chart.frontals(&views)));
         Ok(Self {
             threshold: Self::DEFAULT_THRESHOLD,
             difference: Difference::default(),
             measure: Measure::default(),
             gpu: gpu.clone(),
+            renderer,
             chart,
             generic,
             members: Vec::new(),
-            details: Matcher::new(),
-            frontals: Vec::new(),
             comparer: OnceLock::new(),
             relighter: OnceLock::new(),
         })
@@ -91,16 +97,20 @@ impl Recognizer {
 
     /// Adds a person. A scan is known by a rendering of it, beside any pictures.
     pub fn add(&mut self, name: &str, person: Person) -> Result<(), RecognizeError> {
-        let Person { model, is_scan, mut views, .. } = person;
-        if is_scan || views.is_empty() {
-            views.push(portrait(&self.gpu, &model)?);
-        }
-        let detail = Detail::of(&self.chart, &views);
-        self.frontals.extend(probe::best(&views).map(|view| self.chart.frontal(view)));
-        self.details.add(&detail);
-        let (face, typicality) = (model.face.with_texels_up_to(TEXEL), self.generic.likeness(&detail)[0]);
-        self.members.push(Member { name: name.into(), face, typicality });
+        self.members.push(self.member(name, person)?);
         Ok(())
+    }
+
+    /// Reads and adds people in order, on all cores. Each entry's outcome says whether its file could be read; those
+    /// that could not are left out.
+    pub fn load(&mut self, entries: &[Entry]) -> Result<Vec<Result<(), GalleryError>>, RecognizeError> {
+        let read = |entry: &Entry| entry.person().map(|person| self.member(entry.name(), person));
+        let people: Vec<_> = entries.par_iter().map(read).collect();
+        let add = |person: Result<Result<_, RenderError>, _>| match person {
+            Ok(member) => Ok(member.map(|member| self.members.push(member)).map(Ok)?),
+            Err(unreadable) => Ok(Err(unreadable)),
+        };
+        people.into_iter().map(add).collect()
     }
 
     /// The people's names, in the order in which they were added.
@@ -111,18 +121,20 @@ impl Recognizer {
     /// Replaces [`Bootstrap::generic`] as the set that relighting learns light from.
     pub fn set_bootstrap(&mut self, bootstrap: &Bootstrap) {
         self.relighter = self.relighter_of(bootstrap).into();
+        self.members.iter_mut().for_each(|member| member.subject.forget_quotients());
     }
 
     /// Ranks everyone, and names the first unless the probe seems to be a stranger.
     pub fn identify(&self, probe: &Probe, method: Method) -> Result<Identification, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Identification::default()) };
-        let verdicts = self.default_distances(probe);
+        let frontals = self.chart.frontals(probe.views());
+        let (verdicts, best) = (self.default_distances(&Detail::of(probe.views(), &frontals)), &frontals[best]);
         let distances = match method {
             Method::Default => verdicts.clone(),
             Method::Synthesis => self.synthesis_distances(probe)?,
-            Method::Relight => self.relighter()?.relit_distances(&self.chart.frontal(best), &self.frontals),
-            Method::Correlation => relight::plain_distances(&self.chart.frontal(best), &self.frontals),
-            Method::Quotient => self.relighter()?.quotient_distances(&self.chart.frontal(best), &self.frontals),
+            Method::Relight => self.relighter()?.relit_distances(best, &self.subjects()),
+            Method::Correlation => relight::plain_distances(best, &self.subjects()),
+            Method::Quotient => self.relighter()?.quotient_distances(best, &self.subjects()),
         };
         let mut order: Vec<_> = (0..distances.len()).collect();
         order.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
@@ -136,7 +148,7 @@ impl Recognizer {
     /// Each person's picture in the light of the probe, in the order of [`Self::names`]. None if it shows no face.
     pub fn relit(&self, probe: &Probe) -> Result<Vec<GrayImage>, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Vec::new()) };
-        Ok(self.relighter()?.relit_pictures(&self.chart.frontal(best), &self.frontals))
+        Ok(self.relighter()?.relit_pictures(&self.chart.frontal(&probe.views()[best]), &self.subjects()))
     }
 
     /// The probe's best frame beside the first few of a ranking, synthesised to match it. None if it shows no face.
@@ -147,21 +159,37 @@ impl Recognizer {
         answer: &Identification,
     ) -> Result<Option<Explanation>, RecognizeError> {
         let views = probe.lit_views(&self.gpu)?;
-        let Some(view) = probe::best(&views) else { return Ok(None) };
-        let mut columns = vec![Column::of_probe(view, &Detail::of(&self.chart, probe.views()))];
+        let Some(view) = probe::best(&views).map(|best| &views[best]) else { return Ok(None) };
+        let mut columns = vec![Column::of_probe(view, &Detail::of(probe.views(), &self.chart.frontals(probe.views())))];
         for candidate in answer.ranking.iter().take(Explanation::CANDIDATES) {
             let Some(index) = self.names().position(|name| name == candidate.name) else { continue };
-            let synthesis = Renderer::new(&self.gpu, &self.members[index].face)?.picture(&view.scene)?;
-            columns.push(Column::of_candidate(candidate, view, synthesis, &self.details.detail(index)));
+            let synthesis = draw(&self.renderer, &self.members[index].face, &view.scene)?;
+            columns.push(Column::of_candidate(candidate, view, synthesis, &self.members[index].template.detail));
         }
         Ok(Some(Explanation::new(title, answer, columns)))
     }
 
-    fn default_distances(&self, probe: &Probe) -> Vec<f64> {
-        let detail = Detail::of(&self.chart, probe.views());
-        let typicalities = self.members.iter().map(|member| member.typicality);
-        let people: Vec<_> = self.details.compare(&detail).into_iter().zip(typicalities).collect();
-        verdict::distances(self.generic.likeness(&detail)[0], &people)
+    fn member(&self, name: &str, person: Person) -> Result<Member, RenderError> {
+        let Person { model, is_scan, mut views, .. } = person;
+        if is_scan || views.is_empty() {
+            views.push(portrait(&self.renderer, &model.face, &model.landmarks)?);
+        }
+        let mut frontals = self.chart.frontals(&views);
+        let detail = Detail::of(&views, &frontals);
+        let subject = Subject::new(frontals.swap_remove(probe::best(&views).expect("there is a view")));
+        let (face, typicality) = (model.face.with_texels_up_to(TEXEL), Shifted::new(&detail).score(&self.generic));
+        Ok(Member { name: name.into(), face, template: Template::new(detail), typicality, subject })
+    }
+
+    fn default_distances(&self, detail: &Detail) -> Vec<f64> {
+        let matcher = Matcher::new(detail);
+        let people: Vec<_> =
+            self.members.par_iter().map(|member| (matcher.likeness(&member.template), member.typicality)).collect();
+        verdict::distances(matcher.direct.score(&self.generic), &people)
+    }
+
+    fn subjects(&self) -> Vec<&Subject> {
+        self.members.iter().map(|member| &member.subject).collect()
     }
 
     fn synthesis_distances(&self, probe: &Probe) -> Result<Vec<f64>, RecognizeError> {
@@ -180,12 +208,18 @@ impl Recognizer {
     }
 
     fn relighter_of(&self, Bootstrap(views): &Bootstrap) -> Relighter {
-        Relighter::new(&views.iter().map(|view| self.chart.frontal(view)).collect::<Vec<_>>())
+        Relighter::new(&self.chart.frontals(views))
     }
 }
 
-/// A model from the front, under a plain light.
-fn portrait(gpu: &Gpu, Model { face, landmarks }: &Model) -> Result<View, RenderError> {
+/// A face from the front, under a plain light.
+fn portrait(renderer: &Mutex<Renderer>, face: &Face, landmarks: &[Vec3]) -> Result<View, RenderError> {
     let scene = frontal::scene(3, Lighting::default().grey());
-    Ok(View { picture: Renderer::new(gpu, face)?.picture(&scene)?, scene, shape: landmarks.clone(), quality: 1.0 })
+    Ok(View { picture: draw(renderer, face, &scene)?, scene, shape: landmarks.into(), quality: 1.0 })
+}
+
+fn draw(renderer: &Mutex<Renderer>, face: &Face, scene: &Scene) -> Result<RgbaImage, RenderError> {
+    let mut renderer = renderer.lock().unwrap_or_else(PoisonError::into_inner);
+    renderer.replace(face)?;
+    renderer.picture(scene)
 }

@@ -3,8 +3,11 @@
 //! They work on the square roots of the grey levels. A product of albedo and shading stays a product, and the lit
 //! side of a face no longer drowns out the rest.
 
+use std::sync::OnceLock;
+
 use image::GrayImage;
 use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
 
 use super::frontal::{Frontal, SIZE};
 use super::grid::Grid;
@@ -17,6 +20,24 @@ const THREE_LIGHTS: usize = 3;
 const DIVISOR_FLOOR: f32 = 0.1;
 /// Added to the normal equations, whose diagonal is at most 1, for pictures that show little of the face.
 const RIDGE: f32 = 1e-4;
+
+/// A person's picture, and its quotients, which are worked out when first needed.
+pub(super) struct Subject {
+    picture: Frontal,
+    by_all: OnceLock<Grid>,
+    by_three: OnceLock<Grid>,
+}
+
+impl Subject {
+    pub fn new(picture: Frontal) -> Self {
+        Self { picture, by_all: OnceLock::new(), by_three: OnceLock::new() }
+    }
+
+    /// The quotients hold for one bootstrap set only.
+    pub fn forget_quotients(&mut self) {
+        (self.by_all, self.by_three) = Default::default();
+    }
+}
 
 /// The span of a bootstrap set.
 pub(super) struct Relighter {
@@ -59,24 +80,35 @@ impl Relighter {
     }
 
     /// Equation 8: each of `people` in the light of `probe`.
-    fn relit(&self, probe: &Frontal, people: &[Frontal]) -> impl Iterator<Item = Grid> {
+    fn relit(&self, probe: &Frontal, people: &[&Subject]) -> impl IndexedParallelIterator<Item = Grid> {
         let light = self.imitation(probe, RANK);
-        people.iter().map(move |person| self.quotient(person, RANK).zip(&light, |quotient, light| quotient * light))
+        people.par_iter().map(move |person| {
+            person
+                .by_all
+                .get_or_init(|| self.quotient(&person.picture, RANK))
+                .zip(&light, |quotient, light| quotient * light)
+        })
     }
 
-    pub fn relit_pictures(&self, probe: &Frontal, people: &[Frontal]) -> Vec<GrayImage> {
+    pub fn relit_pictures(&self, probe: &Frontal, people: &[&Subject]) -> Vec<GrayImage> {
         self.relit(probe, people).map(|relit| relit.map(|root| root * root).picture()).collect()
     }
 
-    pub fn relit_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
+    pub fn relit_distances(&self, probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
         let (own, pairs) = (roots(probe), self.relit(probe, people).zip(people));
-        pairs.map(|(relit, person)| uncorrelation(&own, &relit, &self.shared(probe, person))).collect()
+        pairs.map(|(relit, person)| uncorrelation(&own, &relit, &self.shared(probe, &person.picture))).collect()
     }
 
-    pub fn quotient_distances(&self, probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
+    pub fn quotient_distances(&self, probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
         let own = self.quotient(probe, THREE_LIGHTS);
-        let distance = |person| uncorrelation(&own, &self.quotient(person, THREE_LIGHTS), &self.shared(probe, person));
-        people.iter().map(distance).collect()
+        let distance = |Subject { picture, by_three, .. }: &&Subject| {
+            uncorrelation(
+                &own,
+                by_three.get_or_init(|| self.quotient(picture, THREE_LIGHTS)),
+                &self.shared(probe, picture),
+            )
+        };
+        people.par_iter().map(distance).collect()
     }
 
     fn shared(&self, a: &Frontal, b: &Frontal) -> Grid {
@@ -84,10 +116,12 @@ impl Relighter {
     }
 }
 
-pub(super) fn plain_distances(probe: &Frontal, people: &[Frontal]) -> Vec<f64> {
-    let distance =
-        |person: &Frontal| uncorrelation(&roots(probe), &roots(person), &probe.weight.zip(&person.weight, f32::min));
-    people.iter().map(distance).collect()
+pub(super) fn plain_distances(probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
+    let own = roots(probe);
+    let distance = |Subject { picture, .. }: &&Subject| {
+        uncorrelation(&own, &roots(picture), &probe.weight.zip(&picture.weight, f32::min))
+    };
+    people.par_iter().map(distance).collect()
 }
 
 fn roots(picture: &Frontal) -> Grid {

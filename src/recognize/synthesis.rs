@@ -5,8 +5,8 @@ use bytemuck::Zeroable;
 use glam::{UVec2, Vec3};
 use wgpu::BufferUsages;
 
-use super::frontal::sampled_every;
 use super::grid::Grid;
+use super::luma::Luma;
 use super::{Probe, RecognizeError};
 use crate::Rect;
 use crate::face::Face;
@@ -18,17 +18,22 @@ use crate::render::view::{self, BATCH};
 use crate::render::{RenderError, Renderer, Scene, albedo_texture, check_face, check_scene};
 
 const IMITATE: Shader = shader!("view" "mesh" "bilinear_model" "srgb" "windows" => "imitate");
-const COMPARE: Shader = shader!("windows" => "compare");
+const COMPARE: Shader = shader!("view" "windows" => "compare");
 const SIDE: u32 = Comparer::WINDOW;
 const WINDOWS_PER_ROW: u32 = 8;
 const ATLAS: UVec2 = UVec2::splat(SIDE * WINDOWS_PER_ROW);
-/// The shifts tried are the threads of one workgroup. The one of no shift is the middle of the first 49.
-const SHIFTS: usize = 64;
-const UNSHIFTED: usize = 24;
+/// In texels of four pixels.
+const ATLAS_TEXELS: UVec2 = UVec2::new(ATLAS.x / 4, ATLAS.y);
 /// Along each side of a window.
-const PARTS: u32 = 2;
-const SUMS_PER_FRAME: usize = (PARTS * PARTS) as usize * SHIFTS;
+const PARTS: usize = 2;
+/// The largest shift, in pixels. The kernel also tries one more to the left and upward, which is ignored.
+const REACH: i32 = 3;
+const SUMS_PER_PART: usize = 16;
+const SUMS_PER_FRAME: usize = PARTS * PARTS * SUMS_PER_PART;
 const _: () = assert!(Probe::MAX_FRAMES <= BATCH && BATCH as u32 <= WINDOWS_PER_ROW * WINDOWS_PER_ROW);
+
+/// At four shifts along x: the pixels compared, and their sums of correlation and of squared difference.
+type Sums = [[f32; 4]; 3];
 
 /// How a frame is compared with its synthesis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -42,13 +47,21 @@ pub enum Difference {
 
 impl Difference {
     /// A frame's distance, from the sums that `shaders/compare.wgsl` makes for each part and shift.
-    fn of(self, sums: &[[f32; 4]]) -> f64 {
-        let parts = sums.chunks(SHIFTS);
-        let pixels: f32 = parts.clone().map(|shifts| shifts[UNSHIFTED][0]).sum();
-        let part = |shifts: &[[f32; 4]]| match self {
-            // Half the mean squared difference of two cells at unit contrast is one less their correlation.
-            Self::Local => shifts[UNSHIFTED][0] - shifts.iter().map(|sums| sums[1]).fold(0.0, f32::max),
-            Self::Plain => shifts[UNSHIFTED][2],
+    fn of(self, sums: &[Sums]) -> f64 {
+        let at = |part: &[Sums], x: i32, y: i32| {
+            let [x, y] = [x, y].map(|shift| (shift + REACH + 1) as usize);
+            part[2 * y + x / 4].map(|values| values[x % 4])
+        };
+        let parts = sums.chunks(SUMS_PER_PART);
+        let pixels: f32 = parts.clone().map(|part| at(part, 0, 0)[0]).sum();
+        let part = |part: &[Sums]| {
+            let [pixels, _, squared_difference] = at(part, 0, 0);
+            let correlations = (-REACH..=REACH).flat_map(|y| (-REACH..=REACH).map(move |x| at(part, x, y)[1]));
+            match self {
+                // Half the mean squared difference of two cells at unit contrast is one less their correlation.
+                Self::Local => pixels - correlations.fold(0.0, f32::max),
+                Self::Plain => squared_difference,
+            }
         };
         if pixels > 0.0 { (parts.map(part).sum::<f32>() / pixels).max(0.0).into() } else { 1.0 }
     }
@@ -87,9 +100,13 @@ impl Comparer {
     ) -> Result<Vec<Vec<f64>>, RecognizeError> {
         let gpu = &self.gpu;
         let (scenes, probe) = self.upload(frames)?;
-        let (uniform, imitations) = (Uniform::new(gpu), Texture::scalar(gpu, ATLAS));
-        let words = gpu.buffer(4 * ATLAS.element_product() as usize, BufferUsages::STORAGE | BufferUsages::COPY_DST);
-        let output = Output::<[f32; 4]>::new(gpu, BATCH * SUMS_PER_FRAME);
+        let (uniform, imitations) = (Uniform::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
+        let visibility = Texture::words(gpu, UVec2::new(SIDE * SIDE, BATCH as u32));
+        let words = gpu.buffer(
+            4 * ATLAS.element_product() as usize,
+            BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC,
+        );
+        let output = Output::<Sums>::new(gpu, BATCH * SUMS_PER_FRAME);
         let compare = self.compare.bind(&[probe.binding(), imitations.binding(), output.binding()]);
         let measure = |face: &Face| {
             check_face(face).map_err(RenderError::Face)?;
@@ -100,7 +117,7 @@ impl Comparer {
                 uniform.binding(),
                 mesh.corners.binding(),
                 albedo.binding(),
-                words.as_entire_binding(),
+                visibility.binding(),
                 imitations.binding(),
             ]);
             // A dense scan is drawn a few frames at a time, within the patience of the driver's watchdog.
@@ -110,12 +127,13 @@ impl Comparer {
                 uniform.write(gpu, &padded);
                 encoder.clear_buffer(&words, 0, None);
                 self.rasteriser.draw(&mut encoder, views, &uniform, &mesh.corners, &words);
+                visibility.copy_from(&mut encoder, &words, scenes.len() as u32);
                 imitate.record_layers(&mut encoder, Kernel::GROUP, views.len() as u32);
                 gpu.submit(encoder);
             }
             let mut encoder = gpu.encoder();
-            compare.record_layers(&mut encoder, Kernel::GROUP * PARTS, scenes.len() as u32);
-            let of_frame = |sums: &[[f32; 4]]| difference.of(sums);
+            compare.record_layers(&mut encoder, Kernel::GROUP, scenes.len() as u32);
+            let of_frame = |sums: &[Sums]| difference.of(sums);
             Ok(output
                 .finish(gpu, encoder, |all| all.chunks(SUMS_PER_FRAME).take(scenes.len()).map(of_frame).collect())?)
         };
@@ -129,19 +147,19 @@ impl Comparer {
             let (region, camera) = (Self::window(frame), frame.scene.camera);
             let scene = Scene { camera: camera.cropped(region, UVec2::splat(SIDE)), ..frame.scene };
             check_scene(&scene).map_err(RenderError::Scene)?;
-            let (grey, clear) = sampled_every(frame, region.size.min_element() / f64::from(SIDE));
+            let shown = Luma::sampled_every(frame, region.size.min_element() / f64::from(SIDE));
             let corner = UVec2::new(index % WINDOWS_PER_ROW, index / WINDOWS_PER_ROW) * SIDE;
             for pixel in (0..SIDE * SIDE).map(|count| UVec2::new(count % SIDE, count / SIDE)) {
                 let source = camera.project(scene.camera.ray(pixel.as_dvec2()));
-                if frame.shows(source) && clear.between(source.as_vec2()) > 0.5 {
+                if let Some((grey, _)) = shown.at(source.as_vec2()).filter(|&(_, clear)| clear > 0.5) {
                     let at = corner + pixel;
-                    atlas.values[(at.y * ATLAS.x + at.x) as usize] = grey.between(source.as_vec2()) / 255.0;
+                    atlas.values[(at.y * ATLAS.x + at.x) as usize] = grey / 255.0;
                 }
             }
             scenes.push(scene);
         }
-        let texture = Texture::scalar(&self.gpu, ATLAS);
-        texture.write(&self.gpu, ATLAS.x, &atlas.values);
+        let texture = Texture::vector(&self.gpu, ATLAS_TEXELS);
+        texture.write(&self.gpu, ATLAS_TEXELS.x, atlas.values.as_chunks::<4>().0);
         Ok((scenes, texture))
     }
 }
@@ -154,7 +172,7 @@ mod tests {
     #[test]
     fn constants_match_wgsl() {
         assert_eq!([constant(IMITATE, "SIDE"), constant(IMITATE, "WINDOWS_PER_ROW")], [SIDE, WINDOWS_PER_ROW]);
-        assert_eq!(constant(COMPARE, "PARTS"), PARTS);
-        assert_eq!((2 * constant(COMPARE, "REACH") + 1).pow(2) / 2, UNSHIFTED as u32);
+        assert_eq!(constant(COMPARE, "PARTS") as usize, PARTS);
+        assert_eq!(constant(COMPARE, "CELL") as i32, REACH + 1);
     }
 }

@@ -1,0 +1,36 @@
+//! Places on a mesh that stay the same when its shape changes.
+
+use std::ops::{Add, Mul};
+
+use glam::Vec3;
+
+use crate::face::Mesh;
+use crate::render::{RenderError, Renderer, Scene};
+
+/// A point of a triangle.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    pub(super) triangle: [u32; 3],
+    pub(super) weights: Vec3,
+}
+
+impl Spot {
+    /// The value here, from one for each vertex.
+    pub fn of<T: Copy + Add<Output = T> + Mul<f32, Output = T>>(&self, values: &[T]) -> T {
+        let [a, b, c] = self.triangle;
+        values[a as usize] * self.weights.x + values[b as usize] * self.weights.y + values[c as usize] * self.weights.z
+    }
+}
+
+/// The point of `mesh` at each pixel, from a renderer that holds it, in a scene that does not turn it.
+pub(crate) fn spots(renderer: &Renderer, mesh: &Mesh, scene: &Scene) -> Result<Vec<Option<Spot>>, RenderError> {
+    let surface = renderer.surface(scene)?;
+    let spots = surface.pixels.iter().map(|point| {
+        let triangle = mesh.triangles[point.triangle()?];
+        let seen = point.position - scene.pose.translation.as_vec3();
+        let [a, b, c] = triangle.map(|vertex| (mesh.positions[vertex as usize] - seen).truncate());
+        let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
+        Some(Spot { triangle, weights: areas / areas.element_sum() }).filter(|spot| spot.weights.is_finite())
+    });
+    Ok(spots.collect())
+}
