@@ -12,25 +12,6 @@ fn corner_texels(triangle: u32, first: u32) -> mat3x4f {
     );
 }
 
-fn move_corners(transform: mat4x4f, corners: mat3x4f) -> mat3x3f {
-    return mat3x3f(
-        move_point(transform, corners[0].xyz),
-        move_point(transform, corners[1].xyz),
-        move_point(transform, corners[2].xyz),
-    );
-}
-
-// Column i is the normal of the plane through the eye and the edge opposite corner i. So `ray * planes` is
-// proportional to the barycentric coordinates of the point that the ray meets: correct in perspective, and
-// for corners behind the eye. Crossing with the short edge keeps the precision of f32.
-fn edge_planes(corners: mat3x3f) -> mat3x3f {
-    return mat3x3f(
-        cross(corners[1], corners[2] - corners[1]),
-        cross(corners[2], corners[0] - corners[2]),
-        cross(corners[0], corners[1] - corners[0]),
-    );
-}
-
 // Clamped to the triangle, because the rasteriser draws a hair beyond its edges.
 fn barycentric(edges: vec3f) -> vec3f {
     let inside = max(edges * sign(edges.x + edges.y + edges.z), vec3f(0.0)) + 1e-20;

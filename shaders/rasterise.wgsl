@@ -5,11 +5,6 @@
 @group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read_write> visibility: array<atomic<u32>>;
 
-// Millimetres.
-const NEAR = 1.0;
-// Pixels. Triangles grow by more than the rounding error, so that no pixel falls between two.
-const OVERLAP = 1.0 / 256.0;
-
 @compute @workgroup_size(8, 8)
 fn rasterise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     draw_triangle(only_view, group.x * 64u + thread, group.y);

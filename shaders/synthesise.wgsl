@@ -1,116 +1,199 @@
-// Shades a batch of tiles: each is the part of one frame that holds one person's face.
+// Shades a batch of tiles. A `mat3x4f` here is three vectors, such as red, green and blue, over the samples of a quad.
 
-// Samples along each side of a pixel.
-override SAMPLES: u32 = 1u;
-// Whether each tile's view is followed by one from its main lamp.
+// Whether the tiles are followed by as many that are seen from their main lamps.
 override SHADOWS: bool = false;
-// The pixels of a row that one thread shades.
-override COLUMNS: u32 = 4u;
 
-const WORDS_PER_ROW = 2048u;
-// Millimetres by which a point is lifted off the surface, and may lie behind it, without shadowing itself.
-const SHADOW_BIAS = 1.5;
+// A word holds one colour of a texel in its low half, and of the texel to the right in its high half.
+@group(0) @binding(4) var albedos: Table;
+@group(0) @binding(5) var shadow_maps: Scalars;
+// The sRGB bytes of four pixels each, XOR the background's, so that what is left clear shows the background.
+@group(0) @binding(6) var<storage, read_write> pixels: array<vec3u>;
 
-struct Tile {
-    // With shadows, these leave out the main lamp.
-    red: Harmonics,
-    green: Harmonics,
-    blue: Harmonics,
+// Light is in head axes, for albedos as they are stored.
+struct Paint {
+    // The factors of a normal's (x, y, z), (xy, yz, zx) and (x², y², z²), with a column for each colour.
+    linear: mat3x3f,
+    mixed: mat3x3f,
+    squares: mat3x3f,
+    albedo_size: vec2f,
+    albedo_row: f32,
+    // With shadows, the factors leave out this lamp.
     lamp_direction: vec3f,
-    first_pixel: u32,
     lamp_colour: vec3f,
-    albedo_row: u32,
-    background: vec3f,
-    background_bytes: u32,
-    albedo_size: vec2u,
-    size: vec2u,
+    // Millimetres by which a point is lifted off the surface, and may lie behind it, without shadowing itself.
+    shadow_bias: f32,
+    head_from_samples: mat4x4f,
 }
 
-@group(0) @binding(0) var<uniform> views: array<View, BATCH>;
-@group(0) @binding(1) var<uniform> tiles: array<Tile, BATCH>;
-@group(0) @binding(2) var mesh: Vectors;
-@group(0) @binding(3) var albedos: Vectors;
-@group(0) @binding(4) var visibility: texture_storage_2d<r32uint, read>;
-// sRGB bytes XOR the background's, so that the cleared pixels which no thread writes show the background.
-@group(0) @binding(5) var<storage, read_write> pixels: array<u32>;
-
-fn word_at(view: View, at: vec2u) -> u32 {
-    let index = view.first_word + at.y * view.size.x + at.x;
-    return textureLoad(visibility, vec2u(index % WORDS_PER_ROW, index / WORDS_PER_ROW)).x;
-}
-
-fn albedo_at(tile: Tile, uv: vec2f) -> vec3f {
-    let t = taps_at_uv(uv, tile.albedo_size);
-    let row = vec2i(0, i32(tile.albedo_row));
-    let texels = mat4x3f(
-        textureLoad(albedos, t.a + row).rgb,
-        textureLoad(albedos, t.b + row).rgb,
-        textureLoad(albedos, t.c + row).rgb,
-        textureLoad(albedos, t.d + row).rgb,
+fn load_paint(tile: u32) -> Paint {
+    let albedo = tile_texel(tile, 14u);
+    return Paint(
+        tile_matrix(tile, 5u), tile_matrix(tile, 8u), tile_matrix(tile, 11u), albedo.xy, albedo.z,
+        tile_texel(tile, 15u).xyz, tile_texel(tile, 16u).xyz, tile_texel(tile, 16u).w, tile_transform(tile, 17u),
     );
-    return texels * t.weights;
 }
 
-// The share of the lamp that reaches a surface, from the four nearest pixels of the lamp's view.
-fn unshadowed(view: View, lamp: View, surface: Surface) -> f32 {
-    let lifted = surface.position + SHADOW_BIAS * surface.normal - view.camera_from_head[3].xyz;
-    let point = move_point(lamp.camera_from_head, (vec4f(lifted, 0.0) * view.camera_from_head).xyz);
-    let t = taps_at(project(lamp.camera, point), vec2f(lamp.size - 1u));
-    let words = vec4u(word_at(lamp, vec2u(t.a)), word_at(lamp, vec2u(t.b)), word_at(lamp, vec2u(t.c)), word_at(lamp, vec2u(t.d)));
-    let nearest = lamp.far - vec4f(words >> vec4u(lamp.triangle_bits)) / (depth_steps(lamp) * lamp.inverse_depth_range);
-    return dot(vec4f(vec4f(point.z - SHADOW_BIAS) < nearest), t.weights);
+struct Point {
+    uv: vec2f,
+    // Of any length.
+    normal: vec3f,
 }
 
-fn radiance_at(view: View, lamp: View, tile: Tile, at: vec2u) -> vec3f {
-    let triangle = visible_triangle(view, word_at(view, at));
-    let surface = surface_at(view, max(triangle, 1u) - 1u, vec2f(at));
-    let n = surface.normal;
-    var light = vec3f(irradiance(tile.red, n), irradiance(tile.green, n), irradiance(tile.blue, n));
+fn corner_point(triangle: u32, corner: u32) -> Point {
+    let words = triangle_texel(triangle, 3u + corner);
+    return Point(bitcast<vec2f>(words.xy), vec3f(bitcast<vec3i>(vec3u(words.z << 16u, words.zw))));
+}
+
+fn point_of(triangle: u32, weights: vec3f) -> Point {
+    let a = corner_point(triangle, 0u);
+    let b = corner_point(triangle, 1u);
+    let c = corner_point(triangle, 2u);
+    return Point(mat3x2f(a.uv, b.uv, c.uv) * weights, mat3x3f(a.normal, b.normal, c.normal) * weights);
+}
+
+fn albedo_between(texel: vec2i, right: f32) -> vec3f {
+    let words = textureLoad(albedos, texel).xyz;
+    let left = vec3f(vec3i(words & vec3u(0xffffu)));
+    return left + right * (vec3f(vec3i(words >> vec3u(16u))) - left);
+}
+
+// Each albedo is followed by a copy of its last row.
+fn albedo_at(texel: vec2i, share: vec2f) -> vec3f {
+    let above = albedo_between(texel, share.x);
+    return above + share.y * (albedo_between(texel + vec2i(0, 1), share.x) - above);
+}
+
+fn albedos_at(paint: Paint, u: vec4f, v: vec4f) -> mat3x4f {
+    let x = clamp(u * paint.albedo_size.x - 0.5, vec4f(0.0), vec4f(paint.albedo_size.x - 1.0));
+    let y = clamp(v * paint.albedo_size.y - 0.5, vec4f(0.0), vec4f(paint.albedo_size.y - 1.0));
+    let column = vec4i(x);
+    let row = vec4i(floor(y) + paint.albedo_row);
+    let shares = transpose(mat2x4f(fract(x), fract(y)));
+    return transpose(mat4x3f(
+        albedo_at(vec2i(column.x, row.x), shares[0]),
+        albedo_at(vec2i(column.y, row.y), shares[1]),
+        albedo_at(vec2i(column.z, row.z), shares[2]),
+        albedo_at(vec2i(column.w, row.w), shares[3]),
+    ));
+}
+
+fn lamp_nearness(lamp: Tile, sample: vec2i) -> f32 {
+    return textureLoad(shadow_maps, word_texel(sample_index(lamp, vec2u(sample)))).x;
+}
+
+// The share of the lamp that reaches a surface, from the four nearest samples of its map.
+fn unshadowed(paint: Paint, lamp: Tile, seen: vec3f, normal: vec3f) -> f32 {
+    let point = move_point(lamp.samples_from_head, move_point(paint.head_from_samples, seen) + paint.shadow_bias * normal);
+    let t = taps_at(point.xy / point.z, vec2f(lamp.blocks * block_samples() - 1u));
+    let nearness = vec4f(lamp_nearness(lamp, t.a), lamp_nearness(lamp, t.b), lamp_nearness(lamp, t.c), lamp_nearness(lamp, t.d));
+    return dot(vec4f(nearness * (point.z - paint.shadow_bias) < vec4f(1.0)), t.weights);
+}
+
+fn each_times(a: mat3x4f, b: mat3x4f) -> mat3x4f {
+    return mat3x4f(a[0] * b[0], a[1] * b[1], a[2] * b[2]);
+}
+
+// A quad's radiance less the background's. `sample` is its first.
+fn contrast(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Quad, sample: vec2u) -> mat3x4f {
+    let is_hit = quad.nearness > vec4f(0.0);
+    let z = 1.0 / select(vec4f(1.0), quad.nearness, is_hit);
+    // Clamped to the triangle, because it is drawn a hair beyond its edges.
+    let second = saturate(quad.second * z);
+    let third = clamp(quad.third * z, vec4f(0.0), 1.0 - second);
+    let weights = transpose(mat3x4f(1.0 - second - third, second, third));
+    let triangle = tile.first_triangle + quad.triangle;
+    let a = point_of(triangle.x, weights[0]);
+    let b = point_of(triangle.y, weights[1]);
+    let c = point_of(triangle.z, weights[2]);
+    let d = point_of(triangle.w, weights[3]);
+    let long = transpose(mat4x3f(a.normal, b.normal, c.normal, d.normal));
+    let shrink = inverseSqrt(each_times(long, long) * vec3f(1.0) + 1.0);
+    let uv = transpose(mat4x2f(a.uv, b.uv, c.uv, d.uv));
+    let albedo = albedos_at(paint, uv[0], uv[1]);
+    let n = each_times(long, mat3x4f(shrink, shrink, shrink));
+    var light = n * paint.linear + each_times(n, mat3x4f(n[1], n[2], n[0])) * paint.mixed + each_times(n, n) * paint.squares;
     if SHADOWS {
-        light += tile.lamp_colour * max(dot(n, tile.lamp_direction), 0.0) * unshadowed(view, lamp, surface);
+        let seen = transpose(mat3x4f(vec4f(sample.x + quad_columns()) * z, f32(sample.y) * z, z));
+        let normals = transpose(n);
+        let lit = max(n * paint.lamp_direction, vec4f(0.0)) * vec4f(
+            unshadowed(paint, lamp, seen[0], normals[0]),
+            unshadowed(paint, lamp, seen[1], normals[1]),
+            unshadowed(paint, lamp, seen[2], normals[2]),
+            unshadowed(paint, lamp, seen[3], normals[3]),
+        );
+        light += mat3x4f(lit * paint.lamp_colour.r, lit * paint.lamp_colour.g, lit * paint.lamp_colour.b);
     }
-    return select(saturate(albedo_at(tile, surface.uv) * light), tile.background, triangle == 0u);
+    let radiance = each_times(albedo, light);
+    return mat3x4f(
+        select(vec4f(0.0), saturate(radiance[0]) - background.r, is_hit),
+        select(vec4f(0.0), saturate(radiance[1]) - background.g, is_hit),
+        select(vec4f(0.0), saturate(radiance[2]) - background.b, is_hit),
+    );
 }
 
-fn sample_of(pixel: vec2u, index: u32) -> vec2u {
-    return pixel * SAMPLES + vec2u(index % SAMPLES, index / SAMPLES);
+fn srgb_bytes(radiance: vec4f) -> vec4u {
+    return vec4u(vec4i(srgb_levels(radiance) + 0.5));
 }
 
-fn is_empty(view: View, pixel: vec2u) -> bool {
-    var words = word_at(view, sample_of(pixel, 0u));
-    if SAMPLES > 1u {
-        for (var index = 1u; index < SAMPLES * SAMPLES; index++) {
-            words |= word_at(view, sample_of(pixel, index));
+fn store(job: Work, tile: Tile, block_and_row: vec2u, contrasts: mat3x4f) {
+    let red = srgb_bytes(job.background.r + contrasts[0]);
+    let green = srgb_bytes(job.background.g + contrasts[1]);
+    let blue = srgb_bytes(job.background.b + contrasts[2]);
+    let p = (red | (green << vec4u(8u)) | (blue << vec4u(16u))) ^ vec4u(job.background_bytes);
+    let index = tile.first_result + block_and_row.y * tile.blocks.x + block_and_row.x;
+    pixels[index] = (p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u));
+}
+
+// A look's contrasts, summed for each pixel. With one sample a pixel they are stored at once.
+fn shade(job: Work, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, look: u32) -> mat3x4f {
+    let quads = nearest(job, tile, block, look);
+    let is_empty = all(quads.a.nearness + quads.b.nearness + quads.c.nearness + quads.d.nearness == vec4f(0.0));
+    var sum = mat3x4f();
+    var index = 0u;
+    loop {
+        let sample = look_origin(block, look) + quad_offset(index);
+        let contrasts = contrast(tile, lamp, paint, job.background, quad_at(quads, index), sample);
+        if SAMPLES == 1u {
+            store(job, tile, vec2u(block.x, sample.y), contrasts);
+        } else {
+            sum += contrasts;
+        }
+        index++;
+        if is_empty | (index == quads_per_look()) {
+            break;
         }
     }
-    return words == 0u;
+    return sum;
 }
 
-// A thread takes part of a row, so that it loads its tile once, and it trims the empty ends first.
 @compute @workgroup_size(8, 8)
 fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let tile = tiles[group.z];
-    let view = views[group.z * (1u + u32(SHADOWS))];
-    let lamp = views[group.z * (1u + u32(SHADOWS)) + u32(SHADOWS)];
-    let y = group.x * 64u + thread;
-    var x = group.y * COLUMNS;
-    var end = select(0u, min(x + COLUMNS, tile.size.x), y < tile.size.y);
-    while (x < end) & is_empty(view, vec2u(x, y)) {
-        x++;
+    let job = work;
+    let part = assignment(job, job.blocks.y, group.x, thread);
+    let tile = load_tile(job, part.x);
+    let lamp = load_tile(job, part.x + job.tiles * u32(SHADOWS));
+    let paint = load_paint(part.x);
+    var block = vec2u(group.y * job.share, part.y);
+    if any(block >= tile.blocks) {
+        return;
     }
-    while (x < end) & is_empty(view, vec2u(end - 1u, y)) {
-        end--;
-    }
-    for (; x < end; x++) {
-        var sum = vec3f(0.0);
-        if SAMPLES == 1u {
-            sum = radiance_at(view, lamp, tile, vec2u(x, y));
-        } else {
-            for (var index = 0u; index < SAMPLES * SAMPLES; index++) {
-                sum += radiance_at(view, lamp, tile, sample_of(vec2u(x, y), index));
+    let end = min(block.x + job.share, tile.blocks.x);
+    loop {
+        var sum = mat3x4f();
+        var look = 0u;
+        loop {
+            sum += shade(job, tile, lamp, paint, block, look);
+            look++;
+            if look == looks_per_block() {
+                break;
             }
         }
-        let bytes = pack4x8unorm(vec4f(encode_srgb(sum / f32(SAMPLES * SAMPLES)), 0.0));
-        pixels[tile.first_pixel + y * tile.size.x + x] = bytes ^ tile.background_bytes;
+        if SAMPLES > 1u {
+            store(job, tile, block, sum * (1.0 / f32(SAMPLES * SAMPLES)));
+        }
+        block.x++;
+        if block.x == end {
+            break;
+        }
     }
 }

@@ -37,6 +37,11 @@ struct View {
 // The most views in one dispatch: they must fit in the smallest uniform buffer.
 const BATCH = 64u;
 
+// Nothing nearer than this is drawn, in millimetres.
+const NEAR = 1.0;
+// Pixels. Triangles grow by more than the rounding error, so that no pixel falls between two.
+const OVERLAP = 1.0 / 256.0;
+
 fn project(camera: Pinhole, point: vec3f) -> vec2f {
     return camera.focal * point.xy / point.z + camera.centre;
 }
@@ -51,6 +56,25 @@ fn move_point(transform: mat4x4f, point: vec3f) -> vec3f {
 
 fn move_direction(transform: mat4x4f, direction: vec3f) -> vec3f {
     return (transform * vec4f(direction, 0.0)).xyz;
+}
+
+fn move_corners(transform: mat4x4f, corners: mat3x4f) -> mat3x3f {
+    return mat3x3f(
+        move_point(transform, corners[0].xyz),
+        move_point(transform, corners[1].xyz),
+        move_point(transform, corners[2].xyz),
+    );
+}
+
+// Column i is the normal of the plane through the eye and the edge opposite corner i. So `ray * planes` is
+// proportional to the barycentric coordinates of the point that the ray meets: correct in perspective, and
+// for corners behind the eye. Crossing with the short edge keeps the precision of f32.
+fn edge_planes(corners: mat3x3f) -> mat3x3f {
+    return mat3x3f(
+        cross(corners[1], corners[2] - corners[1]),
+        cross(corners[2], corners[0] - corners[2]),
+        cross(corners[0], corners[1] - corners[0]),
+    );
 }
 
 // The four texels around a point, and their weights. WGSL cannot pass storage textures to a function on every

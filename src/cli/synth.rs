@@ -4,15 +4,14 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser as Within;
 use glam::UVec2;
 use ninelight::Camera;
-use ninelight::gallery::Gallery;
 use ninelight::synth::{Format, Job, Layer, Progress, Script, Shard, Style, TrackFile};
 
-use super::gallery::{counted, report_unreadable};
+use super::gallery::{counted, everyone, report_unreadable};
 use super::values::{colour, number_within};
 use super::{AdapterOption, interrupt, light, paths, progress, tell};
 
@@ -95,9 +94,22 @@ impl Options {
         Ok(script)
     }
 
+    fn camera(&self, script: &Script) -> Camera {
+        let Some(focal) = self.focal else { return script.framing(self.size) };
+        let camera = Camera::centred(self.size, focal);
+        let missed = script.frames_missed_by(&camera);
+        if missed > 0 {
+            let frames = counted(script.shots.len(), "frame");
+            tell(format!(
+                "the face is out of the picture in {missed} of {frames}; leave out --focal, or give the source's --size"
+            ));
+        }
+        camera
+    }
+
     fn job(&self) -> Result<Job> {
         let script = self.script()?;
-        let camera = self.focal.map_or_else(|| script.framing(self.size), |focal| Camera::centred(self.size, focal));
+        let camera = self.camera(&script);
         let samples = self.samples.unwrap_or(if self.format == Format::Npy { 1 } else { Style::default().samples });
         let style = Style { samples, shadows: self.shadows, background: self.background };
         let layers = Layer::value_variants().iter().copied().filter(|layer| self.layers.contains(layer)).collect();
@@ -110,8 +122,7 @@ pub fn run(options: &Options) -> Result<()> {
     let started = Instant::now();
     let tracks: Vec<_> = options.motion.as_deref().into_iter().chain(options.light.track_file()).collect();
     paths::check_distinct(&tracks, &[&options.output.join(Job::SCRIPT_FILE)])?;
-    let people = Gallery::open(&options.gallery)?.entries()?;
-    ensure!(!people.is_empty(), "nobody is enrolled in {}; use ninelight enroll", options.gallery.display());
+    let people = everyone(&options.gallery)?;
     let (gpu, job) = options.adapter.open_beside(|| options.job())?;
 
     interrupt::catch()?;

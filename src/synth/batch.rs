@@ -1,41 +1,26 @@
-//! The tiles of one dispatch, as `shaders/synthesise.wgsl` reads them.
+//! The tiles of one submission, and where the data of each lies.
 
 use std::rc::Rc;
 
-use bytemuck::{Pod, Zeroable};
-use glam::{UVec2, Vec3};
+use bytemuck::Zeroable;
+use glam::UVec2;
 
-use super::actor::{Actor, SHADOW_SIDE};
-use super::{Lamp, Shot, Style};
-use crate::gpu::{Shader, shader};
-use crate::render::view::{BATCH, Harmonics, View};
-use crate::render::{Renderer, Scene};
-use crate::{Camera, Light, Rect};
+use super::actor::{Actor, pixels_touched};
+use super::tile::{BLOCK, Paint, Row, Tile, block_size};
+use super::{Shot, Style};
+use crate::{Camera, Rect};
 
-pub(super) const SYNTHESISE: Shader = shader!("view" "mesh" "bilinear_model" "srgb" => "synthesise");
-pub(super) const WORDS_PER_ROW: u32 = 2048;
-/// The most samples in a batch. With [`TRIANGLES`] it bounds memory, and time against the driver's watchdog.
-pub(super) const WORDS: u32 = 1 << 21;
-/// The most triangles drawn in a batch of several tiles.
-const TRIANGLES: u32 = Renderer::MAX_TRIANGLES as u32;
+/// The tiles that a software adapter draws in step.
+pub(super) const BUNDLE: u32 = 8;
+/// The most samples in a band, and about the most in a batch. With [`TRIANGLES`] it bounds memory, and time against
+/// the driver's watchdog.
+const SAMPLES: u32 = 1 << 21;
+/// The most rows of pixels in a band, which bounds the workgroups of a dispatch.
+const BAND_ROWS: u32 = 4096;
+/// The most triangles in a batch of several tiles, if each had as many as the largest.
+const TRIANGLES: u64 = 1 << 18;
 /// The most rows of albedo in a batch of several people.
 const ALBEDO_ROWS: u32 = 2048;
-
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub(super) struct Tile {
-    red: Harmonics,
-    green: Harmonics,
-    blue: Harmonics,
-    lamp_direction: Vec3,
-    pub first_pixel: u32,
-    lamp_colour: Vec3,
-    albedo_row: u32,
-    background: Vec3,
-    pub background_bytes: u32,
-    albedo_size: UVec2,
-    pub size: UVec2,
-}
 
 /// The part of a frame that a tile shows.
 #[derive(Clone, Copy)]
@@ -56,8 +41,8 @@ impl Place {
         camera: &Camera,
         style: &Style,
     ) -> impl Iterator<Item = Self> {
-        let (person, (corner, size)) = (actor.index, actor.pixels(camera, &shot.pose));
-        let rows = (WORDS - SHADOW_SIDE.pow(2)) / (size.x * style.samples.pow(2));
+        let (corner, size) = pixels_touched(&actor.face.mesh, camera, &shot.pose);
+        let (person, rows) = (actor.index, BAND_ROWS.min(SAMPLES / (size.x * style.samples.pow(2))));
         (0..size.y).step_by(rows as usize).map(move |top| Self {
             person,
             frame,
@@ -71,23 +56,31 @@ impl Place {
 #[derive(Default)]
 pub(super) struct Batch {
     pub actors: Vec<Rc<Actor>>,
-    pub views: Vec<View>,
-    pub tiles: Vec<Tile>,
     pub places: Vec<Place>,
-    pub words: u32,
-    pub pixels: u32,
+    /// One for each place.
+    pub tiles: Vec<Tile>,
+    paints: Vec<Paint>,
+    /// With shadows, the view of each place from its main lamp.
+    pub lamps: Vec<Tile>,
+    /// The most blocks across and down in any tile or lamp.
+    pub blocks: UVec2,
+    /// The length of the results, in groups of four pixels.
+    pub quads: u32,
+    /// The length of the shadow maps.
+    pub lamp_samples: u32,
 }
 
 impl Batch {
     pub fn has_room(&self, actor: &Actor, place: &Place, style: &Style) -> bool {
-        let words = place.size.element_product() * style.samples.pow(2) + u32::from(style.shadows) * SHADOW_SIDE.pow(2);
-        let triangles: u32 = self.views.iter().map(|view| view.triangle_count).sum();
-        let albedo_fits = || self.before(actor).1 + actor.face.albedo.height() <= ALBEDO_ROWS;
+        // Each tile is given the lists and threads that the largest needs, and so is each gap in the last bundle.
+        let places = self.places.len() as u32 + 1;
+        let slots = if places > BUNDLE { places.next_multiple_of(BUNDLE) } else { places };
+        let tiles = u64::from(slots) << u32::from(style.shadows);
+        let samples = (self.blocks * block_size(style)).max(place.size) * style.samples;
         self.places.is_empty()
-            || (self.views.len() < BATCH
-                && self.words + words <= WORDS
-                && triangles + actor.extent.triangle_count <= TRIANGLES
-                && (self.holds(actor) || albedo_fits()))
+            || (tiles * u64::from(samples.x) * u64::from(samples.y) <= SAMPLES.into()
+                && tiles * u64::from(self.most_triangles().max(actor.extent.triangle_count)) <= TRIANGLES
+                && (self.holds(actor) || self.before(actor).1 + actor.albedo_rows() <= ALBEDO_ROWS))
     }
 
     pub fn add(&mut self, actor: &Rc<Actor>, place: Place, shot: &Shot, camera: &Camera, style: &Style) {
@@ -95,34 +88,30 @@ impl Batch {
             self.actors.push(actor.clone());
         }
         let (first_triangle, albedo_row) = self.before(actor);
-        let Shot { pose, lighting, .. } = *shot;
         let region = Rect { corner: place.corner.as_dvec2() - 0.5, size: place.size.as_dvec2() };
-        let scene = Scene { camera: camera.cropped(region, place.size * style.samples), pose, light: Light::default() };
-        let from_lamp = style.shadows.then(|| actor.seen_from(lighting.main.direction, &pose));
-        for scene in [scene].iter().chain(&from_lamp) {
-            let mut view = View::new(scene, &actor.extent);
-            (view.first_triangle, view.first_word) = (first_triangle, self.words);
-            self.views.push(view);
-            self.words += scene.camera.size.element_product();
-        }
-        let [red, green, blue] =
-            if style.shadows { lighting.fill() } else { lighting.channels }.each_ref().map(Into::into);
-        let [r, g, b] = style.background;
-        self.tiles.push(Tile {
-            red,
-            green,
-            blue,
-            lamp_direction: lighting.main.direction.as_vec3(),
-            first_pixel: self.pixels,
-            lamp_colour: lighting.main.colour.as_vec3(),
-            albedo_row,
-            background: Lamp::colour_of(style.background).as_vec3(),
-            background_bytes: u32::from_le_bytes([r, g, b, 0]),
-            albedo_size: actor.face.albedo.dimensions().into(),
-            size: place.size,
-        });
-        self.pixels += place.size.element_product();
+        let tile = Tile::new(actor, &camera.cropped(region, place.size * style.samples), &shot.pose, style);
         self.places.push(place);
+        self.tiles.push(Tile { first_triangle, first_result: self.quads, ..tile });
+        self.paints.push(Paint::new(actor, albedo_row, &tile, shot, style));
+        self.quads += tile.pixels(style) / BLOCK;
+        self.blocks = self.blocks.max(tile.blocks);
+        if style.shadows {
+            let (camera, pose) = actor.seen_from(shot.lighting.main.direction, &shot.pose);
+            let lamp = Tile::new(actor, &camera, &pose, style);
+            self.lamps.push(Tile { first_triangle, first_result: self.lamp_samples, ..lamp });
+            self.lamp_samples += lamp.pixels(style) * style.samples.pow(2);
+            self.blocks = self.blocks.max(lamp.blocks);
+        }
+    }
+
+    /// The rows of the tiles, then of the lamps.
+    pub fn rows(&self) -> Vec<Row> {
+        let paints = self.paints.iter().copied().chain(std::iter::repeat(Paint::zeroed()));
+        self.tiles.iter().chain(&self.lamps).zip(paints).map(|(tile, paint)| tile.row(paint)).collect()
+    }
+
+    pub fn most_triangles(&self) -> u32 {
+        self.actors.iter().map(|actor| actor.extent.triangle_count).max().unwrap_or(0)
     }
 
     fn holds(&self, actor: &Actor) -> bool {
@@ -132,33 +121,6 @@ impl Batch {
     /// The triangles and the rows of albedo that come before this actor's.
     fn before(&self, actor: &Actor) -> (u32, u32) {
         let earlier = self.actors.iter().filter(|other| other.index < actor.index);
-        earlier.fold((0, 0), |sums, other| (sums.0 + other.extent.triangle_count, sums.1 + other.face.albedo.height()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::gpu::reflect::{assert_same_layout, constant};
-
-    #[test]
-    fn layouts_match_wgsl() {
-        assert_eq!(constant(SYNTHESISE, "WORDS_PER_ROW"), WORDS_PER_ROW);
-        assert_same_layout!(
-            SYNTHESISE,
-            Tile {
-                red,
-                green,
-                blue,
-                lamp_direction,
-                first_pixel,
-                lamp_colour,
-                albedo_row,
-                background,
-                background_bytes,
-                albedo_size,
-                size
-            }
-        );
+        earlier.fold((0, 0), |sums, other| (sums.0 + other.extent.triangle_count, sums.1 + other.albedo_rows()))
     }
 }

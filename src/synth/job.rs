@@ -119,11 +119,8 @@ impl Job {
         if !pictures.is_empty() {
             self.write_pictures(gpu, &pictures, &folder, &mut tick)?;
         }
-        for (task, layer) in tasks.iter().filter_map(|task| Some((task, task.layer?))) {
-            let (renderer, draft) =
-                (Renderer::new(gpu, &task.person.face()?)?, folder.draft(&task.name, &task.digest)?);
-            layer.write(&draft.path, &renderer, &self.camera, &self.script.shots, &mut tick)?;
-            draft.commit()?;
+        if !self.layers.is_empty() {
+            self.write_layers(gpu, &tasks, &folder, &mut tick)?;
         }
         if self.contact_sheet {
             self.write_contact_sheets(gpu, people, &folder)?;
@@ -197,6 +194,24 @@ impl Job {
             }
             tick()
         })
+    }
+
+    fn write_layers(
+        &self,
+        gpu: &Gpu,
+        tasks: &[Task],
+        folder: &Folder,
+        mut tick: impl FnMut() -> Result<(), SynthError>,
+    ) -> Result<(), SynthError> {
+        let mut renderer = Renderer::new(gpu, Face::generic())?;
+        for (task, layer) in tasks.iter().filter_map(|task| Some((task, task.layer?))) {
+            let face = task.person.face()?;
+            renderer.replace(&face)?;
+            let draft = folder.draft(&task.name, &task.digest)?;
+            layer.write(&draft.path, (&renderer, &face.mesh), &self.camera, &self.script.shots, &mut tick)?;
+            draft.commit()?;
+        }
+        Ok(())
     }
 
     fn write_contact_sheets(&self, gpu: &Gpu, people: &[Entry], folder: &Folder) -> Result<(), SynthError> {

@@ -20,17 +20,22 @@
 
 mod actor;
 mod batch;
+mod bulk_file;
+mod canvas;
+mod cast;
 mod contact_sheet;
 mod environment;
 mod error;
 mod folder;
 mod job;
+mod kernels;
 mod layers;
 mod lighting;
 mod npy;
 mod script;
 mod sink;
 mod synthesiser;
+mod tile;
 mod track_file;
 
 pub use error::SynthError;

@@ -25,6 +25,14 @@ pub struct Shot {
     pub lighting: Lighting,
 }
 
+impl Shot {
+    /// The rays to the generic face's vertices, each with a z of 1.
+    fn rays(&self) -> impl Iterator<Item = DVec3> {
+        let points = Face::generic().mesh.positions.iter().map(|point| self.pose.camera_from_head(point.as_dvec3()));
+        points.map(|point| (point.truncate() / point.z.max(1.0)).extend(1.0))
+    }
+}
+
 /// What every face is to go through.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Script {
@@ -69,11 +77,18 @@ impl Script {
 
     /// A camera that keeps the face in a picture of `size` pixels throughout. It is the same for every person.
     pub fn framing(&self, size: UVec2) -> Camera {
-        let shape = &Face::generic().mesh.positions;
-        let points = self.shots.iter().flat_map(|shot| shape.iter().map(|p| shot.pose.camera_from_head(p.as_dvec3())));
-        let path = Rect::around(points.map(|point| point.truncate() / point.z.max(1.0)));
+        let path = Rect::around(self.shots.iter().flat_map(Shot::rays).map(|ray| ray.truncate()));
         let focal = (size.as_dvec2() / (MARGIN * path.size)).min_element();
         Camera { size, focal: DVec2::splat(focal), centre: (size.as_dvec2() - 1.0) / 2.0 - focal * path.centre() }
+    }
+
+    /// The number of frames in which `camera` shows no part of a typical face.
+    pub fn frames_missed_by(&self, camera: &Camera) -> usize {
+        let is_seen = |shot: &Shot| {
+            let face = Rect::around(shot.rays().map(|ray| camera.project(ray)));
+            shot.pose.translation.z > 0.0 && face.shared_area(&camera.bounds()) > 0.0
+        };
+        self.shots.iter().filter(|shot| !is_seen(shot)).count()
     }
 }
 

@@ -1,14 +1,16 @@
 //! Encodes one person's frames.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use glam::UVec2;
 use image::RgbImage;
+use rayon::prelude::*;
 
-use super::{Script, SynthError, npy};
+use super::bulk_file::BulkFile;
+use super::npy::{self, Element};
+use super::{Script, SynthError};
 #[cfg(feature = "ffmpeg")]
 use crate::video::VideoWriter;
 
@@ -48,7 +50,7 @@ enum Encoder {
     #[cfg(feature = "ffmpeg")]
     Mp4(VideoWriter),
     Png(Vec<(PathBuf, RgbImage)>),
-    Npy(BufWriter<File>),
+    Npy(BulkFile),
 }
 
 impl Sink {
@@ -58,7 +60,7 @@ impl Sink {
             #[cfg(feature = "ffmpeg")]
             Format::Mp4 => Ok(Encoder::Mp4(VideoWriter::create(path, script.frame_rate())?)),
             Format::Png => fs::create_dir(path).map(|()| Encoder::Png(Vec::new())),
-            Format::Npy => npy::create(path, "|u1", &shape).map(Encoder::Npy),
+            Format::Npy => npy::create(path, Element::Byte, &shape).map(Encoder::Npy),
         };
         Ok(Self { path: path.into(), size, encoder: encoder.map_err(SynthError::writing(path))? })
     }
@@ -95,12 +97,5 @@ pub(super) fn is_frame_name(name: &str) -> bool {
 }
 
 fn save_all(frames: &[(PathBuf, RgbImage)]) -> io::Result<()> {
-    let share = frames.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
-    let save = |(path, image): &(PathBuf, RgbImage)| fs::write(path, crate::png::encode(image));
-    thread::scope(|scope| {
-        let workers: Vec<_> = frames.chunks(share).map(|part| scope.spawn(|| part.iter().try_for_each(save))).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+    frames.par_iter().try_for_each(|(path, image)| fs::write(path, crate::png::encode(image)))
 }

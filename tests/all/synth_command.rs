@@ -137,6 +137,21 @@ fn a_damaged_person_is_named_and_the_rest_are_done() {
 }
 
 #[test]
+fn a_focal_length_that_misses_the_face_is_pointed_out() {
+    let studio = studio();
+    fs::write(
+        studio.path("a.csv"),
+        "frame,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz\n1,0,0,600,0,0,0\n2,300,0,600,0,0,0\n",
+    )
+    .unwrap();
+    let messages = |options: &str| {
+        run(&studio, 0, &format!("synth people --motion a.csv --format npy --size 40x30 -o out {options}")).1
+    };
+    assert!(messages("--focal 600").contains("out of the picture in 1 of 2 frames"));
+    assert!(!messages("--focal 30").contains("out of the picture"));
+}
+
+#[test]
 fn wrong_usage_writes_nothing() {
     let studio = studio();
     for wrong in

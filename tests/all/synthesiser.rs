@@ -1,7 +1,7 @@
 //! Batch synthesis against the reference, on every adapter.
 
 use image::{Rgb, Rgb32FImage};
-use ninelight::face::Face;
+use ninelight::face::{Face, Mesh};
 use ninelight::glam::{DVec2, DVec3, UVec2, Vec3};
 use ninelight::gpu::Gpu;
 use ninelight::render::Scene;
@@ -68,12 +68,15 @@ fn people_who_share_batches_match_the_reference() {
     let (faces, shots) = ([Face::generic().clone(), small, hill(12)], script(101));
     let camera = Camera::centred(UVec2::new(75, 49), 160.0);
     for gpu in every_gpu() {
-        for samples in [1, 3] {
+        for samples in 1..=Style::MAX_SAMPLES {
             let style = Style { samples, background: [200, 30, 90], ..Style::default() };
             let frames = frames(gpu, style, &faces, &camera, &shots);
             for index in [0, 64, 100, 101, 170, 202, 302] {
                 let (face, shot) = (&faces[index / shots.len()], &shots[index % shots.len()]);
-                assert!(assert_matches(&frames[index], face, &camera, shot, style, 4 * samples as usize - 1) > 30);
+                assert!(
+                    assert_matches(&frames[index], face, &camera, shot, style, [3, 7, 11, 11][samples as usize - 1])
+                        > 30
+                );
             }
         }
     }
@@ -89,6 +92,65 @@ fn frames_larger_than_a_batch_and_faces_out_of_view_match() {
         let frames = frames(gpu, style, &face, &camera, &shots);
         assert!(assert_matches(&frames[0], &face[0], &camera, &shots[0], style, 499) > 1500);
         assert!(frames[1..].iter().flatten().all(|&byte| byte == 0));
+    }
+}
+
+fn assert_matches_from(face: Face, camera: Camera, pose: Pose, samples: u32, step: usize) -> usize {
+    let (face, shots) = ([face], [Shot { pose, ..script(1)[0] }]);
+    let style = Style { samples, background: [0, 0, 255], ..Style::default() };
+    let on_face =
+        |gpu| assert_matches(&frames(gpu, style, &face, &camera, &shots)[0], &face[0], &camera, &shots[0], style, step);
+    every_gpu().iter().map(on_face).min().unwrap()
+}
+
+#[test]
+fn a_scan_with_many_triangles_in_each_pixel_matches() {
+    let pose = Pose::from_angles(DVec3::new(0.2, 0.4, 0.1), DVec3::Z * 600.0);
+    for samples in [1, 4] {
+        assert!(assert_matches_from(hill(220), Camera::centred(UVec2::splat(15), 80.0), pose, samples, 2) > 100);
+    }
+}
+
+#[test]
+fn a_floor_that_passes_behind_the_camera_matches() {
+    let floor = sheet(9, |uv| Vec3::new(4000.0 * uv.x - 2000.0, 0.0, 4000.0 * uv.y - 1000.0));
+    let pose = Pose::from_angles(DVec3::new(0.02, 0.3, 0.1), DVec3::Y * 100.0);
+    assert!(assert_matches_from(floor, Camera::centred(UVec2::new(1920, 1080), 900.0), pose, 1, 397) > 1500);
+}
+
+#[test]
+fn crossing_triangles_of_every_size_match() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut soup = hill(1);
+    let mut within = |reach: f32| (Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5) * reach;
+    let mut positions = Vec::new();
+    for index in 0..900 {
+        let middle = within(200.0);
+        positions.extend([(); 3].map(|()| middle + within(300.0 / (1.0 + 0.2 * index as f32))));
+    }
+    let uvs = positions.iter().map(|_| within(0.1).truncate() + 0.5).collect();
+    soup.mesh = Mesh::new(positions, uvs, (0..900).map(|index| [0, 1, 2].map(|corner| 3 * index + corner)).collect());
+    let pose = Pose::from_angles(DVec3::ZERO, DVec3::Z * 700.0);
+    for samples in [1, 2] {
+        assert!(
+            assert_matches_from(soup.clone(), Camera::centred(UVec2::new(601, 450), 1500.0), pose, samples, 41) > 1000
+        );
+    }
+}
+
+#[test]
+fn no_sample_falls_between_triangles() {
+    let (wall, camera) =
+        ([sheet(50, |uv| ((uv - 0.5) * 1000.0).extend(0.0))], Camera::centred(UVec2::splat(501), 1000.0));
+    // In the first pose, every edge runs through the centres of pixels.
+    let shots = [0.0, 0.013, 0.3].map(|angle| Shot {
+        pose: Pose::from_angles(DVec3::splat(angle), DVec3::Z * 1000.0),
+        lighting: Lighting::from_lamps(&[], DVec3::ONE),
+        ..script(1)[0]
+    });
+    for gpu in every_gpu() {
+        let frames = frames(gpu, Style { samples: 1, ..Style::default() }, &wall, &camera, &shots);
+        assert!(frames.iter().flatten().all(|&byte| byte > 0), "on {}", gpu.adapter());
     }
 }
 

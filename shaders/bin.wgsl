@@ -1,0 +1,73 @@
+// Adds each triangle to the list of every cell in which it may cover a sample.
+
+@group(0) @binding(3) var<storage, read_write> cells: array<atomic<u32>>;
+@group(0) @binding(4) var lists: texture_storage_2d<r32uint, write>;
+
+// Samples. It is more than the rounding error of a projection.
+const MARGIN = 1.0 / 64.0;
+
+@compute @workgroup_size(8, 8)
+fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = work;
+    let part = assignment(job, (job.triangles + job.share - 1u) / job.share, group.x, thread);
+    let tile = load_tile(job, part.x);
+    var triangle = part.y * job.share;
+    let end = min(triangle + job.share, tile.triangle_count);
+    loop {
+        list(job, tile, triangle, triangle < end);
+        triangle++;
+        if triangle >= end {
+            break;
+        }
+    }
+}
+
+fn misfit(low: vec2u, high: vec2u, grid: u32) -> u32 {
+    return u32(any(cell_of(high, grid) - cell_of(low, grid) >= vec2u(SPAN)));
+}
+
+fn list(job: Work, tile: Tile, triangle: u32, exists: bool) {
+    let corners = move_corners(tile.samples_from_head, corners_of(tile, triangle));
+    let in_front = vec3f(corners[0].z, corners[1].z, corners[2].z) >= vec3f(NEAR);
+    let a = corners[0].xy / corners[0].z;
+    let b = corners[1].xy / corners[1].z;
+    let c = corners[2].xy / corners[2].z;
+    let last_sample = vec2f(tile.blocks * block_samples() - 1u);
+    let least = select(vec2f(0.0), max(vec2f(0.0), ceil(min(a, min(b, c)) - MARGIN)), all(in_front));
+    let most = select(last_sample, min(last_sample, floor(max(a, max(b, c)) + MARGIN)), all(in_front));
+    let is_seen = exists & any(in_front) & all(least <= most);
+
+    let low = vec2u(vec2i((least + 0.5) / vec2f(block_samples())));
+    let high = vec2u(vec2i((most + 0.5) / vec2f(block_samples())));
+    let grid = misfit(low, high, 0u) + misfit(low, high, 1u) + misfit(low, high, 2u) + misfit(low, high, 3u)
+        + misfit(low, high, 4u) + misfit(low, high, 5u) + misfit(low, high, 6u);
+    let first = cell_of(low, grid);
+    let last = cell_of(high, grid);
+
+    // Each edge's plane rises towards the inside, with x and y counted from the box's corner.
+    let shift = vec3f(least, 0.0);
+    let local = mat3x3f(corners[0] - shift * corners[0].z, corners[1] - shift * corners[1].z, corners[2] - shift * corners[2].z);
+    let planes = transpose(edge_planes(local));
+    let inward = planes * select(-1.0, 1.0, dot(planes[2], vec3f(local[0].z, local[1].z, local[2].z)) > 0.0);
+    let side = vec2f(block_samples() << cell_powers(grid));
+
+    var cell = first;
+    var entry = ((8u - grid) << GRID_SHIFT) | (triangle << TRIANGLE_SHIFT);
+    loop {
+        let corner = vec2f(vec2i(cell)) * side;
+        let start = max(corner, least) - least - MARGIN;
+        let end = min(corner + side - 1.0, most) - least + MARGIN;
+        let highest = inward[0] * select(vec3f(start.x), vec3f(end.x), inward[0] > vec3f(0.0))
+            + inward[1] * select(vec3f(start.y), vec3f(end.y), inward[1] > vec3f(0.0)) + inward[2];
+        if is_seen & all(highest >= vec3f(0.0)) {
+            let next = atomicExchange(&cells[cell_index(job, tile, cell, grid)], entry);
+            textureStore(lists, word_texel(link_index(job, tile, entry)), vec4u(next));
+            entry++;
+        }
+        let is_done = !is_seen | all(cell == last);
+        cell = select(vec2u(cell.x + 1u, cell.y), vec2u(first.x, cell.y + 1u), cell.x == last.x);
+        if is_done {
+            break;
+        }
+    }
+}

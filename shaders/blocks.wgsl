@@ -1,0 +1,138 @@
+// How `synth` finds the nearest triangle at each sample with no atomic for each: `bin` lists the triangles that may
+// touch each block of a tile, and the thread that shades a block tries only those.
+
+// Samples along each side of a pixel.
+override SAMPLES: u32 = 1u;
+
+struct Work {
+    background: vec3f,
+    background_bytes: u32,
+    // The tiles of this dispatch.
+    first_tile: u32,
+    tiles: u32,
+    // This many neighbouring threads do the same part of neighbouring tiles, whose lists are interleaved. Software
+    // adapters run eight threads in step, and these have about the same amount to do.
+    bundle: u32,
+    // The triangles, or the blocks of a row, that one thread takes.
+    share: u32,
+    // The most blocks and triangles in any tile.
+    blocks: vec2u,
+    triangles: u32,
+    // In `lists`, the first entry of each cell comes before this, and from here the link from each entry to the next.
+    first_link: u32,
+}
+
+@group(0) @binding(0) var<uniform> work: Work;
+// A row for each tile. `src/synth/tile.rs` says what it holds.
+@group(0) @binding(1) var tiles: texture_2d<f32>;
+// Six texels a triangle: each corner's position, then each corner's texture coordinates and normal.
+@group(0) @binding(2) var triangles: Table;
+
+alias Table = texture_storage_2d<rgba32uint, read>;
+
+const TRIANGLES_PER_ROW = 256u;
+const WORDS_PER_ROW = 4096u;
+// A block is this many pixels wide. It has as many rows, or one if a pixel has several samples.
+const BLOCK = 4u;
+
+// A triangle is listed in at most SPAN × SPAN cells, on the finest of eight grids on which that covers its box.
+const SPAN = 4u;
+// A hexadecimal digit for each grid: its cells are 2 to that power blocks high.
+const GRIDS = 0xe8643210u;
+
+// A list's entry holds 8 less its grid, then its triangle, then which of the triangle's cells it is. 0 is no entry.
+const GRID_SHIFT = 24u;
+const TRIANGLE_SHIFT = 4u;
+
+// The part of one picture that holds one face.
+struct Tile {
+    // To (x·z, y·z, z), where x and y count the tile's samples.
+    samples_from_head: mat4x4f,
+    blocks: vec2u,
+    first_triangle: u32,
+    triangle_count: u32,
+    first_result: u32,
+    first_cell: u32,
+    first_link: u32,
+}
+
+fn tile_texel(tile: u32, index: u32) -> vec4f {
+    return textureLoad(tiles, vec2u(index, tile), 0);
+}
+
+fn tile_matrix(tile: u32, first: u32) -> mat3x3f {
+    return mat3x3f(tile_texel(tile, first).xyz, tile_texel(tile, first + 1u).xyz, tile_texel(tile, first + 2u).xyz);
+}
+
+fn tile_transform(tile: u32, first: u32) -> mat4x4f {
+    return transpose(mat4x4f(tile_texel(tile, first), tile_texel(tile, first + 1u), tile_texel(tile, first + 2u), vec4f()));
+}
+
+fn load_tile(job: Work, tile: u32) -> Tile {
+    let counts = vec4u(tile_texel(tile, 3u));
+    let first_cell = interleaved(job, tile, job.blocks.x * (2u * job.blocks.y + 8u));
+    let first_link = job.first_link + interleaved(job, tile, job.triangles * SPAN * SPAN);
+    return Tile(tile_transform(tile, 0u), counts.xy, counts.z, counts.w, u32(tile_texel(tile, 4u).x), first_cell, first_link);
+}
+
+// A thread's tile, and which of its `parts` it does. A thread that is left over gets a part beyond the last.
+fn assignment(job: Work, parts: u32, group: u32, thread: u32) -> vec2u {
+    let index = group * 64u + thread;
+    let tile = index / job.bundle / parts * job.bundle + index % job.bundle;
+    return vec2u(job.first_tile + min(tile, job.tiles - 1u), select(parts, index / job.bundle % parts, tile < job.tiles));
+}
+
+// The place of a tile's word in an array that has `count` for each tile.
+fn interleaved(job: Work, tile: u32, count: u32) -> u32 {
+    return tile / job.bundle * job.bundle * count + tile % job.bundle;
+}
+
+fn triangle_texel(triangle: u32, index: u32) -> vec4u {
+    return textureLoad(triangles, vec2u(triangle % TRIANGLES_PER_ROW * 6u + index, triangle / TRIANGLES_PER_ROW));
+}
+
+fn corners_of(tile: Tile, triangle: u32) -> mat3x4f {
+    let at = tile.first_triangle + triangle;
+    return mat3x4f(bitcast<vec4f>(triangle_texel(at, 0u)), bitcast<vec4f>(triangle_texel(at, 1u)), bitcast<vec4f>(triangle_texel(at, 2u)));
+}
+
+fn block_rows() -> u32 {
+    return select(1u, BLOCK, SAMPLES == 1u);
+}
+
+fn block_samples() -> vec2u {
+    return vec2u(BLOCK, block_rows()) * SAMPLES;
+}
+
+// Cells are square, once they are as high as a block is wide.
+fn cell_powers(grid: u32) -> vec2u {
+    let power = (GRIDS >> (4u * grid)) & 15u;
+    return vec2u(select(max(power, 2u) - 2u, power, SAMPLES == 1u), power);
+}
+
+fn cell_of(block: vec2u, grid: u32) -> vec2u {
+    return block >> cell_powers(grid);
+}
+
+// Each grid has at most half the rows of the one before, and one more.
+fn cell_index(job: Work, tile: Tile, cell: vec2u, grid: u32) -> u32 {
+    let first_row = 2u * job.blocks.y - ((2u * job.blocks.y) >> grid) + grid;
+    return tile.first_cell + ((first_row + cell.y) * job.blocks.x + cell.x) * job.bundle;
+}
+
+fn triangle_of(entry: u32) -> u32 {
+    return (entry % (1u << GRID_SHIFT)) >> TRIANGLE_SHIFT;
+}
+
+fn link_index(job: Work, tile: Tile, entry: u32) -> u32 {
+    return tile.first_link + (entry % (1u << TRIANGLE_SHIFT) * job.triangles + triangle_of(entry)) * job.bundle;
+}
+
+fn word_texel(index: u32) -> vec2u {
+    return vec2u(index % WORDS_PER_ROW, index / WORDS_PER_ROW);
+}
+
+// The place of a sample in a shadow map.
+fn sample_index(tile: Tile, sample: vec2u) -> u32 {
+    return tile.first_result + sample.y * tile.blocks.x * block_samples().x + sample.x;
+}

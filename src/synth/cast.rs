@@ -1,0 +1,64 @@
+//! The faces of a batch on the device, packed as `shaders/blocks.wgsl` and `shaders/synthesise.wgsl` read them.
+
+use std::iter;
+use std::rc::Rc;
+
+use glam::{UVec3, Vec3};
+
+use super::actor::Actor;
+use crate::face::Mesh;
+use crate::gpu::{Gpu, Table};
+
+pub(super) const TRIANGLES_PER_ROW: u32 = 256;
+const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
+
+/// The meshes in a row, and the albedos in a column.
+pub(super) struct Cast {
+    indices: Vec<usize>,
+    pub triangles: Table,
+    pub albedos: Table,
+}
+
+impl Cast {
+    pub fn new(gpu: &Gpu, actors: &[Rc<Actor>]) -> Self {
+        let mut triangles: Vec<_> = actors.iter().flat_map(|actor| triangle_texels(&actor.face.mesh)).collect();
+        triangles.resize(triangles.len().next_multiple_of(ROW_TEXELS as usize), [0; 4]);
+        let width = actors.iter().map(|actor| actor.face.albedo.width()).max().unwrap_or(1);
+        let mut albedos = Vec::new();
+        actors.iter().for_each(|actor| append_albedo(&mut albedos, actor, width as usize));
+        Self {
+            indices: actors.iter().map(|actor| actor.index).collect(),
+            triangles: Table::new(gpu, ROW_TEXELS, &triangles),
+            albedos: Table::new(gpu, width, &albedos),
+        }
+    }
+
+    pub fn holds(&self, actors: &[Rc<Actor>]) -> bool {
+        self.indices.iter().eq(actors.iter().map(|actor| &actor.index))
+    }
+}
+
+/// Each corner's position, then each corner's texture coordinates and normal. The normal's x and y share a word.
+fn triangle_texels(mesh: &Mesh) -> impl Iterator<Item = [u32; 4]> {
+    let position = |vertex: u32| bytemuck::cast(mesh.positions[vertex as usize].extend(0.0));
+    let rest = |vertex: u32| {
+        let (uv, normal) = (mesh.uvs[vertex as usize], mesh.normals[vertex as usize].normalize_or_zero());
+        let [x, y, z] = (normal * f32::from(i16::MAX)).to_array().map(|part| u32::from(part as i16 as u16));
+        [uv.x.to_bits(), uv.y.to_bits(), x | y << 16, z << 16]
+    };
+    mesh.triangles.iter().flat_map(move |corners| [corners.map(position), corners.map(rest)].into_iter().flatten())
+}
+
+/// Each texel holds its right neighbour too, and the last row is repeated, so two loads give all four taps.
+fn append_albedo(texels: &mut Vec<[u32; 4]>, actor: &Actor, width: usize) {
+    let (albedo, scale) = (&actor.face.albedo, actor.albedo_step.recip());
+    let mut levels = Vec::new();
+    for row in albedo.as_chunks::<3>().0.chunks(albedo.width() as usize) {
+        levels.clear();
+        levels.extend(row.iter().map(|&colour| (Vec3::from(colour) * scale + 0.5).as_uvec3()));
+        levels.extend_from_within(row.len() - 1..);
+        texels.extend(levels.windows(2).map(|pair: &[UVec3]| (pair[0] | pair[1] << 16_u32).extend(0).to_array()));
+        texels.extend(iter::repeat_n([0; 4], width - row.len()));
+    }
+    texels.extend_from_within(texels.len() - width..);
+}

@@ -1,0 +1,209 @@
+//! The three stages that draw a batch, and the memory that they work in.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{UVec2, Vec3, Vec4};
+use wgpu::BufferUsages;
+
+use super::batch::{BUNDLE, Batch};
+use super::cast::Cast;
+use super::tile::Row;
+use super::{Lamp, Style};
+use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
+
+const BIN: Shader = shader!("view" "blocks" => "bin");
+const SHADOW_MAP: Shader = shader!("view" "blocks" "nearest" => "shadow_map");
+const SYNTHESISE: Shader = shader!("view" "srgb" "blocks" "nearest" => "synthesise");
+/// The most frames, or bands of frames, in a batch.
+const PLACES: usize = 256;
+const WORDS_PER_ROW: u32 = 4096;
+/// A triangle is listed in at most this many cells across, and as many down, on one of this many grids.
+const SPAN: u32 = 4;
+const GRIDS: u32 = 8;
+const ROW_TEXELS: u32 = (size_of::<Row>() / size_of::<Vec4>()) as u32;
+/// Mesa ends a thread's loops after 65,535 turns in all.
+const TURNS: u32 = 60_000;
+
+/// Four pixels as sRGB bytes XOR the background's, and four bytes of padding.
+pub(super) type Quad = [u8; 16];
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Work {
+    background: Vec3,
+    background_bytes: u32,
+    first_tile: u32,
+    tiles: u32,
+    bundle: u32,
+    share: u32,
+    blocks: UVec2,
+    triangles: u32,
+    first_link: u32,
+}
+
+impl Work {
+    /// The grid in which each of `layers` rows of workgroups has a thread for each of the `parts` of each tile.
+    fn threads(&self, parts: u32, layers: u32) -> UVec2 {
+        let groups = (parts * self.tiles.next_multiple_of(self.bundle)).div_ceil(Kernel::GROUP.element_product());
+        UVec2::new(groups, layers) * Kernel::GROUP
+    }
+}
+
+/// How work is dealt to threads. It does not change the result.
+#[derive(Clone, Copy)]
+pub(super) struct Schedule {
+    /// Up to [`PLACES`].
+    pub places: usize,
+    /// The tiles that neighbouring threads take.
+    bundle: u32,
+    /// The most triangles, or blocks, that one thread takes.
+    longest_share: u32,
+}
+
+impl Schedule {
+    /// A CPU gains from batches that stay in its cache, and from long threads that keep in step.
+    pub const SOFTWARE: Self = Self { places: 64, bundle: BUNDLE, longest_share: 32 };
+    /// A GPU gains from few round trips, and from many threads that read the same memory.
+    pub const HARDWARE: Self = Self { places: PLACES, bundle: 1, longest_share: 1 };
+}
+
+pub(super) struct Kernels {
+    pub schedule: Schedule,
+    bin: Kernel,
+    shadow_map: Option<Kernel>,
+    synthesise: Kernel,
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu, style: &Style) -> Self {
+        let (samples, shadows) = (("SAMPLES", style.samples.into()), ("SHADOWS", style.shadows.into()));
+        let compile = |shader: Shader, constants: &[_]| Kernel::specialised(gpu, shader, shader.name, constants);
+        Self {
+            schedule: if gpu.adapter().is_software() { Schedule::SOFTWARE } else { Schedule::HARDWARE },
+            bin: compile(BIN, &[samples]),
+            shadow_map: style.shadows.then(|| compile(SHADOW_MAP, &[samples])),
+            synthesise: compile(SYNTHESISE, &[samples, shadows]),
+        }
+    }
+}
+
+/// What batches are drawn in. The device runs them in order, so they share it.
+pub(super) struct Stage<'a> {
+    gpu: &'a Gpu,
+    kernels: &'a Kernels,
+    style: Style,
+    /// One for each kernel.
+    works: [Uniform<Work>; 3],
+    tiles: Texture,
+    scratch: Option<Scratch>,
+    cast: Option<Cast>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(gpu: &'a Gpu, kernels: &'a Kernels, style: Style) -> Self {
+        let tiles = Texture::vector(gpu, UVec2::new(ROW_TEXELS, 2 * PLACES as u32));
+        Self { gpu, kernels, style, works: [(); 3].map(|()| Uniform::new(gpu)), tiles, scratch: None, cast: None }
+    }
+
+    /// Records the drawing of `batch` into `output`.
+    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, output: &Output<Quad>) {
+        let Self { gpu, kernels, .. } = *self;
+        let (mut work, all_tiles) = (self.work(batch), (batch.tiles.len() + batch.lamps.len()) as u32);
+        let slots = all_tiles.next_multiple_of(work.bundle);
+        let [cells, links] = [work.blocks.x * (2 * work.blocks.y + GRIDS), work.triangles * SPAN * SPAN];
+        let rows = [slots * cells, slots * links, batch.lamp_samples].map(|words| words.div_ceil(WORDS_PER_ROW));
+        self.scratch.take_if(|scratch| !scratch.fits(rows));
+        let scratch = self.scratch.get_or_insert_with(|| Scratch::new(gpu, rows));
+        work.first_link = scratch.rows[0] * WORDS_PER_ROW;
+        self.cast.take_if(|cast| !cast.holds(&batch.actors));
+        let cast = self.cast.get_or_insert_with(|| Cast::new(gpu, &batch.actors));
+        self.tiles.write(gpu, ROW_TEXELS, bytemuck::cast_slice::<_, Vec4>(&batch.rows()));
+
+        let [binning, shadowing, shading] = &self.works;
+        let bind = |kernel: &Kernel, uniform: &Uniform<Work>, work: &Work, own: &[wgpu::BindingResource]| {
+            uniform.write(gpu, work);
+            kernel.bind(&[&[uniform.binding(), self.tiles.binding(), cast.triangles.binding()], own].concat())
+        };
+        encoder.clear_buffer(&scratch.cells, 0, Some((4 * rows[0] * WORDS_PER_ROW).into()));
+        let every = Work { tiles: all_tiles, share: kernels.schedule.longest_share, ..work };
+        let own = [scratch.cells.as_entire_binding(), scratch.lists.binding()];
+        bind(&kernels.bin, binning, &every, &own)
+            .record(encoder, every.threads(work.triangles.div_ceil(every.share), 1));
+        scratch.lists.copy_from(encoder, &scratch.cells, rows[0]);
+
+        let blocks = work.threads(work.blocks.y, work.blocks.x.div_ceil(work.share));
+        if let Some(kernel) = &kernels.shadow_map {
+            let own = [scratch.lists.binding(), scratch.shadow_maps.binding()];
+            bind(kernel, shadowing, &Work { first_tile: work.tiles, ..work }, &own).record(encoder, blocks);
+        }
+        output.clear(encoder, batch.quads as usize);
+        let own = [scratch.lists.binding(), cast.albedos.binding(), scratch.shadow_maps.binding(), output.binding()];
+        bind(&kernels.synthesise, shading, &work, &own).record(encoder, blocks);
+    }
+
+    /// The work of shading a batch, but for where its links start.
+    fn work(&self, batch: &Batch) -> Work {
+        let (Style { samples, background: background @ [red, green, blue], .. }, schedule) =
+            (self.style, self.kernels.schedule);
+        let (tiles, triangles) = (batch.tiles.len() as u32, batch.most_triangles());
+        // At worst, each look at a block tries every triangle, and then takes a few turns to shade.
+        let turns_per_block = if samples > 2 { samples } else { 1 } * (triangles + 8);
+        Work {
+            background: Lamp::colour_of(background).as_vec3(),
+            background_bytes: u32::from_le_bytes([red, green, blue, 0]),
+            first_tile: 0,
+            tiles,
+            bundle: schedule.bundle.min(tiles),
+            share: (TURNS / turns_per_block).clamp(1, schedule.longest_share),
+            blocks: batch.blocks,
+            triangles,
+            first_link: 0,
+        }
+    }
+}
+
+/// The memory between the stages.
+struct Scratch {
+    /// The rows of words for the cells, the links and the shadow maps.
+    rows: [u32; 3],
+    cells: wgpu::Buffer,
+    /// A copy of the cells, then the links.
+    lists: Texture,
+    shadow_maps: Texture,
+}
+
+impl Scratch {
+    /// Room for a little more than these rows, since the batches of one run are alike.
+    fn new(gpu: &Gpu, rows: [u32; 3]) -> Self {
+        let rows @ [cells, links, shadow_maps] = rows.map(|rows| rows + 1 + rows.min(256) / 4);
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
+        Self {
+            rows,
+            cells: gpu.buffer((4 * cells * WORDS_PER_ROW) as usize, usage),
+            lists: Texture::words(gpu, UVec2::new(WORDS_PER_ROW, cells + links)),
+            shadow_maps: Texture::scalar(gpu, UVec2::new(WORDS_PER_ROW, shadow_maps)),
+        }
+    }
+
+    fn fits(&self, rows: [u32; 3]) -> bool {
+        rows.iter().zip(&self.rows).all(|(needed, room)| needed <= room)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{cast, tile};
+    use super::*;
+    use crate::gpu::reflect::{assert_same_layout, constant, validate};
+
+    #[test]
+    fn constants_match_wgsl() {
+        let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN"];
+        let values = [WORDS_PER_ROW, cast::TRIANGLES_PER_ROW, tile::BLOCK, SPAN];
+        assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
+        validate(SHADOW_MAP);
+        assert_same_layout!(
+            BIN,
+            Work { background, background_bytes, first_tile, tiles, bundle, share, blocks, triangles, first_link }
+        );
+    }
+}

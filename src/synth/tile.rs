@@ -1,0 +1,114 @@
+//! The part of one picture that holds one face, as the shaders read it: a row of texels. Counts are held as floats.
+
+use std::array;
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DMat3, DMat4, DVec3, UVec2, UVec4, Vec4};
+
+use super::actor::Actor;
+use super::{Shot, Style};
+use crate::{Camera, Light, Pose};
+
+/// The width of a block, in pixels.
+pub(super) const BLOCK: u32 = 4;
+
+/// The pixels that one thread shades together.
+pub(super) fn block_size(style: &Style) -> UVec2 {
+    UVec2::new(BLOCK, if style.samples == 1 { BLOCK } else { 1 })
+}
+
+/// `Tile` in `shaders/blocks.wgsl`.
+#[derive(Clone, Copy)]
+pub(super) struct Tile {
+    pub samples_from_head: DMat4,
+    pub blocks: UVec2,
+    pub first_triangle: u32,
+    pub triangle_count: u32,
+    pub first_result: u32,
+}
+
+impl Tile {
+    /// The tile whose samples are the pixels of `camera`. The batch says where its data starts.
+    pub fn new(actor: &Actor, camera: &Camera, pose: &Pose, style: &Style) -> Self {
+        let Camera { size, focal, centre } = *camera;
+        let lens = DMat3::from_cols(DVec3::X * focal.x, DVec3::Y * focal.y, centre.extend(1.0));
+        let block = block_size(style) * style.samples;
+        Self {
+            samples_from_head: DMat4::from_mat3(lens)
+                * DMat4::from_rotation_translation(pose.rotation, pose.translation),
+            blocks: (size + block - 1) / block,
+            first_triangle: 0,
+            triangle_count: actor.extent.triangle_count,
+            first_result: 0,
+        }
+    }
+
+    pub fn pixels(&self, style: &Style) -> u32 {
+        (self.blocks * block_size(style)).element_product()
+    }
+
+    pub fn row(&self, paint: Paint) -> Row {
+        Row {
+            samples_from_head: upper_rows(self.samples_from_head),
+            counts: UVec4::from((self.blocks, self.first_triangle, self.triangle_count)).as_vec4(),
+            first_result: Vec4::splat(self.first_result as f32),
+            paint,
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Row {
+    samples_from_head: [Vec4; 3],
+    counts: Vec4,
+    first_result: Vec4,
+    paint: Paint,
+}
+
+/// `Paint` in `shaders/synthesise.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Paint {
+    linear: [Vec4; 3],
+    mixed: [Vec4; 3],
+    squares: [Vec4; 3],
+    albedo_size_and_row: Vec4,
+    lamp_direction: Vec4,
+    lamp_colour_and_bias: Vec4,
+    head_from_samples: [Vec4; 3],
+}
+
+impl Paint {
+    pub fn new(actor: &Actor, albedo_row: u32, tile: &Tile, Shot { pose, lighting, .. }: &Shot, style: &Style) -> Self {
+        let texel = |factors: DVec3| factors.as_vec3().extend(0.0) * actor.albedo_step;
+        let axes = DMat3::from_quat(pose.rotation);
+        let factors = if style.shadows { lighting.fill() } else { lighting.channels }.map(|l| polynomial(&l, axes));
+        let [linear, mixed, squares] = array::from_fn(|term| factors.map(|colour| texel(colour[term])));
+        Self {
+            linear,
+            mixed,
+            squares,
+            albedo_size_and_row: UVec4::from((UVec2::from(actor.face.albedo.dimensions()), albedo_row, 0)).as_vec4(),
+            lamp_direction: (axes.transpose() * lighting.main.direction).as_vec3().extend(0.0),
+            lamp_colour_and_bias: texel(lighting.main.colour).with_w(actor.shadow_bias()),
+            head_from_samples: upper_rows(tile.samples_from_head.inverse()),
+        }
+    }
+}
+
+/// The irradiance as the factors of (x, y, z), (xy, yz, zx) and (x², y², z²), for a unit normal in these `axes`.
+/// Its values in nine directions fix them.
+fn polynomial(light: &Light, axes: DMat3) -> [DVec3; 3] {
+    let towards = |axes: DMat3| DVec3::from(array::from_fn(|axis| light.irradiance(axes.col(axis))));
+    let next = |values: DVec3| DVec3::new(values.y, values.z, values.x);
+    let diagonals = (axes + DMat3::from_cols(axes.y_axis, axes.z_axis, axes.x_axis)) * FRAC_1_SQRT_2;
+    let (along, against, between) = (towards(axes), towards(-axes), towards(diagonals));
+    let (linear, squares) = ((along - against) / 2.0, (along + against) / 2.0);
+    [linear, 2.0 * (between - (linear + next(linear)) * FRAC_1_SQRT_2) - squares - next(squares), squares]
+}
+
+fn upper_rows(transform: DMat4) -> [Vec4; 3] {
+    array::from_fn(|row| transform.row(row).as_vec4())
+}
