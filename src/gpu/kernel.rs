@@ -85,11 +85,14 @@ impl Dispatch {
 
     /// Records one run over `layers` such grids.
     pub fn record_layers(&self, encoder: &mut wgpu::CommandEncoder, threads: UVec2, layers: u32) {
+        self.record_in(&mut self.kernel.gpu.begin_pass(encoder), threads, layers);
+    }
+
+    /// The same in a pass that several runs share, which saves the driver work. They still run in order.
+    pub fn record_in(&self, pass: &mut wgpu::ComputePass, threads: UVec2, layers: u32) {
         let groups = (threads + Kernel::GROUP - 1) / Kernel::GROUP;
-        let Kernel { gpu, pipeline } = &self.kernel;
-        gpu.counters.dispatches.add(1);
-        let mut pass = gpu.begin_pass(encoder);
-        pass.set_pipeline(pipeline);
+        self.kernel.gpu.counters.dispatches.add(1);
+        pass.set_pipeline(&self.kernel.pipeline);
         pass.set_bind_group(0, &self.resources, &[]);
         pass.dispatch_workgroups(groups.x, groups.y, layers);
     }

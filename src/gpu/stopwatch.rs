@@ -32,7 +32,7 @@ impl Timestamps {
 
 impl Gpu {
     /// Begins a compute pass, which is timed if a [`Stopwatch`] is running.
-    pub(super) fn begin_pass<'a>(&self, encoder: &'a mut wgpu::CommandEncoder) -> wgpu::ComputePass<'a> {
+    pub(crate) fn begin_pass<'a>(&self, encoder: &'a mut wgpu::CommandEncoder) -> wgpu::ComputePass<'a> {
         if !self.timestamps.wanted.load(Relaxed) {
             return encoder.begin_compute_pass(&Default::default());
         }

@@ -10,13 +10,18 @@ use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Texture, Uniform, shader};
 
 pub(super) const RASTERISE: Shader = shader!("view" "mesh" => "rasterise");
 
+/// The kernel for one view or for a batch. It binds the views, a mesh's corners, and words that are clear.
+pub(crate) fn kernel(gpu: &Gpu, is_for_batches: bool) -> Kernel {
+    Kernel::new(gpu, RASTERISE, if is_for_batches { "rasterise_batch" } else { "rasterise" })
+}
+
 /// The compiled rasteriser.
 #[derive(Clone)]
 pub(crate) struct Rasteriser(Kernel);
 
 impl Rasteriser {
     pub fn new(gpu: &Gpu) -> Self {
-        Self(Kernel::new(gpu, RASTERISE, "rasterise"))
+        Self(kernel(gpu, false))
     }
 
     /// A buffer in which to draw `mesh` at `size` pixels.
@@ -40,7 +45,7 @@ impl Visibility {
         let view = View::new(scene, &mesh.extent);
         self.view.write(gpu, &view);
         encoder.clear_buffer(&self.words, 0, None);
-        self.rasterise.record(encoder, threads(&view));
+        self.rasterise.record(encoder, threads(&[view]));
     }
 }
 
@@ -49,7 +54,7 @@ pub(crate) struct BatchRasteriser(Kernel);
 
 impl BatchRasteriser {
     pub fn new(gpu: &Gpu) -> Self {
-        Self(Kernel::new(gpu, RASTERISE, "rasterise_batch"))
+        Self(kernel(gpu, true))
     }
 
     /// Records the drawing of `views`, which `uniform` holds, into `words`, which must be clear.
@@ -61,13 +66,13 @@ impl BatchRasteriser {
         corners: &Texture,
         words: &wgpu::Buffer,
     ) {
-        let most = views.iter().map(threads).fold(UVec2::ZERO, UVec2::max);
         let rasterise = self.0.bind(&[uniform.binding(), corners.binding(), words.as_entire_binding()]);
-        rasterise.record_layers(encoder, most, views.len() as u32);
+        rasterise.record_layers(encoder, threads(views), views.len() as u32);
     }
 }
 
-/// A workgroup takes 64 triangles in one lane.
-fn threads(view: &View) -> UVec2 {
-    UVec2::new(view.triangle_count.div_ceil(Kernel::GROUP.element_product()), view.lanes) * Kernel::GROUP
+/// The grid for each of these views. A workgroup takes 64 triangles in one lane.
+pub(crate) fn threads(views: &[View]) -> UVec2 {
+    let of = |view: &View| Kernel::row_of(view.triangle_count) * UVec2::new(1, view.lanes);
+    views.iter().map(of).fold(UVec2::ZERO, UVec2::max)
 }

@@ -9,6 +9,7 @@ use crate::face::{MEAN_ALBEDO, Mesh};
 use crate::gpu::{Dispatch, Gpu, GpuError, Output, Uniform};
 use crate::render::Scene;
 use crate::render::mesh::GpuMesh;
+use crate::render::raster;
 use crate::render::view::{BATCH, View};
 use crate::{Camera, Light, Pose};
 
@@ -41,7 +42,9 @@ impl Appearance {
         chart.write_start(gpu, &views);
         let words = gpu.buffer(4 * MAP_TEXELS, wgpu::BufferUsages::STORAGE);
         let mut encoder = gpu.encoder();
-        sheet.kernels.rasteriser.draw(&mut encoder, &views, &chart, &flat.corners, &words);
+        let rasterise =
+            sheet.kernels.rasterise.bind(&[chart.binding(), flat.corners.binding(), words.as_entire_binding()]);
+        rasterise.record(&mut encoder, raster::threads(&views));
 
         let unwrap = sheet.kernels.unwrap.bind(&[
             chart.binding(),

@@ -8,7 +8,7 @@ use glam::{UVec2, Vec2, Vec3};
 use super::crop::Crop;
 use super::pace::Rates;
 use crate::gpu::{Gpu, Kernel, Shader, shader};
-use crate::render::raster::BatchRasteriser;
+use crate::render::raster;
 use crate::render::view::{Harmonics, Pinhole};
 
 const PREDICT: Shader = shader!("view" "seats" "canvas" "mesh" "bilinear_model" "shading" => "predict");
@@ -22,7 +22,7 @@ pub(super) struct Kernels {
     pub gpu: Gpu,
     /// Whether they serve several faces in a dispatch.
     pub are_shared: bool,
-    pub rasteriser: BatchRasteriser,
+    pub rasterise: Kernel,
     pub predict: Kernel,
     pub halve: Kernel,
     pub measure: Kernel,
@@ -39,8 +39,8 @@ impl Kernels {
     pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
         let [predict, halve, measure, unwrap, learn] =
             [PREDICT, HALVE, MEASURE, UNWRAP, LEARN].map(|shader| compile(gpu, shader, are_shared));
-        let (rasteriser, read_map) = (BatchRasteriser::new(gpu), OnceLock::new());
-        Self { gpu: gpu.clone(), are_shared, rasteriser, predict, halve, measure, unwrap, learn, read_map }
+        let (rasterise, read_map) = (raster::kernel(gpu, are_shared), OnceLock::new());
+        Self { gpu: gpu.clone(), are_shared, rasterise, predict, halve, measure, unwrap, learn, read_map }
     }
 
     /// Compiled when first needed, since tracking does without it.

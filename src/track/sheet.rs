@@ -12,6 +12,7 @@ use super::crop::{self, LinearPatch};
 use super::kernels::{CellSums, Kernels, Lesson, Probe};
 use super::window::{CELL_SIDE, CELLS_ACROSS, COARSE, FINE, SIDE};
 use crate::gpu::{Dispatch, Gpu, GpuError, Kernel, Output, Readback, Texture, Uniform};
+use crate::render::raster;
 use crate::render::view::{BATCH, View};
 
 /// Texels across each map of a face's skin.
@@ -62,29 +63,32 @@ pub(super) struct Comparison {
     pub patch: Option<LinearPatch>,
 }
 
-/// Sums on their way back from one level: where each work's lie among them.
+/// The index of each work that has sums at one level, and where they lie.
+type Parts = Vec<(usize, Range<usize>)>;
+
+/// Sums on their way back from one level.
 pub(super) struct Returning {
     level: usize,
     readback: Readback,
-    parts: Vec<(usize, Range<usize>)>,
+    parts: Parts,
 }
 
 /// A kernel with the parameters of each face that it serves.
-struct Pass<T> {
+struct Step<T> {
     parameters: Uniform<[T; BATCH]>,
     dispatch: Dispatch,
 }
 
-impl<T: Pod> Pass<T> {
+impl<T: Pod> Step<T> {
     fn new(gpu: &Gpu, kernel: &Kernel, resources: &[wgpu::BindingResource]) -> Self {
         let parameters = Uniform::new(gpu);
         Self { dispatch: kernel.bind(&[&[parameters.binding()], resources].concat()), parameters }
     }
 
-    fn record(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, faces: &[T], threads: UVec2) {
+    fn record(&self, gpu: &Gpu, pass: &mut wgpu::ComputePass, faces: &[T], threads: UVec2) {
         if !faces.is_empty() {
             self.parameters.write_start(gpu, faces);
-            self.dispatch.record_layers(encoder, threads, faces.len() as u32);
+            self.dispatch.record_in(pass, threads, faces.len() as u32);
         }
     }
 }
@@ -94,7 +98,7 @@ struct Level {
     windows: Texture,
     frames: Texture,
     cells: Output<CellSums>,
-    measure: Pass<Probe>,
+    measure: Step<Probe>,
 }
 
 pub(super) struct Sheet {
@@ -110,9 +114,10 @@ pub(super) struct Sheet {
     visibility: wgpu::Buffer,
     levels: [Level; 2],
     /// One for each of the albedo textures.
-    predict: [Pass<View>; 2],
-    learn: [Pass<Lesson>; 2],
-    halve: Pass<[u32; 4]>,
+    rasterise: [Dispatch; 2],
+    predict: [Step<View>; 2],
+    learn: [Step<Lesson>; 2],
+    halve: Step<[u32; 4]>,
 }
 
 /// A face's place in a sheet. It is free again when dropped.
@@ -142,20 +147,23 @@ impl Sheet {
             let frames = Texture::scalar(gpu, grid(canvases, FRAME_SIDE));
             let cells = Output::new(gpu, (seats * in_whole_groups((side / CELL_SIDE).pow(2))) as usize);
             let resources = [windows.binding(), frames.binding(), cells.binding()];
-            let measure = Pass::new(gpu, &kernels.measure, &resources);
+            let measure = Step::new(gpu, &kernels.measure, &resources);
             Level { windows, frames, cells, measure }
         });
         let [fine, coarse] = &levels;
-        let halve = Pass::new(gpu, &kernels.halve, &[fine.windows.binding(), coarse.windows.binding()]);
+        let halve = Step::new(gpu, &kernels.halve, &[fine.windows.binding(), coarse.windows.binding()]);
         let predict = albedos.each_ref().map(|albedo| {
             let (mesh, words) = (corners.binding(), visibility.as_entire_binding());
             let resources = [mesh, words, albedo.binding(), fine.windows.binding()];
-            Pass::new(gpu, &kernels.predict, &resources)
+            Step::new(gpu, &kernels.predict, &resources)
+        });
+        let rasterise = predict.each_ref().map(|Step { parameters, .. }| {
+            kernels.rasterise.bind(&[parameters.binding(), corners.binding(), visibility.as_entire_binding()])
         });
         let learn = [0, 1].map(|read| {
             let (before, after) = (&albedos[read], &albedos[1 - read]);
             let textures = [&surface, &fine.windows, &fine.frames, before, after];
-            Pass::new(gpu, &kernels.learn, &textures.map(Texture::binding))
+            Step::new(gpu, &kernels.learn, &textures.map(Texture::binding))
         });
         Self {
             kernels: kernels.clone(),
@@ -166,6 +174,7 @@ impl Sheet {
             albedos,
             visibility,
             levels,
+            rasterise,
             predict,
             learn,
             halve,
@@ -182,6 +191,11 @@ impl Sheet {
     /// Records each kind of work for all faces at once. One submission may hold only one call.
     pub fn record(&self, encoder: &mut wgpu::CommandEncoder, works: &[&Work]) -> Vec<Returning> {
         let gpu = &self.kernels.gpu;
+        let starts = works.iter().flat_map(|work| &work.drawing).map(|each| 4 * u64::from(each.view.first_word));
+        if let Some((first, last)) = starts.clone().min().zip(starts.max()) {
+            encoder.clear_buffer(&self.visibility, first, Some(last - first + u64::from(4 * SIDE * SIDE)));
+        }
+        let mut pass = gpu.begin_pass(encoder);
         for (albedo, learn) in self.learn.iter().enumerate() {
             let learnings = works.iter().flat_map(|work| &work.learning).filter(|each| each.albedo == albedo);
             let upload = |Learning { lesson, trust, columns, .. }: &Learning| {
@@ -189,33 +203,34 @@ impl Sheet {
                 self.levels[FINE].frames.write_at(gpu, below_crop, *columns, trust);
                 *lesson
             };
-            learn.record(gpu, encoder, &learnings.map(upload).collect::<Vec<_>>(), Kernel::GROUP.with_x(MAP_SIDE));
+            learn.record(gpu, &mut pass, &learnings.map(upload).collect::<Vec<_>>(), Kernel::GROUP.with_x(MAP_SIDE));
         }
-        for (albedo, predict) in self.predict.iter().enumerate() {
-            let drawings = works.iter().flat_map(|work| &work.drawing).filter(|each| each.albedo == albedo);
-            self.draw(encoder, predict, &drawings.collect::<Vec<_>>());
-        }
+        (0..2).for_each(|albedo| self.draw(&mut pass, albedo, works));
         let (canvases, sizes): (Vec<_>, Vec<_>) =
             works.iter().filter_map(|work| work.halving).map(|(canvas, size)| ([canvas; 4], size)).unzip();
-        self.halve.record(gpu, encoder, &canvases, sizes.into_iter().fold(UVec2::ZERO, UVec2::max));
-        [FINE, COARSE].into_iter().filter_map(|level| self.measure(encoder, level, works)).collect()
+        self.halve.record(gpu, &mut pass, &canvases, sizes.into_iter().fold(UVec2::ZERO, UVec2::max));
+        let measured = [FINE, COARSE].map(|level| (level, self.measure(&mut pass, level, works)));
+        drop(pass);
+        let request = |(level, parts): (usize, Parts)| {
+            Some(Returning { level, readback: self.levels[level].cells.request(encoder, parts.last()?.1.end), parts })
+        };
+        measured.into_iter().filter_map(request).collect()
     }
 
-    fn draw(&self, encoder: &mut wgpu::CommandEncoder, predict: &Pass<View>, drawings: &[&Drawing]) {
-        let views: Vec<_> = drawings.iter().map(|drawing| drawing.view).collect();
-        let starts = || views.iter().map(|view| 4 * u64::from(view.first_word));
-        let Some((first, last)) = starts().min().zip(starts().max()) else { return };
-        encoder.clear_buffer(&self.visibility, first, Some(last - first + u64::from(4 * SIDE * SIDE)));
-        self.kernels.rasteriser.draw(encoder, &views, &predict.parameters, &self.corners, &self.visibility);
-        let width = drawings.iter().map(|drawing| drawing.width).fold(0, u32::max);
-        predict.record(&self.kernels.gpu, encoder, &views, Kernel::GROUP.with_x(width));
+    fn draw(&self, pass: &mut wgpu::ComputePass, albedo: usize, works: &[&Work]) {
+        let drawings = works.iter().flat_map(|work| &work.drawing).filter(|each| each.albedo == albedo);
+        let Some(width) = drawings.clone().map(|drawing| drawing.width).max() else { return };
+        let views: Vec<_> = drawings.map(|drawing| drawing.view).collect();
+        self.rasterise[albedo].record_in(pass, raster::threads(&views), views.len() as u32);
+        self.predict[albedo].record(&self.kernels.gpu, pass, &views, Kernel::GROUP.with_x(width));
     }
 
-    fn measure(&self, encoder: &mut wgpu::CommandEncoder, level: usize, works: &[&Work]) -> Option<Returning> {
+    fn measure(&self, pass: &mut wgpu::ComputePass, level: usize, works: &[&Work]) -> Parts {
         let (gpu, target) = (&self.kernels.gpu, &self.levels[level]);
         let comparisons = works.iter().enumerate().filter_map(|(index, work)| Some((index, work.comparison.as_ref()?)));
         let comparisons = comparisons.filter(|(_, comparison)| comparison.level == level);
-        let most = comparisons.clone().map(|(_, comparison)| comparison.probe.cells.element_product()).max()?;
+        let most =
+            comparisons.clone().map(|(_, comparison)| comparison.probe.cells.element_product()).max().unwrap_or(1);
         let stride = in_whole_groups(most);
         let (mut probes, mut parts) = (Vec::new(), Vec::new());
         for (first_cell, (index, Comparison { probe, patch, .. })) in (0..).step_by(stride as usize).zip(comparisons) {
@@ -225,8 +240,8 @@ impl Sheet {
             probes.push(Probe { first_cell, ..*probe });
             parts.push((index, first_cell as usize..(first_cell + probe.cells.element_product()) as usize));
         }
-        target.measure.record(gpu, encoder, &probes, Kernel::row_of(most));
-        Some(Returning { level, readback: target.cells.request(encoder, parts.last()?.1.end), parts })
+        target.measure.record(gpu, pass, &probes, Kernel::row_of(most));
+        parts
     }
 
     /// Waits for the submission that holds what [`Self::record`] recorded, and shows `read` each work's sums.

@@ -85,23 +85,20 @@ impl Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let jobs = options.jobs()?;
+    let [job] = &jobs[..] else { return many::run(options, &jobs) };
     // SAFETY: no other thread has started.
-    unsafe { keep_software_shaders_on_one_thread(jobs.len()) };
-    match &jobs[..] {
-        [job] => run_one(options, job),
-        jobs => many::run(options, jobs),
-    }
+    unsafe { keep_software_shaders_on_one_thread() };
+    run_one(options, job)
 }
 
-/// The tracker's dispatches are so short that Mesa's software adapters lose more in waking their workers than a few
+/// One stream's dispatches are so short that Mesa's software adapters lose more in waking their workers than a few
 /// cores win back, and those cores have the decoder and the solver to run.
 ///
 /// # Safety
 /// It sets an environment variable, so no other thread may be running.
-unsafe fn keep_software_shaders_on_one_thread(streams: usize) {
+unsafe fn keep_software_shaders_on_one_thread() {
     const WORKERS: &str = "LP_NUM_THREADS";
-    let few = if streams == 1 { 4 } else { 2 };
-    if cores() <= few && std::env::var_os(WORKERS).is_none() {
+    if cores() <= 4 && std::env::var_os(WORKERS).is_none() {
         // SAFETY: the caller's promise.
         unsafe { std::env::set_var(WORKERS, "0") };
     }
