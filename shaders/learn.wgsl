@@ -40,13 +40,22 @@ const MIRRORED = 0.08;
 @compute @workgroup_size(8, 8)
 fn learn(@builtin(global_invocation_id) thread: vec3u) {
     let l = lessons[thread.z * SHARED];
-    for (var place = thread.xy; place.y < MAP_SIDE; place.y += ROWS_APART) {
-        learn_texel(l, vec2i(place));
+    let map = corner_of(seat_of(l.crop.canvas), MAP_SIDE);
+    let half = vec2i(0, i32(MAP_SIDE / 2u));
+    var place = vec2i(thread.xy);
+    loop {
+        let upper = learned_at(l, map, place);
+        let lower = learned_at(l, map, place + half);
+        textureStore(after, map + place, upper);
+        textureStore(after, map + place + half, lower);
+        continuing {
+            place.y += ROWS_APART;
+            break if place.y >= half.y;
+        }
     }
 }
 
-fn learn_texel(l: Lesson, place: vec2i) {
-    let map = corner_of(seat_of(l.crop.canvas), MAP_SIDE);
+fn learned_at(l: Lesson, map: vec2i, place: vec2i) -> vec4f {
     let here = map + place;
     let skin = textureLoad(surface, here);
     let head_point = bitcast<vec3f>(skin.xyz);
@@ -82,5 +91,5 @@ fn learn_texel(l: Lesson, place: vec2i) {
     let borrowed = max(0.0, MIRRORED * min(mirrored.z, 1.0) - texel.z);
     texel.x = mix(texel.x, mirrored.x, borrowed / (texel.z + borrowed + 1e-4));
     texel.z += borrowed;
-    textureStore(after, here, texel);
+    return texel;
 }

@@ -75,7 +75,7 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     var lit: Harmonics;
     var intensity_and_clipped = vec2f(0.0);
     var pixel = corner;
-    while pixel.y < corner.y + CELL {
+    loop {
         let drawn = unpack_drawn(textureLoad(window, canvas + pixel));
         let left = textureLoad(window, canvas + vec2i(max(pixel.x - 1, 0), pixel.y)).x;
         let right = textureLoad(window, canvas + vec2i(min(pixel.x + 1, last.x), pixel.y)).x;
@@ -99,7 +99,10 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
         lit = Harmonics(lit.low + b.low, lit.high + b.high, lit.last + b.last);
         point_and_weight += weight * vec4f(point, 1.0);
         intensity_and_clipped += weight * vec2f(observed, step(CLIPPED, observed));
-        pixel = select(pixel + vec2i(1, 0), vec2i(corner.x, pixel.y + 1), pixel.x == corner.x + CELL - 1);
+        continuing {
+            pixel = select(pixel + vec2i(1, 0), vec2i(corner.x, pixel.y + 1), pixel.x == corner.x + CELL - 1);
+            break if pixel.y == corner.y + CELL;
+        }
     }
 
     let share = 1.0 / max(point_and_weight.w, 1e-6);

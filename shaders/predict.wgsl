@@ -13,15 +13,27 @@ fn predict(@builtin(global_invocation_id) thread: vec3u) {
     let canvas = v.first_word / (WINDOW_SIDE * WINDOW_SIDE);
     let corner = corner_of(canvas, WINDOW_SIDE);
     let map = corner_of(seat_of(canvas), MAP_SIDE);
-    let dark = dark_level(v.light);
-    for (var pixel = thread.xy; pixel.y < v.size.y; pixel.y += ROWS_APART) {
-        let triangle = visible_triangle(v, visibility[v.first_word + pixel.y * v.size.x + pixel.x]);
-        let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(vec2i(pixel)));
-        let t = taps_from(taps_at_uv(surface.uv, vec2u(MAP_SIDE)), map);
-        let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
-        // The sensor would cut off the prediction as it does the frame.
-        let shaded = min(learned.xy * shade(v.light, surface.normal), vec2f(1.0));
-        let depth = select(surface.position.z, 0.0, triangle == 0u);
-        textureStore(window, corner + vec2i(pixel), pack_drawn(Drawn(log(shaded + dark), learned.zw, surface.normal, learned.x, depth)));
+    let half = vec2i(0, i32(v.size.y / 2u));
+    var pixel = vec2i(thread.xy);
+    loop {
+        let upper = predicted_at(v, map, pixel);
+        let lower = predicted_at(v, map, pixel + half);
+        textureStore(window, corner + pixel, upper);
+        textureStore(window, corner + pixel + half, lower);
+        continuing {
+            pixel.y += ROWS_APART;
+            break if pixel.y >= half.y;
+        }
     }
+}
+
+fn predicted_at(v: View, map: vec2i, pixel: vec2i) -> vec4u {
+    let triangle = visible_triangle(v, visibility[v.first_word + u32(pixel.y) * v.size.x + u32(pixel.x)]);
+    let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(pixel));
+    let t = taps_from(taps_at_uv(surface.uv, vec2u(MAP_SIDE)), map);
+    let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
+    // The sensor would cut off the prediction as it does the frame.
+    let shaded = min(learned.xy * shade(v.light, surface.normal), vec2f(1.0));
+    let depth = select(surface.position.z, 0.0, triangle == 0u);
+    return pack_drawn(Drawn(log(shaded + dark_level(v.light)), learned.zw, surface.normal, learned.x, depth));
 }

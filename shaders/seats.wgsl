@@ -13,8 +13,9 @@ const CROP_SIDE = 152u;
 const FRAME_SIDE = 172u;
 const MAP_SIDE = 104u;
 
-// A thread takes a column's every eighth pixel, so that a workgroup is set up once for a whole strip.
-const ROWS_APART = 8u;
+// A thread takes a column's every eighth pixel, so that a workgroup is set up once for a whole strip. It takes one in
+// each half at a time, which gives a software adapter two chains of arithmetic to overlap.
+const ROWS_APART = 8;
 
 fn seat_of(canvas: u32) -> u32 {
     return canvas / 2u * SHARED;

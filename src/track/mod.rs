@@ -185,7 +185,7 @@ impl Tracker {
     /// The most faces that are followed at once.
     pub const MAX_FACES: usize = 32;
 
-    /// Compiles the shaders.
+    /// A tracker for one video. The shaders are compiled at its first frame.
     pub fn new(gpu: &Gpu, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
         Self::on(Arc::new(Stage::new(gpu)), lens, registration)
     }
@@ -230,7 +230,14 @@ impl Tracker {
         let interval = self.last.map_or(0.0, |(_, before)| timestamp - before);
         let shot = Shot { picture: &self.undistorter.run(picture, &camera, &distortion), camera, interval };
         self.faces.clear();
-        self.crowd.advance(&shot, &self.registration, given)?;
+        std::thread::scope(|scope| {
+            // Beside the first search, which takes about as long.
+            if self.last.is_none() {
+                let stage = self.crowd.stage.clone();
+                scope.spawn(move || _ = stage.kernels());
+            }
+            self.crowd.advance(&shot, &self.registration, given)
+        })?;
         self.last = Some((camera, timestamp));
         self.faces.extend(self.crowd.followers().filter_map(|follower| follower.report(&camera, &distortion)));
         Ok(self.faces.first().copied())

@@ -5,6 +5,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use ninelight::gpu::Gpu;
 use ninelight::track::TrackerGroup;
 use ninelight::video::VideoError;
 
@@ -13,15 +14,16 @@ use super::job::Job;
 use super::{Options, cores};
 use crate::cli::{explanation, interrupt, progress, tell};
 
-/// Inputs at a time for each core. Some must be waiting for the adapter while others keep the cores busy.
-const STREAMS_PER_CORE: usize = 3;
-const MOST_STREAMS: usize = 64;
+/// Inputs at a time: enough to keep the cores busy while some wait for the adapter. A software one uses the cores too.
+fn default_streams(gpu: &Gpu) -> usize {
+    (if gpu.adapter().is_software() { cores() + 1 } else { 3 * cores() }).min(64)
+}
 
 /// An input that fails is reported, and the others are still tracked.
 pub fn run(options: &Options, jobs: &[Job]) -> Result<()> {
     let (started, lens) = (Instant::now(), options.lens.load()?);
     let (gpu, registration) = options.adapter.open_beside(|| options.registration.load())?;
-    let streams = options.jobs.unwrap_or((STREAMS_PER_CORE * cores()).min(MOST_STREAMS)).min(jobs.len());
+    let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu)).min(jobs.len());
     let group = TrackerGroup::new(&gpu, streams);
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
