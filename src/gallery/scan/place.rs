@@ -23,6 +23,10 @@ const PORTRAIT_RADIUS: f64 = 140.0;
 const PORTRAIT_CENTRE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
 /// Root mean square millimetres between the lifted landmarks and the generic face's, past which it is no face.
 const GREATEST_MISFIT: f64 = 7.0;
+/// Millimetres from its place on the generic face at which a landmark counts half in the fit.
+const STRAY: f64 = 2.0;
+/// How often the scan is aligned and looked at again.
+const PORTRAITS: usize = 3;
 /// Millimetres from a landmark within which the scan counts as face, for the mean albedo.
 const NEAR_LANDMARK: f32 = 12.0;
 
@@ -97,8 +101,18 @@ fn look(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Optio
     let squares: f64 =
         pairs.clone().map(|(from, to, weight)| weight * head_from_scan.apply(from).distance_squared(to)).sum();
     let misfit = (squares / pairs.clone().map(|(_, _, weight)| weight).sum::<f64>()).sqrt();
-    let is_plausible = pairs.count() > anatomy::LANDMARKS / 2 && misfit < 2.0 * GREATEST_MISFIT;
+    let is_plausible = pairs.clone().count() > anatomy::LANDMARKS / 2 && misfit < 2.0 * GREATEST_MISFIT;
+    let head_from_scan = without_strays(head_from_scan, pairs);
     Ok(is_plausible.then_some(Sighting { head_from_scan, misfit, picture, landmarks, lifted }))
+}
+
+/// Fits again with little weight on points that lie far off. On the steep sides of a head, a pixel's error in a
+/// landmark moves the lifted point by centimetres.
+fn without_strays(first: Similarity, pairs: impl Iterator<Item = (DVec3, DVec3, f64)> + Clone) -> Similarity {
+    (0..4).fold(first, |fit, _| {
+        let trust = |from, to| (1.0 + fit.apply(from).distance_squared(to) / STRAY.powi(2)).recip();
+        Similarity::between(pairs.clone().map(|(from, to, weight)| (from, to, weight * trust(from, to))))
+    })
 }
 
 /// Looks again from the front, where landmarks are best. Gives the misfit and the registered scan.
@@ -111,7 +125,7 @@ fn settle(
     let front =
         scene(Pose { rotation: DQuat::IDENTITY, translation: DVec3::Z * DISTANCE - PORTRAIT_CENTRE }, PORTRAIT_RADIUS);
     let generic = &Face::generic().mesh.positions;
-    for _ in 0..2 {
+    for _ in 0..PORTRAITS {
         transform(&mut face.mesh, &sighting.head_from_scan);
         turn_outward(&mut face.mesh);
         expose(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
