@@ -52,7 +52,7 @@ fn list(job: Work, tile: Tile, triangle: u32, exists: bool) {
     let side = vec2f(block_samples() << cell_powers(grid));
 
     var cell = first;
-    var entry = ((8u - grid) << GRID_SHIFT) | (triangle << TRIANGLE_SHIFT);
+    var entry = ((GRIDS - grid) << GRID_SHIFT) | (triangle << TRIANGLE_SHIFT);
     loop {
         let corner = vec2f(vec2i(cell)) * side;
         let start = max(corner, least) - least - MARGIN;

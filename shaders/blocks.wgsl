@@ -35,12 +35,13 @@ const WORDS_PER_ROW = 4096u;
 // A block is this many pixels wide. It has as many rows, or one if a pixel has several samples.
 const BLOCK = 4u;
 
-// A triangle is listed in at most SPAN × SPAN cells, on the finest of eight grids on which that covers its box.
+// A triangle is listed in at most SPAN × SPAN cells, on the finest of the grids on which that covers its box.
 const SPAN = 4u;
+const GRIDS = 8u;
 // A hexadecimal digit for each grid: its cells are 2 to that power blocks high.
-const GRIDS = 0xe8643210u;
+const GRID_POWERS = 0xe8643210u;
 
-// A list's entry holds 8 less its grid, then its triangle, then which of the triangle's cells it is. 0 is no entry.
+// A list's entry holds GRIDS less its grid, then its triangle, then which of the triangle's cells it is. 0 is no entry.
 const GRID_SHIFT = 24u;
 const TRIANGLE_SHIFT = 4u;
 
@@ -51,6 +52,7 @@ struct Tile {
     blocks: vec2u,
     first_triangle: u32,
     triangle_count: u32,
+    // Where its pixels or its shadow map, its cells and its links start.
     first_result: u32,
     first_cell: u32,
     first_link: u32,
@@ -70,7 +72,7 @@ fn tile_transform(tile: u32, first: u32) -> mat4x4f {
 
 fn load_tile(job: Work, tile: u32) -> Tile {
     let counts = vec4u(tile_texel(tile, 3u));
-    let first_cell = interleaved(job, tile, job.blocks.x * (2u * job.blocks.y + 8u));
+    let first_cell = interleaved(job, tile, job.blocks.x * (2u * job.blocks.y + GRIDS));
     let first_link = job.first_link + interleaved(job, tile, job.triangles * SPAN * SPAN);
     return Tile(tile_transform(tile, 0u), counts.xy, counts.z, counts.w, u32(tile_texel(tile, 4u).x), first_cell, first_link);
 }
@@ -106,7 +108,7 @@ fn block_samples() -> vec2u {
 
 // Cells are square, once they are as high as a block is wide.
 fn cell_powers(grid: u32) -> vec2u {
-    let power = (GRIDS >> (4u * grid)) & 15u;
+    let power = (GRID_POWERS >> (4u * grid)) & 15u;
     return vec2u(select(max(power, 2u) - 2u, power, SAMPLES == 1u), power);
 }
 

@@ -43,8 +43,7 @@ struct Work {
 impl Work {
     /// The grid in which each of `layers` rows of workgroups has a thread for each of the `parts` of each tile.
     fn threads(&self, parts: u32, layers: u32) -> UVec2 {
-        let groups = (parts * self.tiles.next_multiple_of(self.bundle)).div_ceil(Kernel::GROUP.element_product());
-        UVec2::new(groups, layers) * Kernel::GROUP
+        Kernel::row_of(parts * self.tiles.next_multiple_of(self.bundle)) * UVec2::new(1, layers)
     }
 }
 
@@ -197,8 +196,8 @@ mod tests {
 
     #[test]
     fn constants_match_wgsl() {
-        let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN"];
-        let values = [WORDS_PER_ROW, cast::TRIANGLES_PER_ROW, tile::BLOCK, SPAN];
+        let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
+        let values = [WORDS_PER_ROW, cast::TRIANGLES_PER_ROW, tile::BLOCK, SPAN, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
         validate(SHADOW_MAP);
         assert_same_layout!(
