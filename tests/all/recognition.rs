@@ -6,7 +6,7 @@ use image::{Rgba, RgbaImage, imageops};
 use ninelight::face::{Face, luminance};
 use ninelight::gallery::{Evidence, Model, Person, View};
 use ninelight::glam::{DVec2, DVec3, UVec2, Vec3};
-use ninelight::recognize::{Comparer, Difference, Manifest, Measure, Method, Part, Probe, Recognizer};
+use ninelight::recognize::{Bootstrap, Comparer, Difference, Manifest, Measure, Method, Part, Probe, Recognizer};
 use ninelight::render::Scene;
 use ninelight::{Camera, Light, Pose};
 
@@ -176,6 +176,25 @@ fn relighting_removes_most_of_the_distance_that_light_makes() {
     assert!(distance(Method::Relight) < 0.2 * distance(Method::Correlation));
     let relit = &recognizer.relit(&probe).unwrap()[0];
     assert!(relit.get_pixel(76, 60)[0] > 2 * relit.get_pixel(12, 60)[0]);
+}
+
+#[test]
+fn a_new_bootstrap_set_leaves_nothing_of_the_last() {
+    let (folder, mut azimuths) = (tempfile::tempdir().unwrap(), [-1.0, -0.3, 0.3, 1.0].into_iter());
+    ["a", "b", "c", "d"]
+        .iter()
+        .for_each(|name| RgbaImage::new(1, 1).save(folder.path().join(format!("{name}.png"))).unwrap());
+    let read = |_: &_| Ok(Probe::from_views([view(&somebody(99), 120, 0.0, azimuths.next().unwrap())]));
+    let (bootstrap, probe) = (Bootstrap::from_folder(folder.path(), read).unwrap(), clip(1));
+    let answers = |recognizer: &Recognizer| {
+        [Method::Relight, Method::Quotient].map(|method| recognizer.identify(&probe, method).unwrap())
+    };
+    let [mut used, mut fresh] = [gallery(2), gallery(2)];
+    let before = answers(&used);
+    used.set_bootstrap(&bootstrap);
+    fresh.set_bootstrap(&bootstrap);
+    assert_eq!(answers(&used), answers(&fresh));
+    assert_ne!(answers(&used), before);
 }
 
 #[test]
