@@ -25,5 +25,5 @@ pub use region::Region;
 pub(crate) use search::Search;
 pub use seven_points::{PointsError, SevenPoints};
 pub use similarity::Similarity;
-pub(crate) use sweep::{Sweep, is_taken};
+pub(crate) use sweep::{Sweep, is_same_face};
 pub use tiles::Effort;

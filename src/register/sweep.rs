@@ -56,7 +56,7 @@ impl Sweep {
         let mut faces = Vec::new();
         for views in &self.stages {
             for detection in finder.detect_in_views(picture, views)? {
-                if !is_taken(taken.iter().copied(), &detection.region.face_box())
+                if !taken.iter().any(|place| is_same_face(place, &detection.region.face_box()))
                     && let Some(landmarks) = finder.settle(picture, detection.region)?
                 {
                     let landmarks = right_way_up(finder, picture, landmarks)?;
@@ -83,7 +83,7 @@ fn right_way_up(finder: &FaceFinder, picture: &Picture, found: Landmarks) -> Res
     Ok(settled.filter(|settled| settled.presence > CERTAIN).unwrap_or(found))
 }
 
-/// Whether a face's box lies so far on one of these that they may show the same face.
-pub(crate) fn is_taken(mut places: impl Iterator<Item = Rect>, face: &Rect) -> bool {
-    places.any(|place| place.shared_area(face) > 0.4 * place.area().min(face.area()))
+/// Whether two boxes are so close that they show one face. Two faces can be told apart well before they are.
+pub(crate) fn is_same_face(a: &Rect, b: &Rect) -> bool {
+    a.centre().distance(b.centre()) < 0.35 * (a.size.y + b.size.y) / 2.0
 }

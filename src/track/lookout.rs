@@ -9,7 +9,7 @@ const LEAST_TROUBLE: f64 = 0.05;
 /// Each look raises the bar to this multiple of the trouble that caused it, from where it sinks by [`SINKING`] a
 /// frame. So a face that is always in some trouble costs few looks, while a crossing, whose trouble grows, gets several.
 const RAISED: f64 = 1.4;
-const SINKING: f64 = 0.99;
+const SINKING: f64 = 0.97;
 
 #[derive(Default)]
 pub(super) struct Lookout {

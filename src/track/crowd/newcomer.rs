@@ -2,19 +2,21 @@
 
 use super::{Crowd, Member};
 use crate::face::Face;
-use crate::register::{Landmarks, is_taken};
+use crate::register::{Landmarks, is_same_face};
 use crate::track::absence::{REACH, sizes_apart};
 use crate::track::doubt::SURE;
 use crate::track::follower::{Follower, NEAREST};
 use crate::track::roster::{Roster, SAME_PERSON};
 use crate::track::silhouette::Silhouette;
 use crate::track::{Shot, TrackError};
-use crate::{Pose, Rect};
+use crate::{Camera, Pose, Rect};
 
 /// The agreement from which a learned face is worth resuming, where it is not in question who this is.
 const ONLY_CANDIDATE: f64 = 0.55;
 /// The agreement from which a face near where someone is waited for is that person.
 const AWAITED: f64 = 0.65;
+/// The agreement from which a mesh is surely on its own face.
+const SOUND: f64 = 0.5;
 /// A face within this many sizes of where one was lost is in its place.
 const IN_PLACE: f64 = 0.8;
 /// Someone who was hidden is judged only once a smaller share of them is behind other heads.
@@ -24,6 +26,13 @@ const CLOSE: f64 = 1.0;
 /// How far a bystander is expected to move in their first frame, in millimetres.
 const WALKING: f64 = 10.0;
 const MOST_BYSTANDERS: usize = 3;
+
+/// Whether a face that was found may be the one that is followed. The worse that matches, the further off it may be.
+fn may_be_own(follower: &Follower, camera: &Camera, face: &Rect) -> bool {
+    let place = follower.place(camera);
+    let overlaps = place.shared_area(face) > 0.4 * place.area().min(face.area());
+    is_same_face(&place, face) || (overlaps && follower.latest < SOUND)
+}
 
 impl Crowd {
     /// With no networks, a face starts at the `given` pose, and is later resumed only where it was lost.
@@ -42,7 +51,7 @@ impl Crowd {
     /// Follows the face with these landmarks, if there is a reason to.
     pub(super) fn take_up(&mut self, shot: &Shot, landmarks: &Landmarks) -> Result<(), TrackError> {
         let here = landmarks.bounds();
-        if is_taken(self.places(&shot.camera), &here) {
+        if self.everyone().any(|follower| may_be_own(follower, &shot.camera, &here)) {
             return Ok(());
         }
         let is_by_hidden = self.absences.hidden().any(|vigil| sizes_apart(&vigil.place, &here) < REACH);
@@ -58,8 +67,7 @@ impl Crowd {
         }
         // It may be the hidden person in a new pose, or with the last of the cover on them.
         if is_by_hidden && !is_stranger {
-            let is_crowded = self.everyone().any(Follower::is_bystander);
-            self.absences.note_unrecognised(&here, if is_crowded { IN_PLACE } else { REACH });
+            self.absences.note_unrecognised(&here, if self.has_bystanders() { IN_PLACE } else { REACH });
             if self.absences.hidden().any(|vigil| sizes_apart(&vigil.place, &here) < REACH) {
                 return Ok(());
             }
@@ -110,12 +118,18 @@ impl Crowd {
             Some(heir) => (heir == id).then_some(ONLY_CANDIDATE),
             None => Some(if self.is_rewound { ONLY_CANDIDATE } else { SAME_PERSON }),
         };
+        // Unless whoever hid them is followed, this may be that person.
+        let is_unrivalled = self.has_bystanders() && !self.absences.stranger_within(IN_PLACE, here);
         let as_awaited = self.absences.vigil(id).map(|vigil| match sizes_apart(&vigil.place, here) {
-            ..IN_PLACE if vigil.is_hidden && !self.absences.stranger_within(IN_PLACE, here) => ONLY_CANDIDATE,
+            ..IN_PLACE if vigil.is_hidden && is_unrivalled => ONLY_CANDIDATE,
             ..REACH => AWAITED,
             _ => SAME_PERSON,
         });
         as_anyone.into_iter().chain(as_awaited).reduce(f64::min)
+    }
+
+    fn has_bystanders(&self) -> bool {
+        self.everyone().any(Follower::is_bystander)
     }
 
     /// Makes a bystander of whoever has taken the number or the place of someone who is back.
