@@ -8,13 +8,15 @@ use super::doubt::{self, Doubt, Finding, SURE};
 use super::errand::{Errand, Timing};
 use super::follower::Follower;
 use super::{KeptShot, Shot, motion};
+use crate::ramp::ramp;
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 
-/// Frames from starting a routine check to using it.
-const LATENCY: u32 = 3;
-/// Frames between routine checks, when the learned face matches poorly and when it matches well.
-const INTERVAL: [f64; 2] = [8.0, 24.0];
+/// Frames from starting a routine check to using it, when checks are frequent and when they are rare. A file's frames
+/// can go by faster than the network runs.
+const LATENCY: [u32; 2] = [3, 8];
+/// Frames between routine checks, when the learned face matches poorly when it matches well, and at ease.
+const INTERVAL: [f64; 3] = [8.0, 24.0, 48.0];
 /// The agreement below which a fit is in doubt.
 const DOUBTFUL: f64 = 0.45;
 /// A doubt that has been settled is raised again after this many frames, or once the agreement falls by this much.
@@ -70,6 +72,10 @@ pub(super) struct Watchdog {
     is_contested: bool,
 }
 
+fn interval(follower: &Follower, lasting: f64) -> f64 {
+    INTERVAL[0].lerp(INTERVAL[if follower.pace.is_at_ease() { 2 } else { 1 }], ramp(lasting, 0.7, 0.9))
+}
+
 impl Watchdog {
     /// Whether it is still open who is under the mesh.
     pub fn is_in_doubt(&self, fit: &Fit) -> bool {
@@ -110,12 +116,11 @@ impl Watchdog {
             if let Some(slot) = self.inquiries.iter_mut().find(|slot| slot.is_none()) {
                 *slot = Some(Errand::start(1, work));
             }
-        } else if self.routine.is_none()
-            && f64::from(self.waited) >= INTERVAL[0].lerp(INTERVAL[1], ((lasting - 0.7) / 0.2).clamp(0.0, 1.0))
-        {
+        } else if self.routine.is_none() && f64::from(self.waited) >= interval(follower, lasting) {
+            let latency = (self.waited / 4).clamp(LATENCY[0], LATENCY[1]);
             let region = Region::around(follower.pixels(&fit.pose, &shot.camera));
             let (finder, crop) = (finder.clone(), LandmarkCrop::new(shot.picture, region));
-            self.routine = Some(Errand::start(LATENCY, move || Ok((finder.landmarks_in(&crop)?, checked))));
+            self.routine = Some(Errand::start(latency, move || Ok((finder.landmarks_in(&crop)?, checked))));
             (self.waited, self.doubted) = (0, None);
         }
         Ok(Verdict::Held)
