@@ -11,6 +11,7 @@ use ninelight::track::Tracker;
 use ninelight::video::Frame;
 
 use super::overlay_video::OverlayVideo;
+use super::values::ending_in;
 use super::{UsageError, paths, tell};
 
 #[derive(Clone, clap::Args)]
@@ -32,16 +33,6 @@ pub struct Options {
     /// The folders to make for these files.
     #[arg(skip)]
     folders: Vec<PathBuf>,
-}
-
-/// Refuses a name whose extension promises another format.
-fn ending_in(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
-    clap::builder::PathBufValueParser::new().try_map(move |path| match path.extension() {
-        Some(other) if !other.eq_ignore_ascii_case(extension) && !paths::is_folder(&path) => {
-            Err(format!("this output is written as .{extension}"))
-        }
-        _ => Ok(path),
-    })
 }
 
 impl Options {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::clips::Studio;
 use crate::command_line::{self, read, run};
-use crate::recognition::{photograph, somebody};
+use crate::recognition::photograph;
+use crate::reference::somebody;
 
 const NAMES: [&str; 2] = ["Ada", "../<Bo>"];
 

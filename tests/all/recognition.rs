@@ -11,27 +11,10 @@ use ninelight::render::Scene;
 use ninelight::{Camera, Light, Pose};
 
 use crate::every_gpu;
-use crate::reference::{Caster, Hit};
+use crate::reference::{Caster, Hit, encoded, somebody};
 
 const METHODS: [Method; 5] =
     [Method::Default, Method::Synthesis, Method::Relight, Method::Correlation, Method::Quotient];
-
-/// The generic face with blotches of its own.
-pub fn somebody(seed: u64) -> Face {
-    let (mut face, mut random) =
-        (Face::generic().clone(), fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-    let blotches = image::GrayImage::from_fn(48, 48, |_, _| [random.u8(..)].into());
-    let blotches = imageops::resize(&blotches, face.albedo.width(), face.albedo.height(), imageops::Triangle);
-    for (texel, blotch) in face.albedo.pixels_mut().zip(blotches.iter()) {
-        texel.0 = texel.0.map(|value| value * (0.7 + f32::from(*blotch) / 425.0));
-    }
-    face
-}
-
-fn encoded(linear: f64) -> f64 {
-    let linear = linear.clamp(0.0, 1.0);
-    if linear < 0.0031308 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
-}
 
 fn albedo(hit: &Hit) -> f64 {
     luminance(hit.albedo.as_vec3().into()).into()

@@ -2,14 +2,14 @@
 
 use image::{Rgb, Rgb32FImage};
 use ninelight::face::{Face, Mesh};
-use ninelight::glam::{DVec2, DVec3, UVec2, Vec3};
+use ninelight::glam::{DVec3, UVec2, Vec3};
 use ninelight::gpu::Gpu;
 use ninelight::render::Scene;
 use ninelight::synth::{Lamp, Lighting, Script, Shot, Style, SynthError, Synthesiser};
 use ninelight::{Camera, Light, Pose};
 
 use crate::every_gpu;
-use crate::reference::{Caster, hill, sheet};
+use crate::reference::{Caster, encoded, hill, sheet};
 
 fn frames(gpu: &Gpu, style: Style, faces: &[Face], camera: &Camera, shots: &[Shot]) -> Vec<Vec<u8>> {
     let mut frames = Vec::new();
@@ -23,26 +23,16 @@ fn frames(gpu: &Gpu, style: Style, faces: &[Face], camera: &Camera, shots: &[Sho
     frames
 }
 
-fn to_srgb(linear: f64) -> f64 {
-    255.0 * if linear < 0.0031308 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
-}
-
 /// Compares every `step`th pixel with the reference, and returns how many show the face.
 fn assert_matches(frame: &[u8], face: &Face, camera: &Camera, shot: &Shot, style: Style, step: usize) -> usize {
     let caster = Caster::new(face, &Scene { camera: *camera, pose: shot.pose, light: Light::default() });
-    let (side, mut on_face, mut wrong) = (style.samples, 0, 0);
+    let (mut on_face, mut wrong) = (0, 0);
     for (index, found) in (0..).zip(frame.chunks(3)).step_by(step) {
-        let pixel = UVec2::new(index % camera.size.x, index / camera.size.x).as_dvec2();
-        let places =
-            (0..side * side).map(|k| pixel - 0.5 + (UVec2::new(k % side, k / side).as_dvec2() + 0.5) / f64::from(side));
-        let hits: Vec<_> = places.map(|DVec2 { x, y }| caster.cast(x, y)).collect();
-        let radiances = hits.iter().map(|hit| match hit {
-            Some(hit) => hit.albedo * DVec3::from(shot.lighting.channels.map(|light| light.irradiance(hit.normal))),
-            None => Lamp::colour_of(style.background),
-        });
-        let mean = radiances.map(|radiance| radiance.clamp(DVec3::ZERO, DVec3::ONE)).sum::<DVec3>() / hits.len() as f64;
-        on_face += usize::from(hits.iter().any(Option::is_some));
-        wrong += usize::from((0..3).any(|channel| (to_srgb(mean[channel]) - f64::from(found[channel])).abs() > 1.0));
+        let pixel = UVec2::new(index % camera.size.x, index / camera.size.x);
+        let colour = caster.colour(pixel, style.samples, &shot.lighting.channels, Lamp::colour_of(style.background));
+        let expected = colour.unwrap_or(style.background.map(f64::from).into());
+        on_face += usize::from(colour.is_some());
+        wrong += usize::from((0..3).any(|channel| (expected[channel] - f64::from(found[channel])).abs() > 1.0));
     }
     // A sample within rounding of a silhouette may fall on either side.
     assert!(wrong <= 1 + on_face / 200, "{wrong} pixels are wrong, with {on_face} on the face");
@@ -167,7 +157,7 @@ fn a_ridge_casts_a_shadow_as_long_as_it_is_high() {
     for gpu in every_gpu() {
         let frames = frames(gpu, Style { shadows: true, ..Style::default() }, &[wall.clone()], &camera, &shots);
         for (x, lamp) in [(-55, 1.0), (-34, 1.0), (-26, 0.0), (-10, 0.0), (10, 1.0), (26, 1.0)] {
-            let expected = to_srgb(0.5 * (0.1 + lamp * 0.5_f64.sqrt()));
+            let expected = 255.0 * encoded(0.5 * (0.1 + lamp * 0.5_f64.sqrt()));
             let found = frames[39][3 * (4 * 121 + 60 + x) as usize];
             assert!((f64::from(found) - expected).abs() < 1.5, "{found} at {x} mm on {}", gpu.adapter());
         }
