@@ -80,6 +80,24 @@ fn formats_ranges_and_matrices_give_the_same_pictures() {
 }
 
 #[test]
+fn a_variable_rate_keeps_every_frame_at_its_own_time() {
+    let options = "-vf setpts=N*N/25/TB -vsync passthrough -frames:v 5";
+    let frames = frames_of(&studio().ffmpeg(&format!("{CLEAN} {H264} {options}"), "variable.mkv"));
+    let times: Vec<_> = frames.iter().map(|frame| (frame.timestamp * 25.0).round()).collect();
+    assert_eq!(times, [0.0, 1.0, 4.0, 9.0, 16.0]);
+}
+
+#[test]
+fn frames_of_4k_come_whole() {
+    let corner = "color=black:3840x2160,drawbox=3800:2120:40:40:white:fill";
+    let frames =
+        frames_of(&Studio::new().ffmpeg(&format!("-f lavfi -i {corner} -frames:v 2 -preset ultrafast"), "4k.mp4"));
+    let picture = frames[1].picture();
+    assert_eq!((frames.len(), picture.size().into()), (2, (3840, 2160)));
+    assert!(picture.colour(3839, 2159)[1] > 245.0 && picture.colour(3790, 2110)[1] < 10.0);
+}
+
+#[test]
 fn grey_video_of_odd_size_keeps_its_levels() {
     let path = Studio::new();
     let frames =
