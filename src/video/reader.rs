@@ -121,6 +121,12 @@ impl Iterator for Video {
 
 /// Decodes into the queue until either ends. A live input that is `stored` is held to its timestamps.
 fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery, stored: bool) {
+    // A file is decoded well ahead, so where cores are few the threads that each frame waits for should go first. Only
+    // Linux sets this for one thread.
+    #[cfg(target_os = "linux")]
+    if stored && delivery == Delivery::EveryFrame {
+        _ = rustix::process::nice(6);
+    }
     let (mut latest, mut started) = (Slot::default(), None);
     let end = source.decode(&mut |mut frame| {
         if delivery == Delivery::Live {
