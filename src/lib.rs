@@ -84,6 +84,7 @@ pub mod face;
 pub mod gallery;
 pub mod gpu;
 mod light;
+mod page;
 mod pending_file;
 mod picture;
 mod png;

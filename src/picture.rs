@@ -1,6 +1,6 @@
 //! A borrowed view of one frame's pixels, in the layouts that decoders and cameras give.
 
-use glam::UVec2;
+use glam::{IVec3, UVec2, Vec3};
 
 /// Why a buffer is not a picture.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +57,18 @@ pub enum YuvMatrix {
     Bt601,
     /// High definition.
     Bt709,
+}
+
+impl YuvMatrix {
+    /// What the codes of Cb and Cr add to the luma in red, green and blue.
+    #[inline]
+    fn differences(self, [blue, red]: [u8; 2], range: YuvRange) -> [f32; 3] {
+        let gain = if range == YuvRange::Limited { 255.0 / 224.0 } else { 1.0 };
+        let (cb, cr) = ((f32::from(blue) - 128.0) * gain, (f32::from(red) - 128.0) * gain);
+        let (kr, kb) = if self == Self::Bt601 { (0.299, 0.114) } else { (0.2126, 0.0722) };
+        let (red, blue) = (2.0 * (1.0 - kr) * cr, 2.0 * (1.0 - kb) * cb);
+        [red, -(kr * red + kb * blue) / (1.0 - kr - kb), blue]
+    }
 }
 
 /// The codes that stand for black and white.
@@ -131,23 +143,51 @@ impl<'a> Picture<'a> {
             Layout::Grey => [f32::from(row[x]); 3],
             Layout::Rgb => [0, 1, 2].map(|channel| f32::from(row[3 * x + channel])),
             Layout::Yuv420 { chroma, matrix, range } => {
-                let (black, white) = self.luma_range();
-                let luma = (f32::from(row[x]) - black) * (255.0 / (white - black));
-                let gain = if range == YuvRange::Limited { 255.0 / 224.0 } else { 1.0 };
-                let [cb, cr] = chroma.map(|plane| (f32::from(plane.row(y / 2)[x / 2]) - 128.0) * gain);
-                let (kr, kb) = if matrix == YuvMatrix::Bt601 { (0.299, 0.114) } else { (0.2126, 0.0722) };
-                let (red, blue) = (2.0 * (1.0 - kr) * cr, 2.0 * (1.0 - kb) * cb);
-                let green = -(kr * red + kb * blue) / (1.0 - kr - kb);
-                [red, green, blue].map(|difference| (luma + difference).clamp(0.0, 255.0))
+                let luma = self.luma_of(row[x]);
+                let differences = matrix.differences(chroma.map(|plane| plane.row(y / 2)[x / 2]), range);
+                differences.map(|difference| (luma + difference).clamp(0.0, 255.0))
             }
         }
     }
 
+    /// A luma code on the scale from 0 to 255.
+    fn luma_of(&self, code: u8) -> f32 {
+        let (black, white) = self.luma_range();
+        (f32::from(code) - black) * (255.0 / (white - black))
+    }
+
     /// The whole picture as R'G'B'.
     pub fn to_rgb(&self) -> image::RgbImage {
-        image::RgbImage::from_fn(self.size.x, self.size.y, |x, y| {
-            image::Rgb(self.colour(x, y).map(|value| (value + 0.5) as u8))
-        })
+        let mut image = image::RgbImage::new(self.size.x, self.size.y);
+        let lines = (0..).zip(image.as_chunks_mut::<3>().0.chunks_mut(self.size.x as usize));
+        match self.layout {
+            Layout::Grey => lines.for_each(|(y, line)| {
+                line.iter_mut().zip(self.first.row(y)).for_each(|(pixel, &grey)| *pixel = [grey; 3]);
+            }),
+            Layout::Rgb => {
+                lines.for_each(|(y, line)| line.copy_from_slice(&self.first.row(y).as_chunks().0[..line.len()]))
+            }
+            Layout::Yuv420 { chroma: [blue, red], matrix, range } => {
+                // What each code adds to the three channels, in 65,536ths. The half rounds the sum.
+                let table = |added: &dyn Fn(u8) -> [f32; 3]| -> [IVec3; 256] {
+                    std::array::from_fn(|code| (Vec3::from(added(code as u8)) * 65_536.0).as_ivec3())
+                };
+                let by_luma = table(&|code| [self.luma_of(code) + 0.5; 3]);
+                let by_blue = table(&|code| matrix.differences([code, 128], range));
+                let by_red = table(&|code| matrix.differences([128, code], range));
+                for (y, line) in lines {
+                    let (luma, blue, red) = (self.first.row(y), blue.row(y / 2), red.row(y / 2));
+                    for (x, (pixel, &luma)) in line.iter_mut().zip(luma).enumerate() {
+                        let sum = by_luma[usize::from(luma)]
+                            + by_blue[usize::from(blue[x / 2])]
+                            + by_red[usize::from(red[x / 2])];
+                        let IVec3 { x: red, y: green, z: blue } = (sum >> 16_i32).clamp(IVec3::ZERO, IVec3::splat(255));
+                        *pixel = [red as u8, green as u8, blue as u8];
+                    }
+                }
+            }
+        }
+        image
     }
 
     /// The same kind of picture with each plane replaced. `replace` gets a plane, its size and its bytes a pixel.
@@ -211,5 +251,28 @@ impl KeptPicture {
     pub fn view(&self) -> Picture<'_> {
         let mut planes = self.planes.iter();
         self.outline.with_planes(|plane, _, _| Plane { bytes: planes.next().expect("one for each"), ..plane })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_picture_has_the_colours_of_its_pixels() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let bytes: Vec<_> = (0..4000).map(|_| random.u8(..)).collect();
+        let planes = [(0, 40), (1500, 17), (3000, 16)].map(|(start, stride)| Plane { bytes: &bytes[start..], stride });
+        for picture in [
+            Picture::grey(31, 21, &bytes),
+            Picture::rgb(31, 21, &bytes),
+            Picture::yuv420(31, 21, planes, YuvMatrix::Bt601, YuvRange::Full),
+            Picture::yuv420(31, 21, planes, YuvMatrix::Bt709, YuvRange::Limited),
+        ] {
+            let picture = picture.unwrap();
+            for (x, y, pixel) in picture.to_rgb().enumerate_pixels() {
+                assert!(Vec3::from(pixel.0.map(f32::from)).abs_diff_eq(picture.colour(x, y).into(), 0.501));
+            }
+        }
     }
 }

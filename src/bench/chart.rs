@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use super::comparison::{figure, shortened};
 use super::table::name;
 use super::{Comparison, Summary};
-use crate::report::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
+use crate::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
 
 // The layout, in pixels: the key, and below it the names beside the dots.
 const NAMES_WIDTH: f64 = 280.0;

@@ -21,7 +21,7 @@ pub struct Options {
     #[arg(value_name = "MANIFEST.csv")]
     manifest: PathBuf,
     /// The methods to compare, separated by commas
-    #[arg(long = "method", value_name = "METHOD", value_delimiter = ',', default_value = "default")]
+    #[arg(long = "method", value_name = "METHOD,...", value_delimiter = ',', default_value = "default")]
     methods: Vec<Method>,
     /// Print a line of JSON for each method and part of the probes
     #[arg(long)]

@@ -1,5 +1,8 @@
 //! Compiled compute shaders and their bound resources.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use glam::UVec2;
 
 use super::Gpu;
@@ -25,6 +28,9 @@ macro_rules! shader {
 }
 pub(crate) use shader;
 
+/// What a device has compiled, by shader, entry point and constants. A tracker for each photograph then costs little.
+pub(super) type Pipelines = Mutex<HashMap<String, wgpu::ComputePipeline>>;
+
 /// One entry point of a shader, compiled. Every entry point has workgroups of [`Kernel::GROUP`] threads.
 #[derive(Clone)]
 pub(crate) struct Kernel {
@@ -46,6 +52,11 @@ impl Kernel {
 
     /// Compiles with values for the shader's `override` constants.
     pub fn specialised(gpu: &Gpu, shader: Shader, entry: &str, constants: &[(&str, f64)]) -> Self {
+        let key = format!("{} {entry} {constants:?}", shader.name);
+        let known = || gpu.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pipeline) = known().get(&key) {
+            return Self { gpu: gpu.clone(), pipeline: pipeline.clone() };
+        }
         let module = gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: Some(shader.name),
             source: wgpu::ShaderSource::Wgsl(shader.source.into()),
@@ -58,6 +69,7 @@ impl Kernel {
             compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
             cache: None,
         });
+        known().insert(key, pipeline.clone());
         Self { gpu: gpu.clone(), pipeline }
     }
 

@@ -53,6 +53,7 @@ pub struct Gpu {
     adapter: Adapter,
     /// The first error that wgpu reported through a callback. Its default is to panic.
     fault: Arc<OnceLock<String>>,
+    pipelines: Arc<kernel::Pipelines>,
     counters: Arc<traffic::Counters>,
     timestamps: Arc<stopwatch::Timestamps>,
 }
@@ -83,7 +84,15 @@ impl Gpu {
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("device lost ({message})")));
-        Ok(Self { device, queue, adapter, fault, counters: Arc::default(), timestamps: Arc::default() })
+        Ok(Self {
+            device,
+            queue,
+            adapter,
+            fault,
+            pipelines: Arc::default(),
+            counters: Arc::default(),
+            timestamps: Arc::default(),
+        })
     }
 
     /// The adapter in use.

@@ -8,8 +8,8 @@ use image::{GrayImage, Luma, Pixel, RgbaImage};
 use super::detail::Detail;
 use super::{Candidate, Identification};
 use crate::gallery::View;
+use crate::page::{self, HEADING, MARGIN, escaped};
 use crate::png;
-use crate::report::page::{self, HEADING, MARGIN, escaped};
 
 /// The side of a picture, and the steps from one to the next across and down, in pixels.
 const SIDE: f64 = 180.0;

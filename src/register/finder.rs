@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::DVec2;
+use rayon::prelude::*;
 
 use super::crop::{Border, Crop};
 use super::network::Network;
@@ -69,14 +70,14 @@ impl FaceFinder {
     }
 
     pub(super) fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Result<Vec<Detection>, RegisterError> {
-        let mut guesses = Vec::new();
-        for &view in views {
+        let guesses_in = |&view: &Region| {
             let mut planes = Crop::new(picture, view, detect::SAMPLES).planes(Border::Black);
             planes.iter_mut().for_each(|value| *value = 2.0 * *value - 1.0);
             let [values, logits] = self.detector.run(planes)?;
-            guesses.extend(detect::guesses(view, &values, &logits));
-        }
-        Ok(detect::merge(guesses))
+            Ok(Vec::from_iter(detect::guesses(view, &values, &logits)))
+        };
+        let guesses = views.par_iter().map(guesses_in).collect::<Result<Vec<_>, RegisterError>>()?;
+        Ok(detect::merge(guesses.into_iter().flatten().collect()))
     }
 
     /// The landmarks of the face in `region`, from one run of the network.

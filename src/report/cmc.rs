@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
+use crate::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
 
 /// The layout, in pixels: the curves, and their key to the right.
 const AREA: [f64; 2] = [560.0, 360.0];

@@ -6,7 +6,6 @@ mod inspector;
 mod one_euro;
 mod opentrack;
 mod overlay;
-pub(crate) mod page;
 mod plot;
 mod rows;
 #[cfg(test)]

@@ -21,7 +21,8 @@ const SPHERE_ALBEDO: f64 = 0.7;
 /// Draws on a frame, which may be a scaled copy of the one that was tracked. The sphere is in the first face's light.
 pub fn draw_overlay(image: &mut RgbImage, annotations: &[Annotation]) {
     let Some(&Annotation { camera, distortion, face: first, .. }) = annotations.first() else { return };
-    let rgba = image.pixels().flat_map(|&image::Rgb([red, green, blue])| [red, green, blue, 255]).collect();
+    let opaque = |&[red, green, blue]: &[u8; 3]| [red, green, blue, 255];
+    let rgba = image.as_chunks().0.iter().map(opaque).collect::<Vec<_>>().into_flattened();
     let Some(pixmap) = IntSize::from_wh(image.width(), image.height()).and_then(|size| Pixmap::from_vec(rgba, size))
     else {
         return;
@@ -34,8 +35,8 @@ pub fn draw_overlay(image: &mut RgbImage, annotations: &[Annotation]) {
         canvas.axes(face);
     }
     canvas.sphere(&first.light);
-    for (pixel, drawn) in image.pixels_mut().zip(canvas.pixmap.pixels()) {
-        pixel.0 = [drawn.red(), drawn.green(), drawn.blue()];
+    for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(canvas.pixmap.pixels()) {
+        *pixel = [drawn.red(), drawn.green(), drawn.blue()];
     }
 }
 

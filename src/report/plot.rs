@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use glam::DVec3;
 
 use super::curves::Curves;
-use super::page::{self, Axis, COLOURS, HEADING, MARGIN};
+use crate::page::{self, Axis, COLOURS, HEADING, MARGIN};
 use crate::synth::Lamp;
 use crate::track::TrackedFace;
 use crate::{Light, Pose};

@@ -1,7 +1,5 @@
 //! The tracker's compiled shaders and their parameters.
 
-use std::sync::OnceLock;
-
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec2, Vec3};
 
@@ -28,7 +26,6 @@ pub(super) struct Kernels {
     pub measure: Kernel,
     pub unwrap: Kernel,
     pub learn: Kernel,
-    read_map: OnceLock<Kernel>,
 }
 
 fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
@@ -39,13 +36,13 @@ impl Kernels {
     pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
         let [predict, halve, measure, unwrap, learn] =
             [PREDICT, HALVE, MEASURE, UNWRAP, LEARN].map(|shader| compile(gpu, shader, are_shared));
-        let (rasterise, read_map) = (raster::kernel(gpu, are_shared), OnceLock::new());
-        Self { gpu: gpu.clone(), are_shared, rasterise, predict, halve, measure, unwrap, learn, read_map }
+        let rasterise = raster::kernel(gpu, are_shared);
+        Self { gpu: gpu.clone(), are_shared, rasterise, predict, halve, measure, unwrap, learn }
     }
 
     /// Compiled when first needed, since tracking does without it.
-    pub fn read_map(&self) -> &Kernel {
-        self.read_map.get_or_init(|| compile(&self.gpu, READ_MAP, self.are_shared))
+    pub fn read_map(&self) -> Kernel {
+        compile(&self.gpu, READ_MAP, self.are_shared)
     }
 }
 
