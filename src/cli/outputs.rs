@@ -54,7 +54,8 @@ impl Options {
             let mut own = self.clone();
             for (path, extension) in [(&mut own.output, rows), (&mut own.overlay, "mp4"), (&mut own.plot, "svg")] {
                 if let Some(path) = path.as_mut().filter(|path| inputs.len() > 1 || paths::is_folder(path)) {
-                    *path = path.join(&name).with_added_extension(extension);
+                    // As text, since a name may be all dots.
+                    path.push([name.as_os_str(), extension.as_ref()].join(".".as_ref()));
                     own.folders.extend(path.parent().map(Into::into));
                 }
             }

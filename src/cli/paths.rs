@@ -64,11 +64,16 @@ pub fn output_names(inputs: &[PathBuf]) -> Vec<PathBuf> {
     names
 }
 
-/// The path without links or `..`, also for a file that does not exist yet.
+/// The path without links or `..`, also where it leads through folders that do not exist yet.
 fn resolved(path: &Path) -> PathBuf {
-    let in_its_folder = || {
-        let absolute = path::absolute(path).ok()?;
-        Some(fs::canonicalize(absolute.parent()?).ok()?.join(absolute.file_name()?))
+    let step = |mut so_far: PathBuf, part: Component| {
+        if part == Component::ParentDir {
+            so_far.pop();
+        } else {
+            so_far.push(part);
+        }
+        fs::canonicalize(&so_far).unwrap_or(so_far)
     };
-    fs::canonicalize(path).ok().or_else(in_its_folder).unwrap_or_else(|| path.into())
+    let by_steps = || path::absolute(path).unwrap_or(path.into()).components().fold(PathBuf::new(), step);
+    fs::canonicalize(path).unwrap_or_else(|_| by_steps())
 }

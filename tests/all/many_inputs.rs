@@ -1,6 +1,8 @@
 //! Several videos at once: through `TrackerGroup`, and through the command line.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Command;
 use std::sync::Barrier;
 
 use image::DynamicImage;
@@ -80,20 +82,22 @@ fn track(studio: &Studio, arguments: &str) -> (i32, String) {
 #[test]
 fn each_input_gets_its_own_files_and_a_bad_one_stops_no_other() {
     let studio = studio();
-    for copy in ["a/take.mkv", "b/c/Take.mkv", "b/c/take.avi"] {
+    for copy in ["a/take.mkv", "b/c/Take.mkv", "b/c/take.avi", "..mkv"] {
         fs::create_dir_all(studio.path(copy).parent().unwrap()).unwrap();
         fs::copy(studio.path("clip.mkv"), studio.path(copy)).unwrap();
     }
-    let inputs = "missing.mp4 clip.mkv frames a/take.mkv b/c/Take.mkv a/../b/c/take.avi";
+    let inputs = "missing.mp4 clip.mkv frames a/take.mkv b/c/Take.mkv a/../b/c/take.avi ..mkv";
     let (status, messages) = track(&studio, &format!("{inputs} -o out --plot plots -j 2"));
     assert_eq!(status, 1);
-    assert!(messages.contains("missing.mp4") && messages.contains("1 of 6 inputs failed"), "{messages}");
+    assert!(messages.contains("missing.mp4") && messages.contains("1 of 7 inputs failed"), "{messages}");
     let read = |name: &str| fs::read_to_string(studio.path(name)).unwrap();
     assert_eq!([read("out/clip.csv").lines().count(), read("out/frames.csv").lines().count()], [11, 11]);
     for name in ["a/take.mkv", "b/c/Take.mkv", "b/c/take.avi"] {
         assert_eq!(read(&format!("out/{name}.csv")), read("out/clip.csv"));
         assert!(read(&format!("plots/{name}.svg")).contains("<svg"));
     }
+
+    assert_eq!(read("out/..csv"), read("out/clip.csv"));
 
     // A pattern that matches a single file gives the same layout.
     assert_eq!(track(&studio, "clip.mkv -o one.v2/ --format jsonl").0, 0);
@@ -112,9 +116,25 @@ fn several_inputs_that_cannot_be_meant_are_refused_before_anything_is_written() 
         ("clip.mkv frames -o out --live", "only one input"),
         ("clip.mkv clip.mkv -o out", "overwrite another output"),
         ("clip.mkv take.mp4 -o out --overlay .", "overwrite an input"),
+        ("clip.mkv take.mp4 -o out --overlay new/../", "overwrite an input"),
     ] {
         let (status, messages) = track(&studio, arguments);
         assert!(status == 2 && messages.contains(cause), "{arguments}: {messages}");
     }
     assert!(!studio.path("out").exists() && !studio.path("out.csv").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_batch_is_no_clean_finish() {
+    let studio = studio();
+    studio.ffmpeg("-stream_loop 9999 -i clip.mkv -c copy", "long.mkv");
+    let arguments = "track --points points.csv --focal 400 clip.mkv long.mkv frames -o out -j 1";
+    let mut child = ninelight(&studio, arguments).spawn().unwrap();
+    let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(messages.next().unwrap().starts_with("clip.mkv: tracked"));
+    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(messages.last().unwrap().starts_with("error: interrupted"));
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert!(studio.path("out/clip.csv").exists() && !studio.path("out/frames.csv").exists());
 }

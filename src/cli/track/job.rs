@@ -18,6 +18,13 @@ pub struct Job {
     pub refine: bool,
 }
 
+/// How a job ended that did not fail.
+pub struct Ending {
+    /// For the user, unless the audience has left.
+    pub summary: Option<String>,
+    pub was_interrupted: bool,
+}
+
 impl Job {
     pub fn open(&self) -> Result<Video, VideoError> {
         Video::open_input(&self.input, self.delivery)
@@ -32,15 +39,14 @@ impl Job {
         Outputs::create(&self.outputs, &self.title(), video.frame_rate())
     }
 
-    /// Tracks the video and completes the outputs. `bar` gives the bar for a pass with this label. The result is a
-    /// summary for the user, unless the audience has left.
+    /// Tracks the video and completes the outputs. `bar` gives the bar for a pass with this label.
     pub fn run(
         &self,
         mut video: Video,
         mut tracker: Tracker,
         mut audience: Audience,
         bar: impl Fn(&'static str) -> ProgressBar,
-    ) -> Result<Option<String>> {
+    ) -> Result<Ending> {
         let started = Instant::now();
         if self.refine {
             // Damage is met again, and reported, in the second pass.
@@ -50,11 +56,11 @@ impl Job {
         }
         let pass = track_frames(video, &mut tracker, &bar("tracking"), Some(&mut audience))?;
         if !audience.is_present() {
-            return Ok(None);
+            return Ok(Ending { summary: None, was_interrupted: false });
         }
 
         // Ctrl-C is the ordinary end of a pipe or a camera, and may cut its last frame short.
-        let interrupted = interrupt::requested();
+        let interrupted = pass.was_stopped || (interrupt::requested() && !self.input.is_stored());
         let failure = pass.failure.filter(|_| !interrupted);
         if pass.frames > 0 {
             audience.outputs.finish(failure.is_none() && !(interrupted && self.input.is_stored()))?;
@@ -70,7 +76,7 @@ impl Job {
                 "\ndropped {dropped}; latency {median:.1} ms at the median, {worst:.1} ms at the 99th percentile"
             );
         }
-        Ok(Some(summary))
+        Ok(Ending { summary: Some(summary), was_interrupted: interrupted })
     }
 }
 
@@ -80,6 +86,8 @@ struct Pass {
     frames: u64,
     found: u64,
     last_number: u64,
+    /// Whether it was told to stop before the input had ended.
+    was_stopped: bool,
     /// What ended it early: damage, or a lost device, network or window. The results before it are sound.
     failure: Option<anyhow::Error>,
 }
@@ -96,7 +104,11 @@ fn track_frames(
         audience.iter_mut().for_each(|audience| audience.obey_keys());
         interrupt::requested() || audience.as_ref().is_some_and(|audience| !audience.is_present())
     };
-    while let Some(frame) = video.next_unless(|| stop(&mut audience)) {
+    let mut was_stopped = false;
+    while let Some(frame) = video.next_unless(|| {
+        was_stopped = stop(&mut audience);
+        was_stopped
+    }) {
         let frame = match track_frame(frame, tracker) {
             Ok(frame) => frame,
             Err(failure) => return Ok(Pass { failure: Some(failure), ..pass }),
@@ -112,7 +124,7 @@ fn track_frames(
             }
         }
     }
-    Ok(pass)
+    Ok(Pass { was_stopped, ..pass })
 }
 
 fn track_frame(frame: Result<Frame, VideoError>, tracker: &mut Tracker) -> Result<Frame> {

@@ -10,20 +10,32 @@ use ninelight::track::TrackerGroup;
 use ninelight::video::VideoError;
 
 use super::audience::Audience;
-use super::job::Job;
+use super::job::{Ending, Job};
 use super::{Options, cores};
 use crate::cli::{explanation, interrupt, progress, tell};
 
+/// By default no more are open at a time, nor so many that one frame of each passes this many pixels.
+const MOST_STREAMS: usize = 32;
+const MOST_PIXELS: usize = 1 << 26;
+
 /// Inputs at a time: enough to keep the cores busy while some wait for the adapter. A software one uses the cores too.
-fn default_streams(gpu: &Gpu) -> usize {
-    (if gpu.adapter().is_software() { cores() + 1 } else { 3 * cores() }).min(64)
+fn default_streams(gpu: &Gpu, frame_pixels: usize) -> usize {
+    let wanted = if gpu.adapter().is_software() { cores() + 1 } else { 3 * cores() };
+    wanted.min(MOST_STREAMS).min(MOST_PIXELS / frame_pixels).max(1)
+}
+
+/// Those of the first input that has a frame.
+fn frame_pixels(jobs: &[Job]) -> usize {
+    let first = jobs.iter().find_map(|job| job.open().ok()?.next()?.ok());
+    first.map_or(1, |frame| frame.picture().size().element_product() as usize)
 }
 
 /// An input that fails is reported, and the others are still tracked.
 pub fn run(options: &Options, jobs: &[Job]) -> Result<()> {
     let (started, lens) = (Instant::now(), options.lens.load()?);
-    let (gpu, registration) = options.adapter.open_beside(|| options.registration.load())?;
-    let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu)).min(jobs.len());
+    let (gpu, (pixels, registration)) =
+        options.adapter.open_beside(|| Ok((frame_pixels(jobs), options.registration.load()?)))?;
+    let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu, pixels)).min(jobs.len());
     let group = TrackerGroup::new(&gpu, streams);
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
@@ -32,12 +44,15 @@ pub fn run(options: &Options, jobs: &[Job]) -> Result<()> {
         let audience = Audience::of_files(job.create_outputs(&video)?);
         job.run(video, tracker, audience, |_| bar.clone())
     };
-    let [next, done, failed] = [0; 3].map(AtomicUsize::new);
+    let [next, done, cut_short, failed] = [0; 4].map(AtomicUsize::new);
     let work = || {
         while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)).filter(|_| !interrupt::requested()) {
             let (outcome, name) = (track(job), job.input.label());
             let (counter, line) = match outcome {
-                Ok(summary) => (&done, format!("{}: {}", name.display(), summary.unwrap_or_default())),
+                Ok(Ending { summary, was_interrupted }) => (
+                    if was_interrupted { &cut_short } else { &done },
+                    format!("{}: {}", name.display(), summary.unwrap_or_default()),
+                ),
                 Err(error) if error.is::<VideoError>() => (&failed, format!("error: {}", explanation(&error))),
                 Err(error) => (&failed, format!("error: {}: {}", name.display(), explanation(&error))),
             };
@@ -48,10 +63,12 @@ pub fn run(options: &Options, jobs: &[Job]) -> Result<()> {
     thread::scope(|scope| (0..streams).for_each(|_| _ = scope.spawn(work)));
     bar.finish_and_clear();
 
-    let (done, failed, rate) =
-        (done.into_inner(), failed.into_inner(), bar.position() as f64 / started.elapsed().as_secs_f64());
-    let rate = if options.refine { rate / 2.0 } else { rate };
-    tell(format!("tracked {done} of {} inputs, at {rate:.0} fps in all", jobs.len()));
-    ensure!(failed == 0, "{failed} of {} inputs failed", jobs.len());
+    let ([done, cut_short, failed], all) = ([done, cut_short, failed].map(AtomicUsize::into_inner), jobs.len());
+    let passes = if options.refine { 2.0 } else { 1.0 };
+    let rate = bar.position() as f64 / passes / started.elapsed().as_secs_f64();
+    tell(format!("tracked {done} of {all} inputs, at {rate:.0} fps in all"));
+    let left = all - done - cut_short - failed;
+    ensure!(cut_short + left == 0, "interrupted: {cut_short} cut short, {left} not started, {failed} failed");
+    ensure!(failed == 0, "{failed} of {all} inputs failed");
     Ok(())
 }

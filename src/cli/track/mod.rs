@@ -134,5 +134,5 @@ fn run_one(options: &Options, job: &Job) -> Result<()> {
         "tracking" if rows_on_screen => ProgressBar::hidden(),
         _ => progress::frames(label, expected),
     };
-    job.run(video, tracker, audience, bar).map(|summary| summary.into_iter().for_each(tell))
+    job.run(video, tracker, audience, bar).map(|ending| ending.summary.into_iter().for_each(tell))
 }
