@@ -1,6 +1,6 @@
 //! A borrowed view of one frame's pixels, in the layouts that decoders and cameras give.
 
-use glam::{IVec3, UVec2, Vec3};
+use glam::{DVec2, IVec3, UVec2, Vec3};
 
 /// Why a buffer is not a picture.
 #[derive(Debug, thiserror::Error)]
@@ -148,6 +148,16 @@ impl<'a> Picture<'a> {
                 differences.map(|difference| (luma + difference).clamp(0.0, 255.0))
             }
         }
+    }
+
+    /// Green on a grid of `across`² places in the unit square, which `pixel_of` lays on the picture.
+    pub(crate) fn samples(&self, across: u32, pixel_of: impl Fn(DVec2) -> DVec2) -> Vec<f32> {
+        let sample = |index: u32| {
+            let place = (UVec2::new(index % across, index / across).as_dvec2() + 0.5) / f64::from(across);
+            let pixel = pixel_of(place).as_uvec2().min(self.size - 1);
+            self.colour(pixel.x, pixel.y)[1]
+        };
+        (0..across * across).map(sample).collect()
     }
 
     /// A luma code on the scale from 0 to 255.

@@ -1,6 +1,6 @@
 //! Looks for a face over successive frames, and only where the picture has changed.
 
-use glam::{DVec2, UVec2};
+use glam::UVec2;
 
 use super::{Region, Sweep, tiles};
 use crate::Picture;
@@ -66,12 +66,7 @@ impl Search {
 }
 
 fn signature(picture: &Picture, region: Region) -> Vec<f32> {
-    let sample = |index: u32| {
-        let place = (UVec2::new(index % SAMPLES, index / SAMPLES).as_dvec2() + 0.5) / DVec2::splat(SAMPLES.into());
-        let pixel = region.pixel(place).as_uvec2().min(picture.size() - 1);
-        picture.colour(pixel.x, pixel.y)[1]
-    };
-    (0..SAMPLES * SAMPLES).map(sample).collect()
+    picture.samples(SAMPLES, |place| region.pixel(place))
 }
 
 fn differ(a: &[f32], b: &[f32]) -> bool {

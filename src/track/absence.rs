@@ -60,6 +60,11 @@ impl Absences {
         self.lapses.retain(|lapse| lapse.id.is_none());
     }
 
+    /// Notes that the whole picture has changed, so that whoever is missing is not merely hidden.
+    pub fn new_scene(&mut self) {
+        self.vigils.clear();
+    }
+
     /// Starts to wait for someone. An earlier wait for that number goes on instead, unless they are hidden now.
     pub fn keep_vigil(&mut self, id: u32, place: Rect, is_hidden: bool) {
         if is_hidden || self.vigil(id).is_none() {

@@ -49,6 +49,7 @@ mod normal_sums;
 mod occlusion;
 mod pace;
 mod roster;
+mod scenery;
 mod scout;
 mod shape;
 mod shape_prior;

@@ -134,6 +134,16 @@ fn a_face_in_the_background_does_not_take_over_while_a_board_passes() {
 
 #[test]
 #[ignore = "needs the face networks and the clips in ../shared/data"]
+fn nobody_is_waited_for_after_a_cut_from_a_covered_face() {
+    let graph = "[0]trim=end_frame=138,pad=640:480:160:120,setsar=1[a];[1]crop=240:180,scale=640:480,setsar=1[b];\
+                 [a][b]concat";
+    let frames = track_montage(["real/track/faceocc2.webm", RENDERED], graph, 160, 1);
+    assert!(frames[137][0].occlusion > 0.2);
+    assert_eq!(story(&frames[143..]), [[1]]);
+}
+
+#[test]
+#[ignore = "needs the face networks and the clips in ../shared/data"]
 fn a_live_tracker_settles_cuts_and_finds_faces_in_later_frames() {
     let first_frame = |clip| Video::open(shared(clip)).unwrap().next().unwrap().unwrap().picture().to_rgb();
     let [ada, bob] = [RENDERED, "real/wild/webcam.wmv"].map(first_frame);

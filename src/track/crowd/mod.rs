@@ -15,6 +15,7 @@ use super::errand::Timing;
 use super::follower::Follower;
 use super::lookout::Lookout;
 use super::roster::Roster;
+use super::scenery::Scenery;
 use super::scout::{Report, Scout};
 use super::silhouette::Silhouette;
 use super::stage::Stage;
@@ -38,6 +39,8 @@ const PARTLY_HIDDEN: f64 = 0.1;
 const HIDDEN: f64 = 0.6;
 /// A face that is lost with more than this covered has gone behind something.
 const COVERED: f64 = 0.3;
+/// A mesh may hold on for this many frames after a cut.
+const CUT_FRAMES: u32 = 8;
 /// A bystander is let go after touching nobody for this many frames.
 const IDLE_FRAMES: u32 = 20;
 
@@ -60,15 +63,30 @@ pub(super) struct Crowd {
     scout: Scout,
     absences: Absences,
     frames: u64,
+    scenery: Scenery,
+    /// Frames for which a face that is lost may have gone with the last scene.
+    after_cut: u32,
     /// Whether these frames have been tracked before, so that every face in them has been learned.
     is_rewound: bool,
 }
 
 impl Crowd {
     pub fn new(stage: Arc<Stage>) -> Self {
-        let (members, roster, scout, absences) = Default::default();
+        let (members, roster, scout, absences, scenery, after_cut) = Default::default();
         let timing = Timing::Repeatable;
-        Self { stage, capacity: 1, timing, members, roster, scout, absences, frames: 0, is_rewound: false }
+        Self {
+            stage,
+            capacity: 1,
+            timing,
+            members,
+            roster,
+            scout,
+            absences,
+            frames: 0,
+            scenery,
+            after_cut,
+            is_rewound: false,
+        }
     }
 
     /// The faces that have numbers.
@@ -96,6 +114,11 @@ impl Crowd {
 
     /// Follows everyone into the next frame, and looks for more. `given` is the pose from points given by hand.
     pub fn advance(&mut self, shot: &Shot, registration: &Registration, given: Option<Pose>) -> Result<(), TrackError> {
+        self.after_cut = self.after_cut.saturating_sub(1);
+        if self.scenery.changes_to(shot.picture) {
+            self.after_cut = CUT_FRAMES;
+            self.absences.new_scene();
+        }
         self.catch_up()?;
         self.follow(shot, registration)?;
         match registration {
@@ -212,6 +235,7 @@ impl Crowd {
         match follower.id {
             _ if is_uncut && follower.was_learned_in_the_dark() => return,
             _ if has_left => {}
+            Some(_) if self.after_cut > 0 => {}
             Some(id) if is_uncut || is_covered => {
                 self.absences.keep_vigil(id, place, is_covered || follower.has_company());
             }
