@@ -4,25 +4,28 @@ use crate::Picture;
 
 /// Samples across the picture.
 const SAMPLES: u32 = 16;
-/// Frames that correlate less than this are from different shots.
+/// At a cut most samples change by this many codes, and the two frames correlate less than [`ALIKE`]. Something large
+/// that moves does only the second, and a switched lamp only the first.
+const CHANGED: f32 = 12.0;
 const ALIKE: f32 = 0.4;
-/// A variance, in codes squared, below which a picture is plain, and like any other plain one.
-const PLAIN: f32 = 25.0;
 
-/// The last frame's samples, less their mean.
+/// The last frame's samples.
 #[derive(Default)]
 pub(super) struct Scenery(Vec<f32>);
 
 impl Scenery {
     /// Takes in the next frame, and tells whether it shows another scene.
     pub fn changes_to(&mut self, picture: &Picture) -> bool {
-        let mut now = picture.samples(SAMPLES, |place| place * picture.size().as_dvec2());
-        let mean = now.iter().sum::<f32>() / now.len() as f32;
-        now.iter_mut().for_each(|sample| *sample -= mean);
-        let before = std::mem::replace(&mut self.0, now);
-        let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>() / a.len() as f32 + PLAIN;
-        let now = &self.0;
-        !before.is_empty() && product(&before, now) < ALIKE * (product(&before, &before) * product(now, now)).sqrt()
+        let samples = picture.samples(SAMPLES, |place| place * picture.size().as_dvec2());
+        let (before, now) = (std::mem::replace(&mut self.0, samples), &self.0);
+        let changed = before.iter().zip(now).filter(|&(a, b)| (a - b).abs() > CHANGED).count();
+        let mean = |values: &[f32]| values.iter().sum::<f32>() / values.len() as f32;
+        let covariance = |a: &[f32], b: &[f32]| {
+            let (mean_a, mean_b) = (mean(a), mean(b));
+            a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum::<f32>()
+        };
+        2 * changed > now.len()
+            && covariance(&before, now) <= ALIKE * (covariance(&before, &before) * covariance(now, now)).sqrt()
     }
 }
 
@@ -41,5 +44,7 @@ mod tests {
         assert!(!is_cut(&|x, y| if (50..110).contains(&x) && y > 30 { 30 } else { x }));
         assert!(!is_cut(&|x, _| x / 3));
         assert!(is_cut(&|_, y| 2 * y));
+        assert!(is_cut(&|x, _| if x < 30 { 250 } else { 20 }));
+        assert!(!is_cut(&|x, _| if (30..60).contains(&x) { 250 } else { 20 }));
     }
 }
