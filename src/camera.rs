@@ -1,8 +1,8 @@
 //! The pinhole camera. Pixel centres are at integers; x is right, y down and z forward.
 
-use glam::{DVec2, DVec3, UVec2};
+use glam::{DAffine3, DVec2, DVec3, UVec2, Vec3};
 
-use crate::{Calibration, Distortion};
+use crate::{Calibration, Distortion, Pose};
 
 /// A pinhole camera for the upright picture with square pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +24,12 @@ impl Camera {
     /// The pixel at which a point in camera axes appears.
     pub fn project(&self, point: DVec3) -> DVec2 {
         self.focal * point.truncate() / point.z + self.centre
+    }
+
+    /// The pixels of points in head axes.
+    pub(crate) fn project_all<'a>(&self, pose: &Pose, points: &'a [Vec3]) -> impl Iterator<Item = DVec2> + use<'a> {
+        let (camera, camera_from_head) = (*self, DAffine3::from_rotation_translation(pose.rotation, pose.translation));
+        points.iter().map(move |point| camera.project(camera_from_head.transform_point3(point.as_dvec3())))
     }
 
     /// The point at depth 1 that appears at `pixel`.

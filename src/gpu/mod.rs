@@ -6,7 +6,6 @@ mod kernel;
 pub(crate) mod reflect;
 mod resources;
 pub(crate) mod stopwatch;
-mod table;
 mod traffic;
 
 use std::sync::{Arc, OnceLock};
@@ -14,7 +13,6 @@ use std::sync::{Arc, OnceLock};
 pub use adapter::Adapter;
 pub(crate) use kernel::{Dispatch, Kernel, Shader, shader};
 pub(crate) use resources::{Output, Readback, Texture, Uniform};
-pub(crate) use table::Table;
 pub use traffic::Traffic;
 
 /// Why the compute device cannot be opened or has stopped.

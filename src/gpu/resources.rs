@@ -155,6 +155,13 @@ impl Texture {
         Self::new(gpu, size, TextureFormat::Rgba32Uint)
     }
 
+    /// The same, filled with whole rows of `width` texels.
+    pub fn packed_from(gpu: &Gpu, width: u32, texels: &[[u32; 4]]) -> Self {
+        let texture = Self::packed(gpu, UVec2::new(width, texels.len() as u32 / width));
+        texture.write(gpu, width, texels);
+        texture
+    }
+
     /// Records a copy of the start of `words` into the first `rows` rows of a texture of words.
     pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, words: &wgpu::Buffer, rows: u32) {
         let texture = self.view.texture();

@@ -166,8 +166,7 @@ fn landmarked(
     covered: &[Rect],
 ) -> Result<Option<View>, RegisterError> {
     let Scene { pose, light, .. } = tracked.scene;
-    let region =
-        Region::around(tracked.shape.iter().map(|point| camera.project(pose.camera_from_head(point.as_dvec3()))));
+    let region = Region::around(camera.project_all(&pose, &tracked.shape));
     Ok(finder.settle(picture, region)?.map(|landmarks| {
         let (pose, shape) = landmarks.personal_shape(camera);
         let (region, size) = view::framing(camera, landmarks.bounds());

@@ -1,8 +1,7 @@
 //! Steps 2 and 3 of Roy-Chowdhury and Xu, section 5: the distance of each frame from a face synthesised to match it.
 //! Only the distances leave the device.
 
-use bytemuck::Zeroable;
-use glam::{UVec2, Vec3};
+use glam::UVec2;
 use wgpu::BufferUsages;
 
 use super::grid::Grid;
@@ -13,7 +12,7 @@ use crate::face::Face;
 use crate::gallery::View;
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 use crate::render::mesh::GpuMesh;
-use crate::render::raster::BatchRasteriser;
+use crate::render::raster;
 use crate::render::view::{self, BATCH};
 use crate::render::{RenderError, Renderer, Scene, albedo_texture, check_face, check_scene};
 
@@ -70,7 +69,7 @@ impl Difference {
 /// Measures frames against synthesised faces.
 pub struct Comparer {
     gpu: Gpu,
-    rasteriser: BatchRasteriser,
+    rasterise: Kernel,
     imitate: Kernel,
     compare: Kernel,
 }
@@ -82,13 +81,13 @@ impl Comparer {
     /// Compiles the shaders.
     pub fn new(gpu: &Gpu) -> Self {
         let [imitate, compare] = [IMITATE, COMPARE].map(|shader| Kernel::new(gpu, shader, shader.name));
-        Self { gpu: gpu.clone(), rasteriser: BatchRasteriser::new(gpu), imitate, compare }
+        Self { gpu: gpu.clone(), rasterise: raster::kernel(gpu, true), imitate, compare }
     }
 
     /// The part of a view's picture that is compared: the box of its face.
     pub fn window(view: &View) -> Rect {
         let Scene { camera, pose, .. } = view.scene;
-        Rect::around(view.shape.iter().map(|point: &Vec3| camera.project(pose.camera_from_head(point.as_dvec3()))))
+        Rect::around(camera.project_all(&pose, &view.shape))
     }
 
     /// For each face, the distance of each of the first [`Probe::MAX_FRAMES`] frames: from 0 to 1.
@@ -100,7 +99,7 @@ impl Comparer {
     ) -> Result<Vec<Vec<f64>>, RecognizeError> {
         let gpu = &self.gpu;
         let (scenes, probe) = self.upload(frames)?;
-        let (uniform, imitations) = (Uniform::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
+        let (uniform, imitations) = (Uniform::<[view::View; BATCH]>::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
         let visibility = Texture::words(gpu, UVec2::new(SIDE * SIDE, BATCH as u32));
         let words = gpu.buffer(
             4 * ATLAS.element_product() as usize,
@@ -120,13 +119,14 @@ impl Comparer {
                 visibility.binding(),
                 imitations.binding(),
             ]);
+            let rasterise =
+                self.rasterise.bind(&[uniform.binding(), mesh.corners.binding(), words.as_entire_binding()]);
             // A dense scan is drawn a few frames at a time, within the patience of the driver's watchdog.
             for views in views.chunks(Renderer::MAX_TRIANGLES / face.mesh.triangles.len().max(1)) {
-                let (mut encoder, mut padded) = (gpu.encoder(), <[view::View; BATCH]>::zeroed());
-                padded[..views.len()].copy_from_slice(views);
-                uniform.write(gpu, &padded);
+                let mut encoder = gpu.encoder();
+                uniform.write_start(gpu, views);
                 encoder.clear_buffer(&words, 0, None);
-                self.rasteriser.draw(&mut encoder, views, &uniform, &mesh.corners, &words);
+                rasterise.record_layers(&mut encoder, raster::threads(views), views.len() as u32);
                 visibility.copy_from(&mut encoder, &words, scenes.len() as u32);
                 imitate.record_layers(&mut encoder, Kernel::GROUP, views.len() as u32);
                 gpu.submit(encoder);

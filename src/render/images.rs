@@ -1,12 +1,14 @@
 //! The images that the library returns.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
-use glam::{BVec3, UVec2, Vec3};
+use glam::{UVec2, Vec3};
 
+use super::hull::Hull;
+use super::limits::{check_face, check_mesh, check_scene};
 use super::mesh::GpuMesh;
-use super::raster::{Rasteriser, Visibility};
+use super::raster::Visibility;
 use super::{RenderError, Scene};
 use crate::Rect;
 use crate::face::{Face, Mesh, luminance};
@@ -104,16 +106,9 @@ pub struct Renderer {
     gpu: Gpu,
     mesh: GpuMesh,
     albedo: Texture,
-    hull: Vec<Vec3>,
-    rasteriser: Rasteriser,
+    hull: Hull,
     /// The last drawing's buffers, which are bound to `mesh`.
     spare: Mutex<Option<Canvas>>,
-    // Each is compiled when first needed.
-    triangles: OnceLock<Kernel>,
-    surface: OnceLock<Kernel>,
-    colour: OnceLock<Kernel>,
-    basis_images: OnceLock<Kernel>,
-    jacobians: OnceLock<Kernel>,
 }
 
 impl Renderer {
@@ -131,25 +126,19 @@ impl Renderer {
             gpu: gpu.clone(),
             mesh: GpuMesh::new(gpu, &face.mesh),
             albedo: albedo_texture(gpu, face),
-            hull: hull(&face.mesh),
-            rasteriser: Rasteriser::new(gpu),
+            hull: Hull::of(&face.mesh),
             spare: Mutex::default(),
-            triangles: OnceLock::new(),
-            surface: OnceLock::new(),
-            colour: OnceLock::new(),
-            basis_images: OnceLock::new(),
-            jacobians: OnceLock::new(),
         })
     }
 
-    /// Replaces the mesh, and keeps the albedo and the compiled shaders.
+    /// Replaces the mesh, and keeps the albedo.
     pub(crate) fn reshape(&mut self, mesh: &Mesh) -> Result<(), RenderError> {
         check_mesh(mesh).map_err(RenderError::Face)?;
-        (self.mesh, self.hull, self.spare) = (GpuMesh::new(&self.gpu, mesh), hull(mesh), Mutex::default());
+        (self.mesh, self.hull, self.spare) = (GpuMesh::new(&self.gpu, mesh), Hull::of(mesh), Mutex::default());
         Ok(())
     }
 
-    /// Replaces the face, and keeps the compiled shaders.
+    /// Replaces the face.
     pub(crate) fn replace(&mut self, face: &Face) -> Result<(), RenderError> {
         check_face(face).map_err(RenderError::Face)?;
         self.albedo = albedo_texture(&self.gpu, face);
@@ -163,37 +152,37 @@ impl Renderer {
 
     /// The face under the scene's light, in sRGB. Alpha is 255 on the face and 0 elsewhere.
     pub fn picture(&self, scene: &Scene) -> Result<image::RgbaImage, RenderError> {
-        let Image::<[u8; 4]> { size, pixels } = self.draw(scene, &self.colour, "colour")?;
+        let Image::<[u8; 4]> { size, pixels } = self.draw(scene, "colour")?;
         Ok(image::RgbaImage::from_raw(size.x, size.y, pixels.into_flattened()).expect("one value a pixel"))
     }
 
     /// The nearest triangle at each pixel: what the rasteriser gives, before any shading.
     pub fn triangles(&self, scene: &Scene) -> Result<Image<TriangleId>, RenderError> {
-        self.draw(scene, &self.triangles, "triangles")
+        self.draw(scene, "triangles")
     }
 
     /// The triangle, position, normal and albedo at each pixel.
     pub fn surface(&self, scene: &Scene) -> Result<Image<SurfacePoint>, RenderError> {
-        self.draw(scene, &self.surface, "surface")
+        self.draw(scene, "surface")
     }
 
     /// The nine basis images of the albedo's luminance (equation 2). Their dot product with a
     /// [`Light`](crate::Light) is the linear picture under it.
     pub fn basis_images(&self, scene: &Scene) -> Result<Image<[f32; 9]>, RenderError> {
-        self.draw(scene, &self.basis_images, "basis_images")
+        self.draw(scene, "basis_images")
     }
 
     /// A and B for each of the nine basis images (equation 4), at 216 bytes a pixel.
     pub fn jacobians(&self, scene: &Scene) -> Result<Image<[Jacobian; 9]>, RenderError> {
-        self.draw(scene, &self.jacobians, "jacobians")
+        self.draw(scene, "jacobians")
     }
 
-    fn draw<T: Pod>(&self, scene: &Scene, kernel: &OnceLock<Kernel>, entry: &str) -> Result<Image<T>, RenderError> {
+    fn draw<T: Pod>(&self, scene: &Scene, entry: &str) -> Result<Image<T>, RenderError> {
         check_scene(scene).map_err(RenderError::Scene)?;
         let size = scene.camera.size;
         // Memory that starts as zeros costs nothing until it is touched.
         let mut image = Image { size, pixels: bytemuck::zeroed_vec(size.element_product() as usize) };
-        let Some((corner, part)) = self.reach(scene) else { return Ok(image) };
+        let Some((corner, part)) = self.hull.reach(scene) else { return Ok(image) };
         let region = Rect { corner: corner.as_dvec2() - 0.5, size: part.as_dvec2() };
         let scene = Scene { camera: scene.camera.cropped(region, part), ..*scene };
 
@@ -201,7 +190,7 @@ impl Renderer {
         let band_rows = (BAND_BYTES / 4 / words_per_row).min(part.y as usize);
         let canvas = self.canvas(part, band_rows * words_per_row);
         let Canvas { visibility, band, output, .. } = &canvas;
-        let shade = kernel.get_or_init(|| Kernel::new(gpu, IMAGES, entry)).bind(&[
+        let shade = Kernel::new(gpu, IMAGES, entry).bind(&[
             visibility.view.binding(),
             self.mesh.corners.binding(),
             visibility.words.as_entire_binding(),
@@ -228,17 +217,6 @@ impl Renderer {
         Ok(image)
     }
 
-    /// The corner and size of the pixels that the mesh may touch, if there are any.
-    fn reach(&self, Scene { camera, pose, .. }: &Scene) -> Option<(UVec2, UVec2)> {
-        let points: Vec<_> = self.hull.iter().map(|point| pose.camera_from_head(point.as_dvec3())).collect();
-        if points.iter().any(|point| point.z < 1.0) {
-            return Some((UVec2::ZERO, camera.size));
-        }
-        let Rect { corner, size } = Rect::around(points.into_iter().map(|point| camera.project(point)));
-        let (low, end) = (corner.as_uvec2(), (corner + size + 2.0).as_uvec2().min(camera.size));
-        low.cmplt(end).all().then(|| (low, end - low))
-    }
-
     /// Room to draw `size` pixels and read `words` at a time. Making it costs more than drawing a small face.
     fn canvas(&self, size: UVec2, words: usize) -> Canvas {
         let needed = (size.element_product(), words);
@@ -249,65 +227,13 @@ impl Renderer {
             // A head that turns needs a little more in the next frame.
             let pixels = (needed.0 + needed.0 / 4).min(Self::MAX_PIXELS as u32);
             let (gpu, words) = (&self.gpu, (words + words / 4).min(BAND_BYTES / 4));
-            let visibility = self.rasteriser.target(gpu, &self.mesh, UVec2::new(pixels, 1));
+            let visibility = Visibility::new(gpu, &self.mesh, pixels);
             Canvas { visibility, band: Uniform::new(gpu), output: Output::new(gpu, words), room: (pixels, words) }
         })
     }
 
     fn spare(&self) -> MutexGuard<'_, Option<Canvas>> {
         self.spare.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A few points that enclose a mesh: its vertices, or the corners of its box if those are many.
-fn hull(Mesh { positions, .. }: &Mesh) -> Vec<Vec3> {
-    if positions.len() <= 2048 {
-        return positions.clone();
-    }
-    let (low, high) = positions.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
-    (0..8).map(|k| Vec3::select(BVec3::new(k & 1 != 0, k & 2 != 0, k & 4 != 0), high, low)).collect()
-}
-
-pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
-    let (width, height) = albedo.dimensions();
-    if width.min(height) == 0 || width.max(height) > Renderer::MAX_ALBEDO_SIDE {
-        Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {} a side", Renderer::MAX_ALBEDO_SIDE))
-    } else if !albedo.iter().all(|value| value.is_finite()) {
-        Err("a texel is not a finite number".into())
-    } else {
-        check_mesh(mesh)
-    }
-}
-
-fn check_mesh(mesh: &Mesh) -> Result<(), String> {
-    let (vertices, triangles) = (mesh.positions.len(), mesh.triangles.len());
-    if !(1..=Renderer::MAX_TRIANGLES).contains(&triangles) {
-        Err(format!("it has {triangles} triangles, outside the limit of 1 to {}", Renderer::MAX_TRIANGLES))
-    } else if mesh.normals.len() != vertices || mesh.uvs.len() != vertices {
-        Err("each vertex needs one position, one normal and one uv".into())
-    } else if let Some(index) = mesh.triangles.as_flattened().iter().find(|&&index| index as usize >= vertices) {
-        Err(format!("a triangle uses vertex {index}, but there are only {vertices}"))
-    } else if !(mesh.positions.iter().chain(&mesh.normals).all(|v| v.is_finite())
-        && mesh.uvs.iter().all(|uv| uv.is_finite()))
-    {
-        Err("a vertex is not a finite number".into())
-    } else {
-        Ok(())
-    }
-}
-
-pub(crate) fn check_scene(Scene { camera, pose, light }: &Scene) -> Result<(), String> {
-    let UVec2 { x: width, y: height } = camera.size;
-    let (side, pixels) = (crate::Picture::MAX_SIDE, Renderer::MAX_PIXELS);
-    if width.min(height) == 0 || width.max(height) > side || camera.size.as_dvec2().element_product() > pixels as f64 {
-        Err(format!("{width}x{height} is outside the limits of 1 to {side} a side and {pixels} pixels"))
-    } else if !(camera.focal.is_finite() && camera.focal.min_element() > 0.0 && camera.centre.is_finite()) {
-        Err("the focal length must be above zero, and the principal point finite".into())
-    } else if !(pose.rotation.is_normalized() && pose.translation.is_finite() && light.0.iter().all(|l| l.is_finite()))
-    {
-        Err("the rotation must be a unit quaternion, and the translation and light finite".into())
-    } else {
-        Ok(())
     }
 }
 

@@ -16,13 +16,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod hull;
 mod images;
+mod limits;
 pub(crate) mod mesh;
 pub(crate) mod raster;
 pub(crate) mod view;
 
+pub(crate) use images::albedo_texture;
 pub use images::{Image, Jacobian, Renderer, SurfacePoint, TriangleId};
-pub(crate) use images::{albedo_texture, check_face, check_scene};
+pub(crate) use limits::{check_face, check_scene};
 
 use crate::gpu::GpuError;
 use crate::{Camera, Light, Pose};

@@ -7,7 +7,7 @@ use glam::{UVec3, Vec3};
 
 use super::actor::Actor;
 use crate::face::Mesh;
-use crate::gpu::{Gpu, Table};
+use crate::gpu::{Gpu, Texture};
 
 pub(super) const TRIANGLES_PER_ROW: u32 = 256;
 const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
@@ -15,8 +15,8 @@ const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
 /// The meshes in a row, and the albedos in a column.
 pub(super) struct Cast {
     indices: Vec<usize>,
-    pub triangles: Table,
-    pub albedos: Table,
+    pub triangles: Texture,
+    pub albedos: Texture,
 }
 
 impl Cast {
@@ -28,8 +28,8 @@ impl Cast {
         actors.iter().for_each(|actor| append_albedo(&mut albedos, actor, width as usize));
         Self {
             indices: actors.iter().map(|actor| actor.index).collect(),
-            triangles: Table::new(gpu, ROW_TEXELS, &triangles),
-            albedos: Table::new(gpu, width, &albedos),
+            triangles: Texture::packed_from(gpu, ROW_TEXELS, &triangles),
+            albedos: Texture::packed_from(gpu, width, &albedos),
         }
     }
 

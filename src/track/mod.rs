@@ -172,6 +172,9 @@ impl KeptShot {
 }
 
 /// Takes up the largest face, or the largest few, and stays with them through the frames that it is given.
+///
+/// With no GPU and few cores, one stream is tracked faster if the process starts with `LP_NUM_THREADS=0`, which keeps
+/// Mesa's shaders on one thread. For many streams, see [`TrackerGroup`].
 pub struct Tracker {
     lens: Lens,
     undistorter: Undistorter,

@@ -9,16 +9,15 @@ use super::motion::PIVOT;
 use super::pace::Rates;
 use super::stage::Stage;
 use super::window::{CELL_SIDE, FINE, Window};
+use crate::Picture;
 use crate::face::Mesh;
 use crate::gpu::{Gpu, GpuError};
 use crate::render::Scene;
-use crate::{Picture, Rect};
 
 /// A window that has learned a surface from one picture, and compares others with it.
 pub(crate) struct Sums {
     window: Window,
     scene: Scene,
-    bounds: Rect,
 }
 
 /// The cells of one comparison.
@@ -48,9 +47,7 @@ impl Sums {
 
     /// Learns `mesh` from a picture of it in `scene`.
     pub fn new(gpu: &Gpu, mesh: &Mesh, scene: Scene, picture: &Picture) -> Result<Self, GpuError> {
-        let points = mesh.positions.iter().map(|point| scene.pose.camera_from_head(point.as_dvec3()));
-        let bounds = Rect::around(points.map(|point| scene.camera.project(point)));
-        let mut sums = Self { window: Window::new(&Arc::new(Stage::new(gpu)), mesh), scene, bounds };
+        let mut sums = Self { window: Window::new(&Arc::new(Stage::new(gpu)), mesh), scene };
         let Cells(cells) = sums.measure(picture)?;
         sums.window.learn(&scene.pose, &scene.light, Rates::FIRST_FRAME, &cells, &vec![1.0; cells.len()]);
         Ok(sums)
@@ -62,7 +59,7 @@ impl Sums {
     }
 
     pub(super) fn measure_at(&mut self, picture: &Picture, level: usize) -> Result<Cells, GpuError> {
-        self.window.aim(self.scene, self.bounds);
+        self.window.aim(self.scene);
         self.window.measure(picture, level, &self.scene.pose).map(Cells)
     }
 }

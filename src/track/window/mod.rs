@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, UVec2, Vec3};
+use glam::{UVec2, Vec3};
 
 use super::appearance::Appearance;
 use super::cell::Cell;
@@ -73,16 +73,14 @@ impl Window {
         (self.positions, self.ahead) = (mesh.positions.clone(), None);
     }
 
-    /// Starts on a frame: the face will be drawn for `scene`, in a window around `bounds`.
-    pub fn aim(&mut self, scene: Scene, bounds: Rect) {
-        (self.drawn, self.ahead) = (Some(self.on_other_canvas(scene, bounds)), None);
+    /// Starts on a frame: the face will be drawn for `scene`.
+    pub fn aim(&mut self, scene: Scene) {
+        (self.drawn, self.ahead) = (Some(self.on_other_canvas(scene)), None);
     }
 
     /// Has the face drawn for the next frame too, while the CPU solves for this one.
     pub fn aim_ahead(&mut self, scene: Scene) {
-        let camera_from_head = DAffine3::from_rotation_translation(scene.pose.rotation, scene.pose.translation);
-        let pixel = |point: &Vec3| scene.camera.project(camera_from_head.transform_point3(point.as_dvec3()));
-        self.ahead = Some(self.on_other_canvas(scene, Rect::around(self.positions.iter().map(pixel))));
+        self.ahead = Some(self.on_other_canvas(scene));
     }
 
     /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame. It lacks what the
@@ -93,7 +91,8 @@ impl Window {
         Some(self.drawn.insert(ahead).scene.pose)
     }
 
-    fn on_other_canvas(&self, scene: Scene, bounds: Rect) -> Drawn {
+    fn on_other_canvas(&self, scene: Scene) -> Drawn {
+        let bounds = Rect::around(scene.camera.project_all(&scene.pose, &self.positions));
         let canvas = self.drawn.as_ref().map_or(2 * self.appearance.seat.index, |drawn| drawn.canvas ^ 1);
         let pixel = (bounds.size.max_element() / f64::from(SIDE)).max(LEAST_PIXEL);
         let step = CELL_SIDE << COARSE;
