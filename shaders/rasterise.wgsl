@@ -63,7 +63,7 @@ fn draw_triangle(view: View, triangle: u32, lane: u32) {
 
     // One flat loop over the rows' spans: software adapters run eight triangles in step and wait for the longest.
     var at = vec2f(0.0);
-    while at.y <= last.y {
+    loop {
         let starts = left[0] + at.y * left[1];
         let ends = right[0] + at.y * right[1];
         at.x = max(at.x, ceil(max(starts.x, max(starts.y, starts.z))));
@@ -75,6 +75,9 @@ fn draw_triangle(view: View, triangle: u32, lane: u32) {
             let pixel = vec2u(vec2i(at));
             atomicMax(&visibility[origin + pixel.y * width + pixel.x], (nearness << bits) | (triangle + 1u));
         }
-        at = select(vec2f(at.x + 1.0, at.y), vec2f(0.0, at.y + lanes), at.x + 1.0 > end);
+        continuing {
+            at = select(vec2f(at.x + 1.0, at.y), vec2f(0.0, at.y + lanes), at.x + 1.0 > end);
+            break if at.y > last.y;
+        }
     }
 }

@@ -6,7 +6,7 @@
 /// Frames after which known skin is learned at half the rate.
 const SETTLING_FRAMES: f64 = 300.0;
 /// A face that has served so long and agrees better than this is at ease.
-const FAMILIAR: f64 = 0.85;
+const FAMILIAR: f64 = 0.78;
 /// One frame in so many is learned from: as a rule, and at ease.
 const EVERY: [u32; 2] = [2, 4];
 
