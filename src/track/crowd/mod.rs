@@ -237,7 +237,9 @@ impl Crowd {
             _ if has_left => {}
             Some(_) if self.after_cut > 0 => {}
             Some(id) if is_uncut || is_covered => {
-                self.absences.keep_vigil(id, place, is_covered || follower.has_company());
+                // Where all in view have numbers, the next face that comes out from behind one is most likely theirs.
+                let is_contested = self.capacity == 1 || self.has_bystanders();
+                self.absences.keep_vigil(id, place, is_contested && (is_covered || follower.has_company()));
             }
             None if !is_uncut => self.absences.cut(),
             _ => {}

@@ -128,7 +128,7 @@ impl Crowd {
         as_anyone.into_iter().chain(as_awaited).reduce(f64::min)
     }
 
-    fn has_bystanders(&self) -> bool {
+    pub(super) fn has_bystanders(&self) -> bool {
         self.everyone().any(Follower::is_bystander)
     }
 
