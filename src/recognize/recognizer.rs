@@ -1,9 +1,9 @@
 //! A gallery in memory, ranked by any method.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use glam::Vec3;
-use image::{GrayImage, RgbaImage};
+use image::GrayImage;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use super::{Bootstrap, Comparer, Difference, Measure, Method, Probe, RecognizeEr
 use crate::face::Face;
 use crate::gallery::{Entry, GalleryError, Person, View};
 use crate::gpu::Gpu;
-use crate::render::{RenderError, Renderer, Scene};
+use crate::render::{RenderError, Renderer};
 use crate::synth::Lighting;
 
 /// Millimetres. Synthesis draws pixels of about this size, so finer texels would only alias.
@@ -60,8 +60,6 @@ pub struct Recognizer {
     /// How [`Method::Synthesis`] combines the frames.
     pub measure: Measure,
     gpu: Gpu,
-    /// It draws one face after another, so that its shaders are compiled once.
-    renderer: Mutex<Renderer>,
     chart: Chart,
     generic: Template,
     members: Vec<Member>,
@@ -78,15 +76,14 @@ impl Recognizer {
     pub fn new(gpu: &Gpu) -> Result<Self, RecognizeError> {
         let face = Face::generic();
         let renderer = Renderer::new(gpu, face)?;
-        let (chart, renderer) = (Chart::new(&renderer)?, Mutex::new(renderer));
-        let views = [portrait(&renderer, face, &face.mesh.positions)?];
+        let chart = Chart::new(&renderer)?;
+        let views = [portrait(&renderer, &face.mesh.positions)?];
         let generic = Template::new(Detail::of(&views, &chart.frontals(&views)));
         Ok(Self {
             threshold: Self::DEFAULT_THRESHOLD,
             difference: Difference::default(),
             measure: Measure::default(),
             gpu: gpu.clone(),
-            renderer,
             chart,
             generic,
             members: Vec::new(),
@@ -163,7 +160,7 @@ impl Recognizer {
         let mut columns = vec![Column::of_probe(view, &Detail::of(probe.views(), &self.chart.frontals(probe.views())))];
         for candidate in answer.ranking.iter().take(Explanation::CANDIDATES) {
             let Some(index) = self.names().position(|name| name == candidate.name) else { continue };
-            let synthesis = draw(&self.renderer, &self.members[index].face, &view.scene)?;
+            let synthesis = Renderer::new(&self.gpu, &self.members[index].face)?.picture(&view.scene)?;
             columns.push(Column::of_candidate(candidate, view, synthesis, &self.members[index].template.detail));
         }
         Ok(Some(Explanation::new(title, answer, columns)))
@@ -172,7 +169,7 @@ impl Recognizer {
     fn member(&self, name: &str, person: Person) -> Result<Member, RenderError> {
         let Person { model, is_scan, mut views, .. } = person;
         if is_scan || views.is_empty() {
-            views.push(portrait(&self.renderer, &model.face, &model.landmarks)?);
+            views.push(portrait(&Renderer::new(&self.gpu, &model.face)?, &model.landmarks)?);
         }
         let mut frontals = self.chart.frontals(&views);
         let detail = Detail::of(&views, &frontals);
@@ -213,13 +210,7 @@ impl Recognizer {
 }
 
 /// A face from the front, under a plain light.
-fn portrait(renderer: &Mutex<Renderer>, face: &Face, landmarks: &[Vec3]) -> Result<View, RenderError> {
+fn portrait(renderer: &Renderer, landmarks: &[Vec3]) -> Result<View, RenderError> {
     let scene = frontal::scene(3, Lighting::default().grey());
-    Ok(View { picture: draw(renderer, face, &scene)?, scene, shape: landmarks.into(), quality: 1.0 })
-}
-
-fn draw(renderer: &Mutex<Renderer>, face: &Face, scene: &Scene) -> Result<RgbaImage, RenderError> {
-    let mut renderer = renderer.lock().unwrap_or_else(PoisonError::into_inner);
-    renderer.replace(face)?;
-    renderer.picture(scene)
+    Ok(View { picture: renderer.picture(&scene)?, scene, shape: landmarks.into(), quality: 1.0 })
 }

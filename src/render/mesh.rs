@@ -5,8 +5,10 @@ use glam::{DVec3, UVec2};
 use crate::face::Mesh;
 use crate::gpu::{Gpu, Texture};
 
+/// Texels that hold one triangle.
+pub(crate) const TRIANGLE_TEXELS: u32 = 6;
 const TRIANGLES_PER_ROW: u32 = 256;
-const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
+const ROW_TEXELS: u32 = TRIANGLE_TEXELS * TRIANGLES_PER_ROW;
 
 /// What a view needs to know of a mesh.
 #[derive(Clone, Copy)]
@@ -41,34 +43,26 @@ pub(crate) struct GpuMesh {
 
 impl GpuMesh {
     pub fn new(gpu: &Gpu, mesh: &Mesh) -> Self {
-        Self { corners: corner_texture(gpu, &[mesh]), extent: Extent::of(mesh) }
+        let texels = corner_texels(mesh);
+        let corners = Texture::vector(gpu, UVec2::new(ROW_TEXELS, texels.len() as u32 / ROW_TEXELS));
+        corners.write(gpu, ROW_TEXELS, &texels);
+        Self { corners, extent: Extent::of(mesh) }
     }
 
     /// Replaces the shape by one with as many triangles.
     pub fn update(&mut self, gpu: &Gpu, mesh: &Mesh) {
-        self.corners.write(gpu, ROW_TEXELS, &corner_texels(&[mesh]));
+        self.corners.write(gpu, ROW_TEXELS, &corner_texels(mesh));
         self.extent = Extent::of(mesh);
     }
 }
 
-/// The triangles of the meshes, one mesh after another.
-pub(crate) fn corner_texture(gpu: &Gpu, meshes: &[&Mesh]) -> Texture {
-    let texels = corner_texels(meshes);
-    let corners = Texture::vector(gpu, UVec2::new(ROW_TEXELS, texels.len() as u32 / ROW_TEXELS));
-    corners.write(gpu, ROW_TEXELS, &texels);
-    corners
-}
-
-fn corner_texels(meshes: &[&Mesh]) -> Vec<[f32; 4]> {
-    let triangles: usize = meshes.iter().map(|mesh| mesh.triangles.len()).sum();
-    let length = (6 * triangles).next_multiple_of(ROW_TEXELS as usize);
+fn corner_texels(mesh: &Mesh) -> Vec<[f32; 4]> {
+    let length = (TRIANGLE_TEXELS as usize * mesh.triangles.len()).next_multiple_of(ROW_TEXELS as usize);
     let mut texels = Vec::with_capacity(length);
-    for mesh in meshes {
-        for triangle in &mesh.triangles {
-            let corners = triangle.map(|index| index as usize);
-            texels.extend(corners.map(|i| mesh.positions[i].extend(mesh.uvs[i].x).to_array()));
-            texels.extend(corners.map(|i| mesh.normals[i].extend(mesh.uvs[i].y).to_array()));
-        }
+    for triangle in &mesh.triangles {
+        let corners = triangle.map(|index| index as usize);
+        texels.extend(corners.map(|i| mesh.positions[i].extend(mesh.uvs[i].x).to_array()));
+        texels.extend(corners.map(|i| mesh.normals[i].extend(mesh.uvs[i].y).to_array()));
     }
     texels.resize(length, [0.0; 4]);
     texels

@@ -119,9 +119,7 @@ impl Job {
         if !pictures.is_empty() {
             self.write_pictures(gpu, &pictures, &folder, &mut tick)?;
         }
-        if !self.layers.is_empty() {
-            self.write_layers(gpu, &tasks, &folder, &mut tick)?;
-        }
+        self.write_layers(gpu, &tasks, &folder, &mut tick)?;
         if self.contact_sheet {
             self.write_contact_sheets(gpu, people, &folder)?;
         }
@@ -203,10 +201,9 @@ impl Job {
         folder: &Folder,
         mut tick: impl FnMut() -> Result<(), SynthError>,
     ) -> Result<(), SynthError> {
-        let mut renderer = Renderer::new(gpu, Face::generic())?;
         for (task, layer) in tasks.iter().filter_map(|task| Some((task, task.layer?))) {
             let face = task.person.face()?;
-            renderer.replace(&face)?;
+            let renderer = Renderer::new(gpu, &face)?;
             let draft = folder.draft(&task.name, &task.digest)?;
             layer.write(&draft.path, (&renderer, &face.mesh), &self.camera, &self.script.shots, &mut tick)?;
             draft.commit()?;

@@ -56,6 +56,13 @@ pub(super) struct Fit {
     pub jolted: bool,
 }
 
+impl Fit {
+    /// Whether the face and the frame both broke with the last, as at a cut.
+    pub fn is_abrupt(&self) -> bool {
+        self.jolted && !self.flows_on
+    }
+}
+
 /// An alignment between two of its round trips.
 struct Attempt {
     /// The pose to measure at next, and the one that the window was drawn for.

@@ -8,15 +8,13 @@ use super::window::SIDE;
 use crate::face::{MEAN_ALBEDO, Mesh};
 use crate::gpu::{Dispatch, Gpu, GpuError, Output, Uniform};
 use crate::render::Scene;
-use crate::render::mesh::GpuMesh;
+use crate::render::mesh::{GpuMesh, TRIANGLE_TEXELS};
 use crate::render::raster;
 use crate::render::view::{BATCH, View};
 use crate::{Camera, Light, Pose};
 
 const MAP_SIZE: UVec2 = UVec2::splat(MAP_SIDE);
 const MAP_TEXELS: usize = (MAP_SIDE * MAP_SIDE) as usize;
-/// Texels of a mesh's texture that hold one triangle.
-const TRIANGLE_TEXELS: u32 = 6;
 
 pub(super) struct Appearance {
     pub seat: Seat,

@@ -55,8 +55,8 @@ impl Doubt {
     pub fn new(follower: &Follower, fit: &Fit, camera: &Camera, unconfirmed: u32) -> Self {
         let [fitted, predicted] =
             [fit.pose, follower.trajectory.predicted()].map(|pose| follower.pixels(&pose, camera).collect());
-        let Fit { agreement, flows_on, jolted, lamp_switched, .. } = *fit;
-        let (is_abrupt, occlusion) = (jolted && !flows_on, follower.occlusion);
+        let Fit { agreement, flows_on, lamp_switched, .. } = *fit;
+        let (is_abrupt, occlusion) = (fit.is_abrupt(), follower.occlusion);
         Self { fitted, predicted, agreement, flows_on, is_abrupt, lamp_switched, occlusion, unconfirmed }
     }
 

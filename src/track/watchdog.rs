@@ -15,7 +15,7 @@ use crate::{Camera, Pose};
 /// Frames from starting a routine check to using it, when checks are frequent and when they are rare. A file's frames
 /// can go by faster than the network runs.
 const LATENCY: [u32; 2] = [3, 8];
-/// Frames between routine checks, when the learned face matches poorly when it matches well, and at ease.
+/// Frames between routine checks, when the learned face matches poorly, when it matches well, and at ease.
 const INTERVAL: [f64; 3] = [8.0, 24.0, 48.0];
 /// The agreement below which a fit is in doubt.
 const DOUBTFUL: f64 = 0.45;
@@ -100,7 +100,7 @@ impl Watchdog {
         self.unconfirmed += 1;
         let (objected, best) = (self.routine_check_objects(follower, lasting, timing)?, lasting.max(recent));
         let is_settled = self.waited < DOUBT_INTERVAL && self.doubted.is_some_and(|before| best > before - WORSE);
-        let is_abrupt = fit.jolted && !fit.flows_on;
+        let is_abrupt = fit.is_abrupt();
         if objected || is_abrupt || ((fit.jolted || best < DOUBTFUL) && !is_settled && !self.is_inquiring()) {
             (self.routine, self.waited, self.doubted) = (None, 0, Some(best));
             let doubt = Doubt::new(follower, fit, &shot.camera, self.unconfirmed);

@@ -4,6 +4,7 @@ use std::thread;
 
 use glam::UVec2;
 use image::GrayImage;
+use rayon::prelude::*;
 
 use super::{Failure, Work, take};
 use crate::bench::Check;
@@ -112,12 +113,9 @@ pub struct Film(Vec<(Take, GrayImage)>);
 impl Film {
     pub fn new(size: UVec2) -> Self {
         let swing = |frame| -(std::f64::consts::PI * frame as f64 / (FILM_FRAMES - 1) as f64).cos();
-        let takes: Vec<_> = (0..FILM_FRAMES).map(|frame| take(size, swing(frame))).collect();
+        let takes = (0..FILM_FRAMES).into_par_iter().map(|frame| take(size, swing(frame)));
         // Large pictures take the ray caster a while.
-        Self(thread::scope(|scope| {
-            let threads: Vec<_> = takes.iter().map(|&take| scope.spawn(move || (take, take.picture()))).collect();
-            threads.into_iter().map(|thread| thread.join().expect("the person is well formed")).collect()
-        }))
+        Self(takes.map(|take| (take, take.picture())).collect())
     }
 }
 
