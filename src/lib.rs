@@ -78,34 +78,26 @@
 #![deny(missing_docs)]
 
 pub mod bench;
-mod calibration;
-mod camera;
 pub mod face;
 pub mod gallery;
+mod geometry;
 pub mod gpu;
-mod light;
-mod page;
-mod pending_file;
+mod io;
+mod photometry;
 mod picture;
-mod png;
-mod pose;
-mod ramp;
 pub mod recognize;
 pub mod register;
 pub mod render;
 pub mod report;
-mod srgb;
 pub mod synth;
-mod table;
-mod text;
 pub mod track;
 pub mod video;
 
-pub use calibration::{Calibration, CalibrationError, Distortion};
-pub use camera::{Camera, Lens, Rect};
+pub use geometry::calibration::{Calibration, CalibrationError, Distortion};
+pub use geometry::camera::{Camera, Lens, Rect};
+pub use geometry::pose::Pose;
 pub use glam;
 pub use image;
-pub use light::Light;
-pub use pending_file::PendingFile;
+pub use io::pending_file::PendingFile;
+pub use photometry::light::Light;
 pub use picture::{Picture, PictureError, Plane, YuvMatrix, YuvRange};
-pub use pose::Pose;

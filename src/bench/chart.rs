@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use super::comparison::{figure, shortened};
 use super::table::name;
 use super::{Comparison, Summary};
-use crate::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
+use crate::io::svg::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
 
 // The layout, in pixels: the key, and below it the names beside the dots.
 const NAMES_WIDTH: f64 = 280.0;
@@ -37,7 +37,7 @@ impl Comparison<'_> {
         let subtitle =
             "Dots are the median, and lines reach back to the 99th percentile of the time. Further right is faster.";
         let size = [MARGIN + NAMES_WIDTH + DOTS_WIDTH + RIGHT_MARGIN, top + height + 40.0];
-        page::begin(f, size, "Frames a second", subtitle)?;
+        svg::begin(f, size, "Frames a second", subtitle)?;
         self.draw_key(f)?;
 
         let timings = self.columns.iter().flat_map(|column| column.measurements.values().flat_map(|each| &each.timing));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BenchError, Machine, Measurement};
 use crate::gpu::Adapter;
-use crate::text;
+use crate::io::text;
 
 const FORMAT: &str = "ninelight-bench";
 

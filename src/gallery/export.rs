@@ -7,8 +7,10 @@ use glam::Vec3;
 use image::{Rgb, RgbImage};
 
 use super::GalleryError;
+use crate::PendingFile;
 use crate::face::Face;
-use crate::{PendingFile, png, srgb};
+use crate::io::png;
+use crate::photometry::srgb;
 
 /// From head axes to those of OBJ: y up, and the face towards +z.
 const FLIP: Vec3 = Vec3::new(1.0, -1.0, -1.0);

@@ -9,8 +9,9 @@ use image::{DynamicImage, ImageFormat, Rgb32FImage};
 use super::{GalleryError, Model, Person, View};
 use crate::face::anatomy::LANDMARKS;
 use crate::face::{Face, Mesh};
+use crate::io::png;
 use crate::render::{Scene, check_face, check_scene};
-use crate::{Camera, Light, Pose, png};
+use crate::{Camera, Light, Pose};
 
 const _: () = assert!(cfg!(target_endian = "little"), "arrays are stored as they lie in memory");
 

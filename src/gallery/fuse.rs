@@ -7,10 +7,11 @@ use super::spot::{Spot, spots};
 use super::texture_map::{TextureMap, bilinear, colour};
 use super::{EnrollError, Model, View};
 use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy, luminance};
+use crate::geometry::ramp::smooth_ramp;
 use crate::gpu::Gpu;
-use crate::ramp::smooth_ramp;
+use crate::photometry::srgb;
 use crate::render::{RenderError, Renderer, Scene};
-use crate::{Camera, Light, Pose, srgb};
+use crate::{Camera, Light, Pose};
 
 /// The albedo's side. A texel is about 0.7 mm.
 const SIDE: u32 = 256;

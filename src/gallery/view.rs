@@ -4,9 +4,10 @@ use glam::{DVec2, DVec3, UVec2, Vec3};
 use image::{Rgba, RgbaImage};
 
 use crate::face::anatomy::LANDMARKS;
+use crate::photometry::srgb;
 use crate::render::Scene;
 use crate::track::{Annotation, TrackedFace, Tracker};
-use crate::{Camera, Light, Picture, Pose, Rect, srgb};
+use crate::{Camera, Light, Picture, Pose, Rect};
 
 /// A view's longest side, in pixels.
 const LARGEST_SIDE: f64 = 384.0;

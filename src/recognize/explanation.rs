@@ -8,8 +8,8 @@ use image::{GrayImage, Luma, Pixel, RgbaImage};
 use super::detail::Detail;
 use super::{Candidate, Identification};
 use crate::gallery::View;
-use crate::page::{self, HEADING, MARGIN, escaped};
-use crate::png;
+use crate::io::png;
+use crate::io::svg::{self, HEADING, MARGIN, escaped};
 
 /// The side of a picture, and the steps from one to the next across and down, in pixels.
 const SIDE: f64 = 180.0;
@@ -68,7 +68,7 @@ impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let top = HEADING + 52.0;
         let size = [2.0 * MARGIN + STEP[0] * Self::CANDIDATES as f64 + SIDE, top + 3.0 * STEP[1]];
-        page::begin(f, size, &self.title, &format!("{}. A smaller distance is more alike.", self.verdict))?;
+        svg::begin(f, size, &self.title, &format!("{}. A smaller distance is more alike.", self.verdict))?;
         for (row, caption) in ROWS.iter().enumerate() {
             writeln!(f, r#"<text x="{MARGIN}" y="{}">{caption}</text>"#, top + STEP[1] * row as f64 - 8.0)?;
         }

@@ -7,7 +7,7 @@ use super::grid::Grid;
 use super::luma::Luma;
 use crate::face::{Face, Mesh};
 use crate::gallery::{Spot, View, spots};
-use crate::ramp::smooth_ramp;
+use crate::geometry::ramp::smooth_ramp;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::{Camera, Light, Pose};
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::RecognizeError;
-use crate::table::Table;
-use crate::text;
+use crate::io::table::Table;
+use crate::io::text;
 
 /// In bytes.
 const LARGEST_FILE: u64 = 16 << 20;

@@ -15,7 +15,7 @@ impl FromStr for SevenPoints {
 
     fn from_str(text: &str) -> Result<Self, PointsError> {
         let mut table = Table::default();
-        for (index, line) in crate::text::lines(text).enumerate() {
+        for (index, line) in crate::io::text::lines(text).enumerate() {
             table.read_row(&cells(line)).map_err(|cause| PointsError::Line { line: index + 1, cause })?;
         }
         let missing = Self::NAMES.into_iter().zip(table.points).filter(|(_, point)| point.is_none());

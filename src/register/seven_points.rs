@@ -98,7 +98,7 @@ impl SevenPoints {
     /// Reads a CSV file with a row of `name,x,y` for each point. `str::parse` reads the same from memory.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, PointsError> {
         let path = path.as_ref();
-        crate::text::read(path, points_file::LARGEST_FILE)
+        crate::io::text::read(path, points_file::LARGEST_FILE)
             .map_err(|cause| PointsError::File { path: path.into(), cause })?
             .parse()
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::page::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
+use crate::io::svg::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
 
 /// The layout, in pixels: the curves, and their key to the right.
 const AREA: [f64; 2] = [560.0, 360.0];
@@ -34,13 +34,13 @@ impl Display for CmcPlot {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let ([width, height], top) = (AREA, HEADING + 20.0);
         let size = [MARGIN + width + KEY_WIDTH, top + height.max(KEY_LINE * self.curves.len() as f64) + 50.0];
-        page::begin(f, size, &self.title, "The probes whose person is within each rank, in per cent.")?;
+        svg::begin(f, size, &self.title, "The probes whose person is within each rank, in per cent.")?;
         let shares = || self.curves.iter().map(|(.., shares)| shares);
         let ranks = Axis::over(shares().flat_map(|shares| [0.0, shares.len() as f64]), 6.0, width);
         let rates = Axis::over(shares().flatten().map(|share| 100.0 * share).chain([90.0, 100.0]), 10.0, height);
         let rates = rates.widened_to_ticks();
         writeln!(f, r#"<g transform="translate({MARGIN} {top})">"#)?;
-        page::draw_axes(f, &ranks, "", &rates)?;
+        svg::draw_axes(f, &ranks, "", &rates)?;
         writeln!(f, r#"<text x="{}" y="{}" text-anchor="middle">rank</text>"#, width / 2.0, height + 36.0)?;
         let mut line = 0.0;
         for (family, colour) in self.curves.chunk_by(|a, b| a.0 == b.0).zip(COLOURS.iter().cycle()) {

@@ -5,9 +5,10 @@ use image::{Rgb, RgbImage};
 
 use crate::face::{Face, luminance};
 use crate::gpu::Gpu;
+use crate::photometry::srgb;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::track::Annotation;
-use crate::{Light, Picture, Rect, srgb};
+use crate::{Light, Picture, Rect};
 
 /// The side of the square shown, over the face's longer side.
 const MARGIN: f64 = 1.4;

@@ -5,8 +5,9 @@ use image::RgbImage;
 use tiny_skia::{FillRule, IntSize, LineCap, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform};
 
 use crate::face::Mesh;
+use crate::photometry::srgb;
 use crate::track::{Annotation, TrackedFace};
-use crate::{Camera, Distortion, Light, Rect, srgb};
+use crate::{Camera, Distortion, Light, Rect};
 
 /// The length of the head's axes, in millimetres.
 const AXIS_LENGTH: f64 = 55.0;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use glam::DVec3;
 
 use super::curves::Curves;
-use crate::page::{self, Axis, COLOURS, HEADING, MARGIN};
+use crate::io::svg::{self, Axis, COLOURS, HEADING, MARGIN};
 use crate::synth::Lamp;
 use crate::track::TrackedFace;
 use crate::{Light, Pose};
@@ -86,7 +86,7 @@ impl Plot {
                 writeln!(f, r#"<rect x="{x:.1}" width="{width:.1}" height="{height}" class="lost"/>"#)?;
             }
         }
-        page::draw_axes(f, time, " s", &axis)?;
+        svg::draw_axes(f, time, " s", &axis)?;
         for (curves, class) in [(&self.truth, "truth"), (&self.estimates, "estimate")] {
             for (index, colour) in range.clone().zip(COLOURS).filter(|_| !curves.spans().is_empty()) {
                 write!(f, r#"<path class="{class}" stroke="{colour}" d=""#)?;
@@ -102,7 +102,7 @@ impl Display for Plot {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (width, height) = (2.0 * CELL[0] + 12.0, HEADING + 3.0 * CELL[1] + 6.0);
         let key = if self.truth.spans().is_empty() { "Grey spans have no face." } else { "Pale bands are the truth." };
-        page::begin(f, [width, height], &self.title, &format!("Estimated pose and light, in camera axes. {key}"))?;
+        svg::begin(f, [width, height], &self.title, &format!("Estimated pose and light, in camera axes. {key}"))?;
 
         let times = self.estimates.spans().iter().map(|span| span.time);
         let time = Axis::over(times.chain([0.0, 0.1]), 0.1, AREA[0]);

@@ -9,8 +9,9 @@ use glam::{DVec3, Vec3};
 use image::{ColorType, Rgb32FImage};
 
 use super::{Lamp, Lighting, SynthError};
+use crate::Light;
+use crate::photometry::srgb;
 use crate::video::{Video, read_upright};
-use crate::{Light, srgb};
 
 impl Lighting {
     /// Reads an equirectangular map: Radiance HDR or floating-point TIFF as linear light, other images as sRGB.

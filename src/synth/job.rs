@@ -219,7 +219,7 @@ impl Job {
             if !readable.is_empty() {
                 let faces = readable.iter().map(|person| self.face(person, style));
                 let sheet = contact_sheet::draw(&synthesiser, faces, &self.camera, &self.script)?;
-                folder.put(&format!("contact-sheet-{page}.png"), &crate::png::encode(&sheet))?;
+                folder.put(&format!("contact-sheet-{page}.png"), &crate::io::png::encode(&sheet))?;
             }
         }
         Ok(())

@@ -33,7 +33,7 @@ impl Lamp {
 
     /// The linear colour that sRGB bytes stand for.
     pub fn colour_of(bytes: [u8; 3]) -> DVec3 {
-        bytes.map(|byte| f64::from(crate::srgb::decode_byte(byte))).into()
+        bytes.map(|byte| f64::from(crate::photometry::srgb::decode_byte(byte))).into()
     }
 
     fn channels(&self) -> [Light; 3] {

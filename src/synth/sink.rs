@@ -97,5 +97,5 @@ pub(super) fn is_frame_name(name: &str) -> bool {
 }
 
 fn save_all(frames: &[(PathBuf, RgbImage)]) -> io::Result<()> {
-    frames.par_iter().try_for_each(|(path, image)| fs::write(path, crate::png::encode(image)))
+    frames.par_iter().try_for_each(|(path, image)| fs::write(path, crate::io::png::encode(image)))
 }

@@ -8,8 +8,9 @@ use glam::DVec3;
 
 use super::script::default_timestamp;
 use super::{Lighting, Script, Shot, SynthError};
-use crate::table::{self, Row};
-use crate::{Light, Pose, text};
+use crate::io::table::{self, Row};
+use crate::io::text;
+use crate::{Light, Pose};
 
 /// In bytes.
 const LARGEST_FILE: u64 = 256 << 20;

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec2, UVec2, Vec2};
 
+use crate::photometry::srgb;
 use crate::render::view::Pinhole;
-use crate::{Camera, Picture, Rect, srgb};
+use crate::{Camera, Picture, Rect};
 
 /// The longest side of a crop, in texels.
 pub(super) const MAX_SIDE: u32 = 152;

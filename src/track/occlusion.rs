@@ -10,7 +10,7 @@ use super::cell::{Cell, LASTING, RECENT};
 use super::chart::GRID;
 use super::window::{CELL_PIXELS, CELLS_ACROSS};
 use crate::Light;
-use crate::ramp::ramp;
+use crate::geometry::ramp::ramp;
 
 /// The [`mismatch`], beyond the face's usual one, at which cover starts, spreads to a neighbour and stays.
 const STARTS: f64 = 0.1;

@@ -8,7 +8,7 @@ use super::doubt::{self, Doubt, Finding, SURE};
 use super::errand::{Errand, Timing};
 use super::follower::Follower;
 use super::{KeptShot, Shot, motion};
-use crate::ramp::ramp;
+use crate::geometry::ramp::ramp;
 use crate::register::{FaceFinder, LandmarkCrop, Landmarks, Region, RegisterError};
 use crate::{Camera, Pose};
 

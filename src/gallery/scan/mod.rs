@@ -15,9 +15,9 @@ use image::{DynamicImage, Rgb, Rgb32FImage, RgbImage, imageops};
 use super::{EnrollError, Evidence};
 use crate::face::{Face, Mesh};
 use crate::gpu::Gpu;
+use crate::photometry::srgb;
 use crate::register::FaceFinder;
 use crate::render::check_face;
-use crate::srgb;
 use crate::video::{Video, read_upright};
 
 /// In bytes.

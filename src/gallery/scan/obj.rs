@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use glam::{Vec2, Vec3};
 
 use super::{Fallible, LARGEST_FILE, Part, Source};
-use crate::text;
+use crate::io::text;
 
 pub(super) fn parts(path: &Path) -> Fallible<Vec<Part>> {
     let options = tobj::LoadOptions { single_index: true, triangulate: true, ignore_points: true, ignore_lines: true };

@@ -7,7 +7,7 @@ use glam::{Mat3, Vec3};
 
 use super::planes::{row, rows_mut};
 use crate::YuvRange;
-use crate::srgb::{self, to_byte};
+use crate::photometry::srgb::{self, to_byte};
 
 /// Entries in each table: one for each 10-bit code.
 const CODES: usize = 1024;

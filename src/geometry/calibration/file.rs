@@ -6,7 +6,8 @@ use glam::{DVec2, UVec2};
 
 use super::entries::Entries;
 use super::{Calibration, Distortion};
-use crate::{Picture, text};
+use crate::Picture;
+use crate::io::text;
 
 const MATRIX: [&str; 4] = ["cameramatrix", "k", "mtx", "intrinsicmatrix"];
 const COEFFICIENTS: [&str; 7] =

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text;
+use crate::io::text;
 
 /// The header is sought in this many lines, below any titles.
 const HEADER_LINES: usize = 50;

@@ -1,0 +1,6 @@
+//! Cameras, lenses and rigid motion.
+
+pub mod calibration;
+pub mod camera;
+pub mod pose;
+pub mod ramp;

@@ -1,0 +1,4 @@
+//! Light, and how pixel values encode it.
+
+pub mod light;
+pub mod srgb;
