@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::stage::Stage;
-use super::{Registration, TrackError, Tracker};
 use crate::Lens;
 use crate::gpu::Gpu;
+use crate::track::gpu::batcher::Batcher;
+use crate::track::{Registration, TrackError, Tracker};
 
 /// Makes [`Tracker`]s that share dispatches and round trips, so that many videos fill a large GPU.
 ///
@@ -34,12 +34,12 @@ use crate::gpu::Gpu;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct TrackerGroup(Arc<Stage>);
+pub struct TrackerGroup(Arc<Batcher>);
 
 impl TrackerGroup {
     /// A group for about this many `streams` at a time. More are allowed, and take more dispatches.
     pub fn new(gpu: &Gpu, streams: usize) -> Self {
-        Self(Arc::new(Stage::shared(gpu, streams)))
+        Self(Arc::new(Batcher::shared(gpu, streams)))
     }
 
     /// A tracker like that of [`Tracker::new`].

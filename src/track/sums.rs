@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use glam::{DMat2, DVec2, DVec3};
 
-use super::cell::{Cell, LASTING, Motion};
-use super::motion::PIVOT;
-use super::pace::Rates;
-use super::stage::Stage;
-use super::window::{CELL_SIDE, FINE, Window};
 use crate::Picture;
 use crate::face::Mesh;
 use crate::gpu::{Gpu, GpuError};
 use crate::render::Scene;
+use crate::track::gpu::batcher::Batcher;
+use crate::track::gpu::kernels::Rates;
+use crate::track::gpu::window::TrackingWindow;
+use crate::track::linearise::cell::{CELL_SIDE, Cell, FINE, LASTING};
+use crate::track::linearise::twist::{PIVOT, Twist};
 
 /// A window that has learned a surface from one picture, and compares others with it.
 pub(crate) struct Sums {
-    window: Window,
+    window: TrackingWindow,
     scene: Scene,
 }
 
 /// The cells of one comparison.
 #[derive(Default)]
-pub(crate) struct Cells(pub(super) Vec<Cell>);
+pub(crate) struct Cells(pub Vec<Cell>);
 
 /// A [`Cell`] in plain numbers. Lengths in the picture are in the window's pixels.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ pub(crate) struct CellMeans {
     pub flows: [DVec2; 6],
     /// The normal equations of the flow that the picture shows.
     pub normal: DMat2,
-    pub pull: DVec2,
+    pub rhs: DVec2,
 }
 
 impl Sums {
@@ -47,7 +47,7 @@ impl Sums {
 
     /// Learns `mesh` from a picture of it in `scene`.
     pub fn new(gpu: &Gpu, mesh: &Mesh, scene: Scene, picture: &Picture) -> Result<Self, GpuError> {
-        let mut sums = Self { window: Window::new(&Arc::new(Stage::new(gpu)), mesh), scene };
+        let mut sums = Self { window: TrackingWindow::new(&Arc::new(Batcher::new(gpu)), mesh), scene };
         let Cells(cells) = sums.measure(picture)?;
         sums.window.learn(&scene.pose, &scene.light, Rates::FIRST_FRAME, &cells, &vec![1.0; cells.len()]);
         Ok(sums)
@@ -58,7 +58,7 @@ impl Sums {
         self.measure_at(picture, FINE)
     }
 
-    pub(super) fn measure_at(&mut self, picture: &Picture, level: usize) -> Result<Cells, GpuError> {
+    pub fn measure_at(&mut self, picture: &Picture, level: usize) -> Result<Cells, GpuError> {
         self.window.aim(self.scene);
         self.window.measure(picture, level, &self.scene.pose).map(Cells)
     }
@@ -74,9 +74,9 @@ impl Cells {
                 albedo: cell.albedo(),
                 basis: cell.basis.into(),
                 intensity: cell.intensity,
-                flows: std::array::from_fn(|axis| DVec2::from_slice(cell.flow(&Motion::ith(axis, 1.0)).as_slice())),
+                flows: std::array::from_fn(|axis| DVec2::from_slice(cell.flow(&Twist::ith(axis, 1.0)).as_slice())),
                 normal: detail.map_or(DMat2::ZERO, |detail| DMat2::from_cols_slice(detail.normal.as_slice())),
-                pull: detail.map_or(DVec2::ZERO, |detail| DVec2::from_slice(detail.pull.as_slice())),
+                rhs: detail.map_or(DVec2::ZERO, |detail| DVec2::from_slice(detail.rhs.as_slice())),
             }
         };
         self.0.iter().map(plain).collect()

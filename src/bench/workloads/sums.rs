@@ -87,7 +87,7 @@ impl Card {
         // How much of the true motion the normal equations ask for: all of it, if they are right.
         let along_truth = |cell| {
             let truth = flow(cell, MOTION);
-            DVec2::new(truth.dot(cell.pull), truth.dot(cell.normal * truth))
+            DVec2::new(truth.dot(cell.rhs), truth.dot(cell.normal * truth))
         };
         let DVec2 { x: pull, y: stiffness } = moved.iter().map(along_truth).sum();
         let error = worst([worst(still.iter().map(cell_error)), (pull / stiffness - 1.0) / 0.2]);
@@ -123,7 +123,7 @@ mod tests {
                 |cell| cell.basis[6] *= 1.01,
                 |cell| cell.intensity *= 1.1,
                 |cell| cell.flows[4] *= 1.01,
-                |cell| cell.pull *= 0.5,
+                |cell| cell.rhs *= 0.5,
                 |cell| cell.point = DVec3::NAN,
             ];
             for spoil in spoilers {

@@ -1,0 +1,124 @@
+//! The tracker's compiled shaders and their parameters.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{UVec2, Vec2, Vec3};
+
+use crate::gpu::{Gpu, Kernel, Shader, shader};
+use crate::render::raster;
+use crate::render::view::{Harmonics, Pinhole};
+use crate::track::linearise::patch::PatchParams;
+
+const PREDICT: Shader = shader!("view" "seats" "canvas" "mesh" "bilinear_model" "shading" => "predict");
+const HALVE: Shader = shader!("view" "seats" "canvas" => "halve");
+const MEASURE: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "measure");
+const UNWRAP: Shader = shader!("view" "seats" "canvas" "mesh" => "unwrap");
+const LEARN: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "learn");
+const READ_MAP: Shader = shader!("view" "seats" => "read_map");
+
+pub struct Kernels {
+    pub gpu: Gpu,
+    /// Whether they serve several faces in a dispatch.
+    pub are_shared: bool,
+    pub rasterise: Kernel,
+    pub predict: Kernel,
+    pub halve: Kernel,
+    pub measure: Kernel,
+    pub unwrap: Kernel,
+    pub learn: Kernel,
+}
+
+fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
+    Kernel::specialised(gpu, shader, shader.name, &[("SHARED", are_shared.into())])
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
+        let [predict, halve, measure, unwrap, learn] =
+            [PREDICT, HALVE, MEASURE, UNWRAP, LEARN].map(|shader| compile(gpu, shader, are_shared));
+        let rasterise = raster::kernel(gpu, are_shared);
+        Self { gpu: gpu.clone(), are_shared, rasterise, predict, halve, measure, unwrap, learn }
+    }
+
+    /// Compiled when first needed, since tracking does without it.
+    pub fn read_map(&self) -> Kernel {
+        compile(&self.gpu, READ_MAP, self.are_shared)
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct AccumulateParams {
+    pub tried_from_drawn: [f32; 16],
+    pub window: Pinhole,
+    pub light: Harmonics,
+    pub crop: PatchParams,
+    pub pivot: Vec3,
+    pub side: u32,
+    pub cells: UVec2,
+    pub first_cell: u32,
+    pub padding: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct UpdateParams {
+    pub camera_from_head: [f32; 16],
+    pub drawn_from_head: [f32; 16],
+    pub window: Pinhole,
+    pub light: Harmonics,
+    pub crop: PatchParams,
+    pub rates: Rates,
+    pub padding: u32,
+    pub last_pixel: Vec2,
+    pub end_padding: [u32; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Rates {
+    /// The weight of a perfect sample in the lasting albedo, on skin that is new and on skin that is known.
+    pub new_skin: f32,
+    pub known_skin: f32,
+    /// The frame's share of the recent albedo.
+    pub recent: f32,
+}
+
+impl Rates {
+    pub const FIRST_FRAME: Self = Self { new_skin: 0.7, known_skin: 0.7, recent: 1.0 };
+
+    pub fn recent_only(self) -> Self {
+        Self { new_skin: 0.0, known_skin: 0.0, ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::reflect::{assert_same_layout, constant, validate};
+    use crate::track::gpu::atlas;
+    use crate::track::linearise::cell::{self, CellSums, DetailSums};
+    use crate::track::linearise::patch;
+
+    #[test]
+    fn shaders_are_valid_and_layouts_match() {
+        for shader in [PREDICT, HALVE, UNWRAP, READ_MAP] {
+            assert_eq!(validate(shader).entry_points[0].name, shader.name);
+        }
+        assert_same_layout!(MEASURE, PatchParams { camera, last, gbuffer });
+        assert_same_layout!(
+            MEASURE,
+            AccumulateParams { tried_from_drawn, window, light, crop, pivot, side, cells, first_cell }
+        );
+        assert_same_layout!(MEASURE, DetailSums { squares, next, across });
+        assert_same_layout!(MEASURE, CellSums { point, means, motion, details });
+        assert_same_layout!(
+            LEARN,
+            UpdateParams { camera_from_head, drawn_from_head, window, light, crop, rates, last_pixel }
+        );
+        assert_same_layout!(LEARN, Rates { new_skin, known_skin, recent });
+        let constants = ["CELL", "WINDOW_SIDE", "CROP_SIDE", "FRAME_SIDE", "MAP_SIDE", "SQUARES_PER_ROW"];
+        let in_rust =
+            [cell::CELL_SIDE, cell::SIDE, patch::MAX_SIDE, atlas::FRAME_SIDE, atlas::MAP_SIDE, atlas::SQUARES_PER_ROW];
+        assert_eq!(constants.map(|name| constant(MEASURE, name)), in_rust);
+    }
+}

@@ -1,0 +1,4 @@
+//! Finds what covers a face.
+
+pub mod mask;
+pub mod other_heads;
