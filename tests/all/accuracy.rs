@@ -61,16 +61,16 @@ const PEER: [(&str, f64); 11] = [
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn rendered_clips() {
     let scores = Scores::of("rendered/track", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 1.6), ("jitter", 0.35), ("position", 4.5), ("ghost", 0.02)]);
-    scores.assert_at_most("mean", &[("light", 10.0), ("sh", 20.0), ("axes", 10.0), ("scale", 0.15)]);
-    scores.assert_at_least("mean", "tracked", 0.99);
-    scores.assert_at_most("paper", &[("rotation", 0.6)]);
+    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 3.5), ("ghost", 0.0)]);
+    scores.assert_at_most("mean", &[("light", 10.0), ("sh", 9.0), ("axes", 3.6), ("scale", 0.04)]);
+    scores.assert_at_least("mean", "tracked", 0.995);
+    scores.assert_at_most("paper", &[("rotation", 0.45)]);
     for (clip, peer) in PEER {
         scores.assert_at_most(clip, &[("rotation", peer)]);
     }
 
     let rotation = scores.get("mean", "rotation");
-    Scores::of("rendered/track", &[]).assert_at_most("mean", &[("rotation", rotation + 0.5)]);
+    Scores::of("rendered/track", &[]).assert_at_most("mean", &[("rotation", rotation + 0.1)]);
     Scores::of("rendered/track", &[FOCAL[0], FOCAL[1], "--refine"])
         .assert_at_most("mean", &[("rotation", 0.95 * rotation)]);
 }
@@ -79,12 +79,12 @@ fn rendered_clips() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn real_clips() {
     let scores = Scores::of("real/track", &FOCAL);
-    scores.assert_at_most("lamps", &[("rotation", 1.45), ("light", 12.0)]);
-    scores.assert_at_least("lamps", "tracked", 0.98);
-    scores.assert_at_least("david", "on_box", 0.98);
-    scores.assert_at_least("faceocc2", "on_box", 0.96);
-    scores.assert_at_most("bu_ssm9", &[("rotation", 4.0)]);
-    Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.98);
+    scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.3)]);
+    scores.assert_at_least("lamps", "tracked", 0.995);
+    scores.assert_at_least("david", "on_box", 0.99);
+    scores.assert_at_least("faceocc2", "on_box", 0.99);
+    scores.assert_at_most("bu_ssm9", &[("rotation", 2.8)]);
+    Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.99);
 }
 
 /// The rows of `ninelight track` on the clip that `ffmpeg` makes with these arguments from the rendered clips.
