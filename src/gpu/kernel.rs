@@ -79,7 +79,14 @@ impl Kernel {
             (0..).zip(resources).map(|(binding, r)| wgpu::BindGroupEntry { binding, resource: r.clone() }).collect();
         let layout = self.pipeline.get_bind_group_layout(0);
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries };
-        Dispatch { kernel: self.clone(), resources: self.gpu.device.create_bind_group(&descriptor) }
+        // Unit tests take DX12's path on every back end.
+        let needs_barriers = cfg!(test) || self.gpu.adapter.backend() == wgpu::Backend::Dx12.to_str();
+        let unordered = resources.iter().filter_map(|resource| match resource {
+            wgpu::BindingResource::TextureView(view) if needs_barriers => Some((*view).clone()),
+            _ => None,
+        });
+        let (unordered, resources) = (unordered.collect(), self.gpu.device.create_bind_group(&descriptor));
+        Dispatch { kernel: self.clone(), resources, unordered }
     }
 }
 
@@ -87,6 +94,8 @@ impl Kernel {
 pub(crate) struct Dispatch {
     kernel: Kernel,
     resources: wgpu::BindGroup,
+    /// The textures whose uses the back end would not keep in order.
+    unordered: Vec<wgpu::TextureView>,
 }
 
 impl Dispatch {
@@ -104,8 +113,58 @@ impl Dispatch {
     pub fn record_in(&self, pass: &mut wgpu::ComputePass, threads: UVec2, layers: u32) {
         let groups = (threads + Kernel::GROUP - 1) / Kernel::GROUP;
         self.kernel.gpu.counters.dispatches.add(1);
+        self.wait_for_earlier_uses(pass);
         pass.set_pipeline(&self.kernel.pipeline);
         pass.set_bind_group(0, &self.resources, &[]);
         pass.dispatch_workgroups(groups.x, groups.y, layers);
+    }
+
+    /// On DX12, read-only and write-only storage textures share one resource state, and wgpu puts a UAV barrier only
+    /// after a read-write use (`push_barrier` in wgpu-hal's `dx12/command.rs`). Declaring such a use gets the barrier.
+    fn wait_for_earlier_uses(&self, pass: &mut wgpu::ComputePass) {
+        if !self.unordered.is_empty() {
+            let state = wgpu::TextureUses::STORAGE_READ_WRITE;
+            let uses = self.unordered.iter().map(|texture| wgpu::TextureTransition { texture, selector: None, state });
+            pass.transition_resources(std::iter::empty(), uses);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::{Output, Texture};
+
+    const SHIFT: Shader = Shader {
+        name: "shift",
+        source: "
+            @group(0) @binding(0) var before: texture_storage_2d<r32uint, read>;
+            @group(0) @binding(1) var after: texture_storage_2d<r32uint, write>;
+            @group(0) @binding(2) var<storage, read_write> copy: array<u32>;
+
+            @compute @workgroup_size(8, 8)
+            fn shift(@builtin(global_invocation_id) at: vec3u) {
+                let value = textureLoad(before, 63u - at.xy) + 1u;
+                textureStore(after, at.xy, value);
+                copy[at.y * 64u + at.x] = value.x;
+            }",
+    };
+
+    #[test]
+    fn each_run_in_a_pass_reads_what_the_last_one_wrote() {
+        let (size, adapters) = (UVec2::splat(64), Gpu::adapters());
+        assert!(!adapters.is_empty());
+        for gpu in adapters.into_iter().map(|adapter| Gpu::open(adapter).unwrap()) {
+            let ([a, b], copy) = ([(); 2].map(|()| Texture::words(&gpu, size)), Output::<u32>::new(&gpu, 64 * 64));
+            let kernel = Kernel::new(&gpu, SHIFT, "shift");
+            let runs =
+                [[&a, &b], [&b, &a]].map(|[from, to]| kernel.bind(&[from.binding(), to.binding(), copy.binding()]));
+            assert_eq!(runs[0].unordered.len(), 2);
+            let mut encoder = gpu.encoder();
+            let mut pass = gpu.begin_pass(&mut encoder);
+            runs.iter().cycle().take(20).for_each(|run| run.record_in(&mut pass, size, 1));
+            drop(pass);
+            assert!(copy.finish(&gpu, encoder, |words| words.iter().all(|&word| word == 20)).unwrap());
+        }
     }
 }
