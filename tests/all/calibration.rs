@@ -36,6 +36,12 @@ fn every_format_bends_a_pixel_as_opencv_does() {
 }
 
 #[test]
+fn json_may_escape_any_character() {
+    let escaped = read_edited("opencv.json", |text| text.replacen('{', r#"{"camera": "\ud83d\udcf7 \/","#, 1));
+    assert_eq!(escaped, Ok(Calibration::read(sample("opencv.json")).unwrap()));
+}
+
+#[test]
 fn a_calibration_scales_to_pictures_of_its_proportions_only() {
     let calibration = Calibration::read(sample("ros.yaml")).unwrap();
     let camera = calibration.camera(UVec2::new(480, 360));

@@ -1,5 +1,6 @@
 //! The top-level entries of a YAML, JSON or XML file, each as a flat list of words.
 
+use serde_json::Value;
 use yaml_rust2::parser::{Event, Parser};
 
 /// More than any calibration has. It bounds the nesting, on which the XML parser recurses.
@@ -14,7 +15,10 @@ impl Entries {
         let mut entries = Self(Vec::new());
         if text.trim_start().starts_with('<') {
             entries.add_xml(text.trim_start())?
+        } else if let Ok(Value::Object(object)) = serde_json::from_str(text) {
+            object.iter().for_each(|(name, value)| entries.add_json(name, value))
         } else {
+            // This also takes what is nearly JSON, such as numbers that end in a point.
             entries.add_yaml(text)?
         }
         Ok(entries)
@@ -27,7 +31,10 @@ impl Entries {
     }
 
     fn add(&mut self, name: &str, word: &str) {
-        self.0.push((name.replace(['_', '-', ' '], "").to_lowercase(), word.trim().into()));
+        // A long name is none of ours, and would be copied for each word.
+        if name.len() < 100 {
+            self.0.push((name.replace(['_', '-', ' '], "").to_lowercase(), word.trim().into()));
+        }
     }
 
     fn add_xml(&mut self, text: &str) -> Result<(), String> {
@@ -42,6 +49,15 @@ impl Entries {
             }
         }
         Ok(())
+    }
+
+    fn add_json(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| self.add_json(name, item)),
+            Value::Object(matrix) => matrix.get("data").into_iter().for_each(|data| self.add_json(name, data)),
+            Value::String(word) => self.add(name, word),
+            other => self.add(name, &other.to_string()),
+        }
     }
 
     /// Reads events, so that aliases are never expanded.
@@ -62,7 +78,7 @@ impl Entries {
                 }
                 Event::Scalar(word, ..) => {
                     let mut keys = open.iter().filter_map(|(_, key)| key.as_deref());
-                    if let Some(name) = keys.next().filter(|name| name.len() < 100 && keys.all(|key| key == "data")) {
+                    if let Some(name) = keys.next().filter(|_| keys.all(|key| key == "data")) {
                         self.add(name, &word);
                     }
                 }
