@@ -16,7 +16,7 @@ use super::{AdapterOption, UsageError, progress, registration, tell};
 pub struct Options {
     #[command(flatten)]
     member: Member,
-    /// Photographs, videos or folders of frames of that person, or one textured scan in OBJ or glTF
+    /// Photographs, videos or folders of frames of that person, or one coloured scan in OBJ, PLY or glTF
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Add the files to what is already enrolled under this name

@@ -6,7 +6,8 @@ use image::Rgb32FImage;
 use super::Face;
 
 impl Face {
-    /// Halves the albedo's resolution for as long as its texels stay within `side` millimetres, on average.
+    /// Halves the albedo's resolution for as long as its texels stay within `side` millimetres, on average. A map
+    /// with an odd side stays as it is.
     pub fn with_texels_up_to(mut self, side: f32) -> Self {
         let mesh = &self.mesh;
         let area: f32 = mesh.triangles.iter().map(|&triangle| mesh.area_normal(triangle).length()).sum();

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use image::{GrayImage, imageops};
 use ninelight::face::{Face, MEAN_ALBEDO, anatomy, luminance};
-use ninelight::gallery::{Enroller, Evidence, Gallery, Person, Scan, View};
+use ninelight::gallery::{Enroller, Evidence, Gallery, Person, View};
 use ninelight::glam::{DQuat, DVec3, UVec2, Vec3};
 use ninelight::gpu::Gpu;
 use ninelight::register::{FaceFinder, NetworkSource};
@@ -127,22 +127,6 @@ fn an_export_is_upright_in_metres_and_spares_a_photograph() {
     let texture = image::open(studio.path(materials.unwrap()[0].diffuse_texture.as_ref().unwrap())).unwrap();
     assert_eq!(texture.into_rgb8().get_pixel(0, 0).0, [188, 124, 89]);
     assert!(run(&studio, 1, "export people Ada -o frames/0.obj").1.contains("0.png"));
-}
-
-#[test]
-fn bad_scans_are_explained() {
-    let studio = Studio::new();
-    let triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
-    for (name, content, cause) in [
-        ("a.obj", triangle.into(), "no triangles"),
-        ("b.obj", format!("{triangle}f 1 2 3\n"), "no texture coordinates"),
-        ("c.obj", format!("{triangle}vt 0 0\nf 1/1 2/1 3/1\n"), "--texture"),
-        ("d.glb", "glTF".into(), "d.glb"),
-    ] {
-        fs::write(studio.path(name), content).unwrap();
-        let message = Scan::read(&studio.path(name), None).unwrap_err().to_string();
-        assert!(message.contains(cause), "{message}");
-    }
 }
 
 fn data(path: &str) -> PathBuf {

@@ -28,6 +28,7 @@ mod recognition;
 #[cfg(feature = "ffmpeg")]
 mod recognition_accuracy;
 mod render;
+mod scans;
 mod seven_points;
 #[cfg(feature = "ffmpeg")]
 mod several_faces;
