@@ -28,6 +28,9 @@ pub enum GalleryError {
     /// The name is taken.
     #[error("{0:?} is already enrolled")]
     AlreadyEnrolled(String),
+    /// Several people have the name, each with its accents encoded in another way, and none exactly as given.
+    #[error("several people are named {0:?}; copy the name from ninelight list, or rename their files")]
+    Ambiguous(String),
     /// Nobody has the name.
     #[error("nobody in {} is named {name:?}", folder.display())]
     NotEnrolled {

@@ -18,7 +18,7 @@ mod error;
 mod export;
 mod file;
 mod fuse;
-mod name;
+pub(crate) mod name;
 mod person;
 mod scan;
 mod spot;

@@ -1,9 +1,16 @@
 //! Names as file names that are safe on every system.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::GalleryError;
 
 /// The most bytes in a name once it is escaped. It leaves room for any suffix within the usual 255.
 pub(super) const LONGEST: usize = 200;
+
+/// The one spelling of a name whose accents may be typed as composed or as combining characters.
+pub(crate) fn composed(name: &str) -> String {
+    name.nfc().collect()
+}
 
 /// The name with `%XX` for each character that a file system or a shell would take for something else.
 pub(super) fn file_stem(name: &str) -> String {
@@ -20,7 +27,7 @@ pub(super) fn file_stem(name: &str) -> String {
 
 /// The same, for a name that a user gave.
 pub(super) fn checked_file_stem(name: &str) -> Result<String, GalleryError> {
-    let stem = file_stem(name);
+    let stem = file_stem(&composed(name));
     let is_valid = !name.trim().is_empty() && !name.contains(char::is_control) && stem.len() <= LONGEST;
     if is_valid { Ok(stem) } else { Err(GalleryError::Name(name.into())) }
 }

@@ -63,14 +63,19 @@ impl Gallery {
         self.find(name)?.ok_or_else(|| GalleryError::NotEnrolled { folder: self.folder.clone(), name: name.into() })
     }
 
-    /// The person of this name, if there is one.
+    /// The person of this name, if there is one. Accents may be composed or combining; the exact spelling comes first.
     pub fn find(&self, name: &str) -> Result<Option<Entry>, GalleryError> {
-        let path = self.path_of(name)?;
-        if path.symlink_metadata().is_ok() {
-            return Ok(Some(Entry { name: name.into(), path }));
+        let (composed, mut namesakes) = (name::composed(name), self.entries()?);
+        namesakes.retain(|entry| name::composed(&entry.name) == composed);
+        match (namesakes.iter().find(|entry| entry.name == name), &namesakes[..]) {
+            (Some(entry), _) | (None, [entry]) => Ok(Some(entry.clone())),
+            // The file system may ignore case.
+            (None, []) => {
+                let path = self.path_of(name)?;
+                Ok(path.symlink_metadata().is_ok().then_some(Entry { name: composed, path }))
+            }
+            (None, _) => Err(GalleryError::Ambiguous(name.into())),
         }
-        // A file that was renamed by hand may spell its name another way.
-        Ok(self.entries()?.into_iter().find(|entry| entry.name == name))
     }
 
     /// Enrols a new name. One that is taken is an error.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::RecognizeError;
+use crate::gallery::name::composed;
 use crate::io::table::Table;
 use crate::io::text;
 
@@ -53,7 +54,8 @@ impl Manifest {
                 return Err(format!("line {line} needs a role, a name and a path, each on one line"));
             }
             // Windows takes either slash, so a manifest written there works everywhere.
-            let sample = Sample { name: name.into(), path: folder.join(path.replace('\\', "/")), group: group.into() };
+            let sample =
+                Sample { name: composed(name), path: folder.join(path.replace('\\', "/")), group: group.into() };
             match role.to_lowercase().as_str() {
                 "gallery" => manifest.gallery.push(sample),
                 "probe" => manifest.probes.push(sample),

@@ -90,6 +90,41 @@ fn names_stay_names() {
     }
 }
 
+const SPELLINGS: [&str; 2] = ["Jos\u{e9}", "Jose\u{301}"];
+
+#[test]
+fn an_accent_is_the_same_however_it_is_typed() {
+    for [first, second] in [SPELLINGS, [SPELLINGS[1], SPELLINGS[0]]] {
+        let (folder, gallery) = holding(VERSION_1);
+        gallery.insert(first, &person([0.5; 3])).unwrap();
+        assert!(matches!(gallery.insert(second, &person([0.5; 3])), Err(GalleryError::AlreadyEnrolled(_))));
+        gallery.remove(second).unwrap();
+        fs::rename(folder.path().join("Ada.face"), folder.path().join(format!("{first}.face"))).unwrap();
+        gallery.update(second, |earlier| earlier.unwrap().person()).unwrap();
+        assert_eq!(gallery.entries().unwrap().len(), 1);
+    }
+}
+
+/// The file systems of macOS cannot hold both.
+#[cfg(not(target_os = "macos"))]
+#[test]
+fn a_gallery_that_holds_two_spellings_keeps_two_people() {
+    for removed in [0, 1] {
+        let (folder, gallery) = holding(VERSION_1);
+        gallery.insert("Bob", &person([0.5; 3])).unwrap();
+        let people = ["Ada", "Bob"].map(|name| gallery.entry(name).unwrap().person().unwrap());
+        let names = SPELLINGS.map(|name| format!("{name} {name}"));
+        for (old, new) in ["Ada.face", "Bob.face"].iter().zip(&names) {
+            fs::rename(folder.path().join(old), folder.path().join(format!("{new}.face"))).unwrap();
+        }
+        assert_eq!(names.each_ref().map(|name| gallery.entry(name).unwrap().person().unwrap()), people);
+        assert!(matches!(gallery.remove(&SPELLINGS.join(" ")), Err(GalleryError::Ambiguous(_))));
+        gallery.remove(&names[removed]).unwrap();
+        let left: Vec<_> = gallery.entries().unwrap().iter().map(|entry| entry.person().unwrap()).collect();
+        assert_eq!(left, [people[1 - removed].clone()]);
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn faces_are_private() {
