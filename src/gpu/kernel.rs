@@ -10,20 +10,31 @@ use super::Gpu;
 /// One stage's WGSL, after the helpers that it uses.
 #[derive(Clone, Copy)]
 pub(crate) struct Shader {
+    /// The stage's file, without its folder. No two stages share one.
     pub name: &'static str,
     pub source: &'static str,
+}
+
+impl Shader {
+    pub const fn new(path: &'static str, source: &'static str) -> Self {
+        let mut start = path.len();
+        while start > 0 && path.as_bytes()[start - 1] != b'/' {
+            start -= 1;
+        }
+        Self { name: path.split_at(start).1, source }
+    }
 }
 
 /// The [`Shader`] made of these files in `shaders/`; the last names it.
 macro_rules! shader {
     ($($helper:literal)* => $stage:literal) => {
-        $crate::gpu::Shader {
-            name: $stage,
-            source: concat!(
+        $crate::gpu::Shader::new(
+            $stage,
+            concat!(
                 $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $helper, ".wgsl")),)*
                 include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $stage, ".wgsl")),
             ),
-        }
+        )
     };
 }
 pub(crate) use shader;

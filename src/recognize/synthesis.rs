@@ -16,8 +16,8 @@ use crate::render::raster;
 use crate::render::view::{self, BATCH};
 use crate::render::{RenderError, Renderer, Scene, albedo_texture, check_face, check_scene};
 
-const IMITATE: Shader = shader!("view" "mesh" "bilinear_model" "srgb" "windows" => "imitate");
-const COMPARE: Shader = shader!("view" "windows" => "compare");
+const SHADE_FRAMES: Shader = shader!("common/view" "common/mesh" "common/bilinear_model" "common/srgb" "recognize/frame_atlas" => "recognize/shade_frames");
+const COMPARE: Shader = shader!("common/view" "recognize/frame_atlas" => "recognize/compare");
 const SIDE: u32 = Comparer::WINDOW;
 const WINDOWS_PER_ROW: u32 = 8;
 const ATLAS: UVec2 = UVec2::splat(SIDE * WINDOWS_PER_ROW);
@@ -45,7 +45,7 @@ pub enum Difference {
 }
 
 impl Difference {
-    /// A frame's distance, from the sums that `shaders/compare.wgsl` makes for each part and shift.
+    /// A frame's distance, from the sums that `shaders/recognize/compare.wgsl` makes for each part and shift.
     fn of(self, sums: &[Sums]) -> f64 {
         let at = |part: &[Sums], x: i32, y: i32| {
             let [x, y] = [x, y].map(|shift| (shift + REACH + 1) as usize);
@@ -70,7 +70,7 @@ impl Difference {
 pub struct Comparer {
     gpu: Gpu,
     rasterise: Kernel,
-    imitate: Kernel,
+    shade_frames: Kernel,
     compare: Kernel,
 }
 
@@ -80,8 +80,8 @@ impl Comparer {
 
     /// Compiles the shaders.
     pub fn new(gpu: &Gpu) -> Self {
-        let [imitate, compare] = [IMITATE, COMPARE].map(|shader| Kernel::new(gpu, shader, shader.name));
-        Self { gpu: gpu.clone(), rasterise: raster::kernel(gpu, true), imitate, compare }
+        let [shade_frames, compare] = [SHADE_FRAMES, COMPARE].map(|shader| Kernel::new(gpu, shader, shader.name));
+        Self { gpu: gpu.clone(), rasterise: raster::kernel(gpu, true), shade_frames, compare }
     }
 
     /// The part of a view's picture that is compared: the box of its face.
@@ -99,25 +99,25 @@ impl Comparer {
     ) -> Result<Vec<Vec<f64>>, RecognizeError> {
         let gpu = &self.gpu;
         let (scenes, probe) = self.upload(frames)?;
-        let (uniform, imitations) = (Uniform::<[view::View; BATCH]>::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
+        let (uniform, syntheses) = (Uniform::<[view::View; BATCH]>::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
         let visibility = Texture::words(gpu, UVec2::new(SIDE * SIDE, BATCH as u32));
         let words = gpu.buffer(
             4 * ATLAS.element_product() as usize,
             BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC,
         );
         let output = Output::<Sums>::new(gpu, BATCH * SUMS_PER_FRAME);
-        let compare = self.compare.bind(&[probe.binding(), imitations.binding(), output.binding()]);
+        let compare = self.compare.bind(&[probe.binding(), syntheses.binding(), output.binding()]);
         let measure = |face: &Face| {
             check_face(face).map_err(RenderError::Face)?;
             let (mesh, albedo) = (GpuMesh::new(gpu, &face.mesh), albedo_texture(gpu, face));
             let mut views: Vec<_> = scenes.iter().map(|scene| view::View::new(scene, &mesh.extent)).collect();
             (0..).zip(&mut views).for_each(|(frame, view)| view.first_word = frame * SIDE * SIDE);
-            let imitate = self.imitate.bind(&[
+            let shade_frames = self.shade_frames.bind(&[
                 uniform.binding(),
                 mesh.corners.binding(),
                 albedo.binding(),
                 visibility.binding(),
-                imitations.binding(),
+                syntheses.binding(),
             ]);
             let rasterise =
                 self.rasterise.bind(&[uniform.binding(), mesh.corners.binding(), words.as_entire_binding()]);
@@ -128,7 +128,7 @@ impl Comparer {
                 encoder.clear_buffer(&words, 0, None);
                 rasterise.record_layers(&mut encoder, raster::threads(views), views.len() as u32);
                 visibility.copy_from(&mut encoder, &words, scenes.len() as u32);
-                imitate.record_layers(&mut encoder, Kernel::GROUP, views.len() as u32);
+                shade_frames.record_layers(&mut encoder, Kernel::GROUP, views.len() as u32);
                 gpu.submit(encoder);
             }
             let mut encoder = gpu.encoder();
@@ -171,7 +171,10 @@ mod tests {
 
     #[test]
     fn constants_match_wgsl() {
-        assert_eq!([constant(IMITATE, "SIDE"), constant(IMITATE, "WINDOWS_PER_ROW")], [SIDE, WINDOWS_PER_ROW]);
+        assert_eq!(
+            [constant(SHADE_FRAMES, "SIDE"), constant(SHADE_FRAMES, "WINDOWS_PER_ROW")],
+            [SIDE, WINDOWS_PER_ROW]
+        );
         assert_eq!(constant(COMPARE, "PARTS") as usize, PARTS);
         assert_eq!(constant(COMPARE, "CELL") as i32, REACH + 1);
     }

@@ -14,7 +14,7 @@ use crate::Rect;
 use crate::face::{Face, Mesh, luminance};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 
-const IMAGES: Shader = shader!("view" "mesh" "bilinear_model" "srgb" => "images");
+const IMAGES: Shader = shader!("common/view" "common/mesh" "common/bilinear_model" "common/srgb" => "render/images");
 
 /// Bytes read back at a time, well inside the smallest limit on a binding.
 const BAND_BYTES: usize = 16 << 20;

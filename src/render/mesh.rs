@@ -1,4 +1,4 @@
-//! A mesh on the device, laid out as `shaders/mesh.wgsl` reads it.
+//! A mesh on the device, laid out as `shaders/common/mesh.wgsl` reads it.
 
 use glam::{DVec3, UVec2};
 

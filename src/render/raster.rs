@@ -8,7 +8,7 @@ use super::mesh::GpuMesh;
 use super::view::View;
 use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Uniform, shader};
 
-pub(super) const RASTERISE: Shader = shader!("view" "mesh" => "rasterise");
+pub(super) const RASTERISE: Shader = shader!("common/view" "common/mesh" => "render/rasterise");
 
 /// The kernel for one view or for a batch. It binds the views, a mesh's corners, and words that are clear.
 pub(crate) fn kernel(gpu: &Gpu, is_for_batches: bool) -> Kernel {

@@ -1,4 +1,4 @@
-//! The Rust side of `shaders/view.wgsl`.
+//! The Rust side of `shaders/common/view.wgsl`.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DMat4, DVec3, UVec2, Vec2, Vec3};

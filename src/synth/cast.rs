@@ -1,4 +1,4 @@
-//! The faces of a batch on the device, packed as `shaders/blocks.wgsl` and `shaders/synthesise.wgsl` read them.
+//! The faces of a batch on the device, packed as `shaders/synth/blocks.wgsl` and `shaders/synth/synthesise.wgsl` read them.
 
 use std::iter;
 use std::rc::Rc;

@@ -10,9 +10,9 @@ use super::tile::Row;
 use super::{Lamp, Style};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 
-const BIN: Shader = shader!("view" "blocks" => "bin");
-const SHADOW_MAP: Shader = shader!("view" "blocks" "nearest" => "shadow_map");
-const SYNTHESISE: Shader = shader!("view" "srgb" "blocks" "nearest" => "synthesise");
+const BIN: Shader = shader!("common/view" "synth/blocks" => "synth/bin");
+const SHADOW_MAP: Shader = shader!("common/view" "synth/blocks" "synth/nearest" => "synth/shadow_map");
+const SYNTHESISE: Shader = shader!("common/view" "common/srgb" "synth/blocks" "synth/nearest" => "synth/synthesise");
 /// The most frames, or bands of frames, in a batch.
 const PLACES: usize = 256;
 const WORDS_PER_ROW: u32 = 4096;

@@ -18,7 +18,7 @@ pub(super) fn block_size(style: &Style) -> UVec2 {
     UVec2::new(BLOCK, if style.samples == 1 { BLOCK } else { 1 })
 }
 
-/// `Tile` in `shaders/blocks.wgsl`.
+/// `Tile` in `shaders/synth/blocks.wgsl`.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
     pub samples_from_head: DMat4,
@@ -67,7 +67,7 @@ pub(super) struct Row {
     paint: Paint,
 }
 
-/// `Paint` in `shaders/synthesise.wgsl`.
+/// `Paint` in `shaders/synth/synthesise.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Paint {

@@ -8,12 +8,15 @@ use crate::render::raster;
 use crate::render::view::{Harmonics, Pinhole};
 use crate::track::linearise::patch::PatchParams;
 
-const PREDICT: Shader = shader!("view" "seats" "canvas" "mesh" "bilinear_model" "shading" => "predict");
-const HALVE: Shader = shader!("view" "seats" "canvas" => "halve");
-const MEASURE: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "measure");
-const UNWRAP: Shader = shader!("view" "seats" "canvas" "mesh" => "unwrap");
-const LEARN: Shader = shader!("view" "seats" "canvas" "bilinear_model" "shading" "crop" => "learn");
-const READ_MAP: Shader = shader!("view" "seats" => "read_map");
+const PREDICT: Shader =
+    shader!("common/view" "seats" "canvas" "common/mesh" "common/bilinear_model" "common/shading" => "predict");
+const HALVE: Shader = shader!("common/view" "seats" "canvas" => "halve");
+const MEASURE: Shader =
+    shader!("common/view" "seats" "canvas" "common/bilinear_model" "common/shading" "crop" => "measure");
+const UNWRAP: Shader = shader!("common/view" "seats" "canvas" "common/mesh" => "unwrap");
+const LEARN: Shader =
+    shader!("common/view" "seats" "canvas" "common/bilinear_model" "common/shading" "crop" => "learn");
+const READ_MAP: Shader = shader!("common/view" "seats" => "read_map");
 
 pub struct Kernels {
     pub gpu: Gpu,

@@ -6,7 +6,7 @@
 @group(0) @binding(2) var albedo: Vectors;
 // A row for each frame.
 @group(0) @binding(3) var visibility: texture_storage_2d<r32uint, read>;
-@group(0) @binding(4) var imitations: NewVectors;
+@group(0) @binding(4) var syntheses: NewVectors;
 
 // Nine terms ring around zero in shadow, so shading is held smoothly above this share of the mean light.
 const SHADE_FLOOR = 0.3;
@@ -24,7 +24,7 @@ fn radiance_at(view: View, frame: u32, pixel: vec2u) -> f32 {
 
 // A workgroup takes a frame, and a thread one row of it.
 @compute @workgroup_size(8, 8)
-fn imitate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) y: u32) {
+fn shade_frames(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) y: u32) {
     let view = views[group.z];
     let frame = view.first_word / (SIDE * SIDE);
     var x = 0u;
@@ -36,7 +36,7 @@ fn imitate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
             radiance_at(view, frame, vec2u(x + 3u, y)),
         );
         // The curve keeps the sign.
-        textureStore(imitations, window_corner(frame) + vec2u(x / 4u, y), srgb_levels(radiance) / 255.0);
+        textureStore(syntheses, window_corner(frame) + vec2u(x / 4u, y), srgb_levels(radiance) / 255.0);
         x += 4u;
         if x == SIDE {
             break;

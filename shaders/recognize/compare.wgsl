@@ -1,7 +1,7 @@
 // The distance d of each frame of a probe from its synthesis, at each small shift of one against the other.
 
 @group(0) @binding(0) var probe: Vectors;
-@group(0) @binding(1) var imitations: Vectors;
+@group(0) @binding(1) var syntheses: Vectors;
 // For each frame, part and four shifts: the pixels compared, and their sums of correlation and of squared difference.
 @group(0) @binding(2) var<storage, read_write> results: array<mat3x4f>;
 
@@ -24,8 +24,8 @@ struct Sums {
 
 fn with_row(sums: Sums, texel: vec2u, shift: vec2u) -> Sums {
     let seen = textureLoad(probe, texel);
-    let left = textureLoad(imitations, texel + shift);
-    let right = textureLoad(imitations, texel + shift + vec2u(1u, 0u));
+    let left = textureLoad(syntheses, texel + shift);
+    let right = textureLoad(syntheses, texel + shift + vec2u(1u, 0u));
     let a = max(seen, vec4f(0.0));
     let has_a = vec4f(seen >= vec4f(0.0));
     let b = sliding(max(left, vec4f(0.0)), max(right, vec4f(0.0)));
