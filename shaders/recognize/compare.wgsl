@@ -13,7 +13,7 @@ const CELL = 4u;
 const NOISE = 1.5e-5;
 
 // Over the pixels that both pictures show, at four shifts along x: their count, and sums of values and products.
-struct Sums {
+struct PairSums {
     count: vec4f,
     seen: vec4f,
     drawn: vec4f,
@@ -22,7 +22,7 @@ struct Sums {
     product: vec4f,
 }
 
-fn with_row(sums: Sums, texel: vec2u, shift: vec2u) -> Sums {
+fn with_row(sums: PairSums, texel: vec2u, shift: vec2u) -> PairSums {
     let seen = textureLoad(probe, texel);
     let left = textureLoad(syntheses, texel + shift);
     let right = textureLoad(syntheses, texel + shift + vec2u(1u, 0u));
@@ -31,7 +31,7 @@ fn with_row(sums: Sums, texel: vec2u, shift: vec2u) -> Sums {
     let b = sliding(max(left, vec4f(0.0)), max(right, vec4f(0.0)));
     let has_b = sliding(vec4f(left >= vec4f(0.0)), vec4f(right >= vec4f(0.0)));
     let b_squared = mat4x4f(b[0] * b[0], b[1] * b[1], b[2] * b[2], b[3] * b[3]);
-    return Sums(
+    return PairSums(
         sums.count + has_b * has_a,
         sums.seen + has_b * a,
         sums.drawn + b * has_a,
@@ -57,7 +57,7 @@ fn compare(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     var totals = mat3x4f();
     for (var cell = 0u; cell < cells * cells; cell++) {
         let first = corner + vec2u(cell % cells, cell / cells * CELL);
-        let upper = with_row(with_row(Sums(), first, shift), first + vec2u(0u, 1u), shift);
+        let upper = with_row(with_row(PairSums(), first, shift), first + vec2u(0u, 1u), shift);
         let s = with_row(with_row(upper, first + vec2u(0u, 2u), shift), first + vec2u(0u, 3u), shift);
         let share = 1.0 / max(s.count, vec4f(1.0));
         let seen_variance = (s.seen_squared - s.seen * s.seen * share) * share;

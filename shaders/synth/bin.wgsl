@@ -8,13 +8,13 @@ const MARGIN = 1.0 / 64.0;
 
 @compute @workgroup_size(8, 8)
 fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = work;
-    let part = assignment(job, (job.triangles + job.share - 1u) / job.share, group.x, thread);
-    let tile = load_tile(job, part.x);
-    var triangle = part.y * job.share;
-    let end = min(triangle + job.share, tile.triangle_count);
+    let params = uniform_params;
+    let part = assignment(params, (params.triangles + params.share - 1u) / params.share, group.x, thread);
+    let tile = load_tile(params, part.x);
+    var triangle = part.y * params.share;
+    let end = min(triangle + params.share, tile.triangle_count);
     loop {
-        list(job, tile, triangle, triangle < end);
+        list(params, tile, triangle, triangle < end);
         triangle++;
         if triangle >= end {
             break;
@@ -22,11 +22,11 @@ fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thr
     }
 }
 
-fn misfit(low: vec2u, high: vec2u, grid: u32) -> u32 {
+fn is_too_fine(low: vec2u, high: vec2u, grid: u32) -> u32 {
     return u32(any(cell_of(high, grid) - cell_of(low, grid) >= vec2u(SPAN)));
 }
 
-fn list(job: Work, tile: Tile, triangle: u32, exists: bool) {
+fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
     let corners = move_corners(tile.samples_from_head, corners_of(tile, triangle));
     let in_front = vec3f(corners[0].z, corners[1].z, corners[2].z) >= vec3f(NEAR);
     let a = corners[0].xy / corners[0].z;
@@ -39,8 +39,8 @@ fn list(job: Work, tile: Tile, triangle: u32, exists: bool) {
 
     let low = vec2u(vec2i((least + 0.5) / vec2f(block_samples())));
     let high = vec2u(vec2i((most + 0.5) / vec2f(block_samples())));
-    let grid = misfit(low, high, 0u) + misfit(low, high, 1u) + misfit(low, high, 2u) + misfit(low, high, 3u)
-        + misfit(low, high, 4u) + misfit(low, high, 5u) + misfit(low, high, 6u);
+    let grid = is_too_fine(low, high, 0u) + is_too_fine(low, high, 1u) + is_too_fine(low, high, 2u) + is_too_fine(low, high, 3u)
+        + is_too_fine(low, high, 4u) + is_too_fine(low, high, 5u) + is_too_fine(low, high, 6u);
     let first = cell_of(low, grid);
     let last = cell_of(high, grid);
 
@@ -60,8 +60,8 @@ fn list(job: Work, tile: Tile, triangle: u32, exists: bool) {
         let highest = inward[0] * select(vec3f(start.x), vec3f(end.x), inward[0] > vec3f(0.0))
             + inward[1] * select(vec3f(start.y), vec3f(end.y), inward[1] > vec3f(0.0)) + inward[2];
         if is_seen & all(highest >= vec3f(0.0)) {
-            let next = atomicExchange(&cells[cell_index(job, tile, cell, grid)], entry);
-            textureStore(lists, word_texel(link_index(job, tile, entry)), vec4u(next));
+            let next = atomicExchange(&cells[cell_index(params, tile, cell, grid)], entry);
+            textureStore(lists, word_texel(link_index(params, tile, entry)), vec4u(next));
             entry++;
         }
         let is_done = !is_seen | all(cell == last);

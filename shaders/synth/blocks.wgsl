@@ -4,7 +4,7 @@
 // Samples along each side of a pixel.
 override SAMPLES: u32 = 1u;
 
-struct Work {
+struct DispatchParams {
     background: vec3f,
     background_bytes: u32,
     // The tiles of this dispatch.
@@ -18,17 +18,17 @@ struct Work {
     // The most blocks and triangles in any tile.
     blocks: vec2u,
     triangles: u32,
-    // In `lists`, the first entry of each cell comes before this, and from here the link from each entry to the next.
+    // `lists` holds the head of each cell's linked list, then from this word on the links.
     first_link: u32,
 }
 
-@group(0) @binding(0) var<uniform> work: Work;
-// A row for each tile. `src/synth/tile.rs` says what it holds.
+@group(0) @binding(0) var<uniform> uniform_params: DispatchParams;
+// A row for each tile. `src/synth/gpu/tile.rs` says what it holds.
 @group(0) @binding(1) var tiles: texture_2d<f32>;
 // Six texels a triangle: each corner's position, then each corner's texture coordinates and normal.
-@group(0) @binding(2) var triangles: Table;
+@group(0) @binding(2) var triangles: PackedTexels;
 
-alias Table = texture_storage_2d<rgba32uint, read>;
+alias PackedTexels = texture_storage_2d<rgba32uint, read>;
 
 const TRIANGLES_PER_ROW = 256u;
 const WORDS_PER_ROW = 4096u;
@@ -70,23 +70,23 @@ fn tile_transform(tile: u32, first: u32) -> mat4x4f {
     return transpose(mat4x4f(tile_texel(tile, first), tile_texel(tile, first + 1u), tile_texel(tile, first + 2u), vec4f()));
 }
 
-fn load_tile(job: Work, tile: u32) -> Tile {
+fn load_tile(params: DispatchParams, tile: u32) -> Tile {
     let counts = vec4u(tile_texel(tile, 3u));
-    let first_cell = interleaved(job, tile, job.blocks.x * (2u * job.blocks.y + GRIDS));
-    let first_link = job.first_link + interleaved(job, tile, job.triangles * SPAN * SPAN);
+    let first_cell = interleaved(params, tile, params.blocks.x * (2u * params.blocks.y + GRIDS));
+    let first_link = params.first_link + interleaved(params, tile, params.triangles * SPAN * SPAN);
     return Tile(tile_transform(tile, 0u), counts.xy, counts.z, counts.w, u32(tile_texel(tile, 4u).x), first_cell, first_link);
 }
 
-// A thread's tile, and which of its `parts` it does. A thread that is left over gets a part beyond the last.
-fn assignment(job: Work, parts: u32, group: u32, thread: u32) -> vec2u {
+// A thread's tile, and which of that tile's `parts` it does. A spare thread gets the part `parts`, which is none.
+fn assignment(params: DispatchParams, parts: u32, group: u32, thread: u32) -> vec2u {
     let index = group * 64u + thread;
-    let tile = index / job.bundle / parts * job.bundle + index % job.bundle;
-    return vec2u(job.first_tile + min(tile, job.tiles - 1u), select(parts, index / job.bundle % parts, tile < job.tiles));
+    let tile = index / params.bundle / parts * params.bundle + index % params.bundle;
+    return vec2u(params.first_tile + min(tile, params.tiles - 1u), select(parts, index / params.bundle % parts, tile < params.tiles));
 }
 
 // The place of a tile's word in an array that has `count` for each tile.
-fn interleaved(job: Work, tile: u32, count: u32) -> u32 {
-    return tile / job.bundle * job.bundle * count + tile % job.bundle;
+fn interleaved(params: DispatchParams, tile: u32, count: u32) -> u32 {
+    return tile / params.bundle * params.bundle * count + tile % params.bundle;
 }
 
 fn triangle_texel(triangle: u32, index: u32) -> vec4u {
@@ -117,17 +117,17 @@ fn cell_of(block: vec2u, grid: u32) -> vec2u {
 }
 
 // Each grid has at most half the rows of the one before, and one more.
-fn cell_index(job: Work, tile: Tile, cell: vec2u, grid: u32) -> u32 {
-    let first_row = 2u * job.blocks.y - ((2u * job.blocks.y) >> grid) + grid;
-    return tile.first_cell + ((first_row + cell.y) * job.blocks.x + cell.x) * job.bundle;
+fn cell_index(params: DispatchParams, tile: Tile, cell: vec2u, grid: u32) -> u32 {
+    let first_row = 2u * params.blocks.y - ((2u * params.blocks.y) >> grid) + grid;
+    return tile.first_cell + ((first_row + cell.y) * params.blocks.x + cell.x) * params.bundle;
 }
 
 fn triangle_of(entry: u32) -> u32 {
     return (entry % (1u << GRID_SHIFT)) >> TRIANGLE_SHIFT;
 }
 
-fn link_index(job: Work, tile: Tile, entry: u32) -> u32 {
-    return tile.first_link + (entry % (1u << TRIANGLE_SHIFT) * job.triangles + triangle_of(entry)) * job.bundle;
+fn link_index(params: DispatchParams, tile: Tile, entry: u32) -> u32 {
+    return tile.first_link + (entry % (1u << TRIANGLE_SHIFT) * params.triangles + triangle_of(entry)) * params.bundle;
 }
 
 fn word_texel(index: u32) -> vec2u {

@@ -22,20 +22,20 @@ struct Quads {
     d: Quad,
 }
 
-// One look at the lists finds up to four quads: the whole block, or one row of its samples if it has more.
-fn looks_per_block() -> u32 {
+// One search of the lists finds up to four quads: the whole block, or one row of its samples if it has more.
+fn searches_per_block() -> u32 {
     return select(1u, SAMPLES, SAMPLES > 2u);
 }
 
-fn quads_per_look() -> u32 {
+fn quads_per_search() -> u32 {
     return select(4u, 3u, SAMPLES == 3u);
 }
 
-fn look_origin(block: vec2u, look: u32) -> vec2u {
-    return block * block_samples() + vec2u(0u, look);
+fn search_origin(block: vec2u, search: u32) -> vec2u {
+    return block * block_samples() + vec2u(0u, search);
 }
 
-// From the look's origin to the first sample of one of its quads.
+// From the search's origin to the first sample of one of its quads.
 fn quad_offset(index: u32) -> vec2u {
     return vec2u(index % SAMPLES, index / SAMPLES);
 }
@@ -59,7 +59,7 @@ fn quad_at(quads: Quads, index: u32) -> Quad {
     return either(either(quads.a, quads.b, is_odd), either(quads.c, quads.d, is_odd), vec4(index >= 2u));
 }
 
-struct Candidate {
+struct TriangleSetup {
     triangle: u32,
     // Times (x, y, 1), a sample's three barycentric coordinates, each times its nearness, and then its nearness.
     planes: mat3x4f,
@@ -69,7 +69,7 @@ struct Candidate {
     nearest: f32,
 }
 
-fn candidate(triangle: u32, corners: mat3x3f) -> Candidate {
+fn set_up(triangle: u32, corners: mat3x3f) -> TriangleSetup {
     let depths = vec3f(corners[0].z, corners[1].z, corners[2].z);
     let edges = transpose(edge_planes(corners));
     let volume = dot(edges[2], depths);
@@ -84,11 +84,11 @@ fn candidate(triangle: u32, corners: mat3x3f) -> Candidate {
         vec4f(edges[1] * scale, slopes.y),
         vec4f(edges[2] * scale, slopes.z + dot(slack, gains) + farthest),
     );
-    return Candidate(triangle, planes, slack * -abs(scale), select(0.0, 1.0 / NEAR, abs(volume) > 1e-20));
+    return TriangleSetup(triangle, planes, slack * -abs(scale), select(0.0, 1.0 / NEAR, abs(volume) > 1e-20));
 }
 
 // The lists are in no fixed order, so the lower number settles a tie.
-fn nearer(held: Quad, next: Candidate, index: u32) -> Quad {
+fn nearer(held: Quad, next: TriangleSetup, index: u32) -> Quad {
     let columns = vec4f(quad_columns());
     let start = next.planes * vec3f(vec2f(quad_offset(index)), 1.0);
     let step = next.planes[0];
@@ -99,8 +99,8 @@ fn nearer(held: Quad, next: Candidate, index: u32) -> Quad {
     return either(held, quad, is_inside & wins & (quad.nearness <= vec4f(next.nearest)));
 }
 
-fn first_entry(job: Work, tile: Tile, block: vec2u, grid: u32) -> u32 {
-    return textureLoad(lists, word_texel(cell_index(job, tile, cell_of(block, grid), grid))).x;
+fn first_entry(params: DispatchParams, tile: Tile, block: vec2u, grid: u32) -> u32 {
+    return textureLoad(lists, word_texel(cell_index(params, tile, cell_of(block, grid), grid))).x;
 }
 
 fn largest_below(fine: vec4u, coarse: vec4u, bound: u32) -> u32 {
@@ -108,22 +108,22 @@ fn largest_below(fine: vec4u, coarse: vec4u, bound: u32) -> u32 {
     return max(max(both.x, both.y), max(both.z, both.w));
 }
 
-fn nearest(job: Work, tile: Tile, block: vec2u, look: u32) -> Quads {
+fn nearest(params: DispatchParams, tile: Tile, block: vec2u, search: u32) -> Quads {
     // Small coordinates keep the edges precise.
-    let origin = vec4f(vec2f(look_origin(block, look)), 0.0, 0.0);
+    let origin = vec4f(vec2f(search_origin(block, search)), 0.0, 0.0);
     let m = tile.samples_from_head;
     let transform = mat4x4f(m[0] - origin * m[0].z, m[1] - origin * m[1].z, m[2] - origin * m[2].z, m[3] - origin * m[3].z);
-    let fine = vec4u(first_entry(job, tile, block, 0u), first_entry(job, tile, block, 1u), first_entry(job, tile, block, 2u), first_entry(job, tile, block, 3u));
-    let coarse = vec4u(first_entry(job, tile, block, 4u), first_entry(job, tile, block, 5u), first_entry(job, tile, block, 6u), first_entry(job, tile, block, 7u));
+    let fine = vec4u(first_entry(params, tile, block, 0u), first_entry(params, tile, block, 1u), first_entry(params, tile, block, 2u), first_entry(params, tile, block, 3u));
+    let coarse = vec4u(first_entry(params, tile, block, 4u), first_entry(params, tile, block, 5u), first_entry(params, tile, block, 6u), first_entry(params, tile, block, 7u));
     var entry = largest_below(fine, coarse, 0xffffffffu);
     var quads = Quads();
     // With no entry at all it tries the first triangle, which does no harm.
     loop {
         let triangle = triangle_of(entry);
-        let link = select(0u, textureLoad(lists, word_texel(link_index(job, tile, entry))).x, entry != 0u);
+        let link = select(0u, textureLoad(lists, word_texel(link_index(params, tile, entry))).x, entry != 0u);
         // At the end of one grid's list comes the start of the next one's.
         entry = max(link, largest_below(fine, coarse, (entry >> GRID_SHIFT) << GRID_SHIFT));
-        let next = candidate(triangle, move_corners(transform, corners_of(tile, triangle)));
+        let next = set_up(triangle, move_corners(transform, corners_of(tile, triangle)));
         quads = Quads(nearer(quads.a, next, 0u), nearer(quads.b, next, 1u), nearer(quads.c, next, 2u), nearer(quads.d, next, 3u));
         if entry == 0u {
             break;

@@ -4,18 +4,18 @@
 
 @compute @workgroup_size(8, 8)
 fn shadow_map(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = work;
-    let part = assignment(job, job.blocks.y, group.x, thread);
-    let tile = load_tile(job, part.x);
-    let end = select(0u, min((group.y + 1u) * job.share, tile.blocks.x), part.y < tile.blocks.y) * looks_per_block();
-    for (var step = group.y * job.share * looks_per_block(); step < end; step++) {
-        let block = vec2u(step / looks_per_block(), part.y);
-        let quads = nearest(job, tile, block, step % looks_per_block());
-        let origin = look_origin(block, step % looks_per_block());
+    let params = uniform_params;
+    let part = assignment(params, params.blocks.y, group.x, thread);
+    let tile = load_tile(params, part.x);
+    let end = select(0u, min((group.y + 1u) * params.share, tile.blocks.x), part.y < tile.blocks.y) * searches_per_block();
+    for (var step = group.y * params.share * searches_per_block(); step < end; step++) {
+        let block = vec2u(step / searches_per_block(), part.y);
+        let quads = nearest(params, tile, block, step % searches_per_block());
+        let origin = search_origin(block, step % searches_per_block());
         store(tile, origin + quad_offset(0u), quads.a);
         store(tile, origin + quad_offset(1u), quads.b);
         store(tile, origin + quad_offset(2u), quads.c);
-        if quads_per_look() > 3u {
+        if quads_per_search() > 3u {
             store(tile, origin + quad_offset(3u), quads.d);
         }
     }

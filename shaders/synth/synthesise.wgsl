@@ -4,7 +4,7 @@
 override SHADOWS: bool = false;
 
 // A word holds one colour of a texel in its low half, and of the texel to the right in its high half.
-@group(0) @binding(4) var albedos: Table;
+@group(0) @binding(4) var albedos: PackedTexels;
 @group(0) @binding(5) var shadow_maps: Scalars;
 // The sRGB bytes of four pixels each, XOR the background's, so that what is left clear shows the background.
 @group(0) @binding(6) var<storage, read_write> pixels: array<vec3u>;
@@ -33,22 +33,22 @@ fn load_paint(tile: u32) -> Paint {
     );
 }
 
-struct Point {
+struct Attributes {
     uv: vec2f,
     // Of any length.
     normal: vec3f,
 }
 
-fn corner_point(triangle: u32, corner: u32) -> Point {
+fn corner_attributes(triangle: u32, corner: u32) -> Attributes {
     let words = triangle_texel(triangle, 3u + corner);
-    return Point(bitcast<vec2f>(words.xy), vec3f(bitcast<vec3i>(vec3u(words.z << 16u, words.zw))));
+    return Attributes(bitcast<vec2f>(words.xy), vec3f(bitcast<vec3i>(vec3u(words.z << 16u, words.zw))));
 }
 
-fn point_of(triangle: u32, weights: vec3f) -> Point {
-    let a = corner_point(triangle, 0u);
-    let b = corner_point(triangle, 1u);
-    let c = corner_point(triangle, 2u);
-    return Point(mat3x2f(a.uv, b.uv, c.uv) * weights, mat3x3f(a.normal, b.normal, c.normal) * weights);
+fn attributes_at(triangle: u32, weights: vec3f) -> Attributes {
+    let a = corner_attributes(triangle, 0u);
+    let b = corner_attributes(triangle, 1u);
+    let c = corner_attributes(triangle, 2u);
+    return Attributes(mat3x2f(a.uv, b.uv, c.uv) * weights, mat3x3f(a.normal, b.normal, c.normal) * weights);
 }
 
 fn albedo_between(texel: vec2i, right: f32) -> vec3f {
@@ -94,7 +94,7 @@ fn each_times(a: mat3x4f, b: mat3x4f) -> mat3x4f {
 }
 
 // A quad's radiance less the background's. `sample` is its first.
-fn contrast(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Quad, sample: vec2u) -> mat3x4f {
+fn foreground(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Quad, sample: vec2u) -> mat3x4f {
     let is_hit = quad.nearness > vec4f(0.0);
     let z = 1.0 / select(vec4f(1.0), quad.nearness, is_hit);
     // Clamped to the triangle, because it is drawn a hair beyond its edges.
@@ -102,10 +102,10 @@ fn contrast(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Quad,
     let third = clamp(quad.third * z, vec4f(0.0), 1.0 - second);
     let weights = transpose(mat3x4f(1.0 - second - third, second, third));
     let triangle = tile.first_triangle + quad.triangle;
-    let a = point_of(triangle.x, weights[0]);
-    let b = point_of(triangle.y, weights[1]);
-    let c = point_of(triangle.z, weights[2]);
-    let d = point_of(triangle.w, weights[3]);
+    let a = attributes_at(triangle.x, weights[0]);
+    let b = attributes_at(triangle.y, weights[1]);
+    let c = attributes_at(triangle.z, weights[2]);
+    let d = attributes_at(triangle.w, weights[3]);
     let long = transpose(mat4x3f(a.normal, b.normal, c.normal, d.normal));
     let shrink = inverseSqrt(each_times(long, long) * vec3f(1.0) + 1.0);
     let uv = transpose(mat4x2f(a.uv, b.uv, c.uv, d.uv));
@@ -135,31 +135,31 @@ fn srgb_bytes(radiance: vec4f) -> vec4u {
     return vec4u(vec4i(srgb_levels(radiance) + 0.5));
 }
 
-fn store(job: Work, tile: Tile, block_and_row: vec2u, contrasts: mat3x4f) {
-    let red = srgb_bytes(job.background.r + contrasts[0]);
-    let green = srgb_bytes(job.background.g + contrasts[1]);
-    let blue = srgb_bytes(job.background.b + contrasts[2]);
-    let p = (red | (green << vec4u(8u)) | (blue << vec4u(16u))) ^ vec4u(job.background_bytes);
+fn store(params: DispatchParams, tile: Tile, block_and_row: vec2u, foregrounds: mat3x4f) {
+    let red = srgb_bytes(params.background.r + foregrounds[0]);
+    let green = srgb_bytes(params.background.g + foregrounds[1]);
+    let blue = srgb_bytes(params.background.b + foregrounds[2]);
+    let p = (red | (green << vec4u(8u)) | (blue << vec4u(16u))) ^ vec4u(params.background_bytes);
     let index = tile.first_result + block_and_row.y * tile.blocks.x + block_and_row.x;
     pixels[index] = (p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u));
 }
 
-// A look's contrasts, summed for each pixel. With one sample a pixel they are stored at once.
-fn shade(job: Work, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, look: u32) -> mat3x4f {
-    let quads = nearest(job, tile, block, look);
+// Shades the samples of one search, and sums them for each pixel. With one sample a pixel it stores them instead.
+fn shade(params: DispatchParams, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, search: u32) -> mat3x4f {
+    let quads = nearest(params, tile, block, search);
     let is_empty = all(quads.a.nearness + quads.b.nearness + quads.c.nearness + quads.d.nearness == vec4f(0.0));
     var sum = mat3x4f();
     var index = 0u;
     loop {
-        let sample = look_origin(block, look) + quad_offset(index);
-        let contrasts = contrast(tile, lamp, paint, job.background, quad_at(quads, index), sample);
+        let sample = search_origin(block, search) + quad_offset(index);
+        let foregrounds = foreground(tile, lamp, paint, params.background, quad_at(quads, index), sample);
         if SAMPLES == 1u {
-            store(job, tile, vec2u(block.x, sample.y), contrasts);
+            store(params, tile, vec2u(block.x, sample.y), foregrounds);
         } else {
-            sum += contrasts;
+            sum += foregrounds;
         }
         index++;
-        if is_empty | (index == quads_per_look()) {
+        if is_empty | (index == quads_per_search()) {
             break;
         }
     }
@@ -168,28 +168,28 @@ fn shade(job: Work, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, look: u3
 
 @compute @workgroup_size(8, 8)
 fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = work;
-    let part = assignment(job, job.blocks.y, group.x, thread);
-    let tile = load_tile(job, part.x);
-    let lamp = load_tile(job, part.x + job.tiles * u32(SHADOWS));
+    let params = uniform_params;
+    let part = assignment(params, params.blocks.y, group.x, thread);
+    let tile = load_tile(params, part.x);
+    let lamp = load_tile(params, part.x + params.tiles * u32(SHADOWS));
     let paint = load_paint(part.x);
-    var block = vec2u(group.y * job.share, part.y);
+    var block = vec2u(group.y * params.share, part.y);
     if any(block >= tile.blocks) {
         return;
     }
-    let end = min(block.x + job.share, tile.blocks.x);
+    let end = min(block.x + params.share, tile.blocks.x);
     loop {
         var sum = mat3x4f();
-        var look = 0u;
+        var search = 0u;
         loop {
-            sum += shade(job, tile, lamp, paint, block, look);
-            look++;
-            if look == looks_per_block() {
+            sum += shade(params, tile, lamp, paint, block, search);
+            search++;
+            if search == searches_per_block() {
                 break;
             }
         }
         if SAMPLES > 1u {
-            store(job, tile, block, sum * (1.0 / f32(SAMPLES * SAMPLES)));
+            store(params, tile, block, sum * (1.0 / f32(SAMPLES * SAMPLES)));
         }
         block.x++;
         if block.x == end {

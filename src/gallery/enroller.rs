@@ -41,11 +41,11 @@ impl Enroller {
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<Evidence, EnrollError> {
-        let mut chooser = self.choose(self.lens, path, registration.clone(), &mut on_frame)?;
-        if let Some(lens) = chooser.first.and_then(|first| first.longer_lens(self.lens, path)) {
-            chooser = self.choose(lens, path, registration, &mut on_frame)?;
+        let mut selector = self.choose(self.lens, path, registration.clone(), &mut on_frame)?;
+        if let Some(lens) = selector.first.and_then(|first| first.longer_lens(self.lens, path)) {
+            selector = self.choose(lens, path, registration, &mut on_frame)?;
         }
-        chooser.evidence(path)
+        selector.evidence(path)
     }
 
     fn choose(
@@ -54,39 +54,39 @@ impl Enroller {
         path: &Path,
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
-    ) -> Result<Chooser, EnrollError> {
+    ) -> Result<ViewSelector, EnrollError> {
         let mut video = Video::open(path)?;
         let mut tracker = Tracker::new(&self.gpu, lens, registration)?;
         // A photograph teaches no more the second time.
         let twice = is_rereadable(path) && video.frame_count() != Some(1);
         let expected = video.frame_count().map(|frames| if twice { 2 * frames } else { frames });
         let mut pass = |video: Video, tracker: &mut Tracker| {
-            let mut chooser = Chooser::default();
+            let mut selector = ViewSelector::default();
             for frame in video {
                 let frame: Frame = frame?;
-                chooser.offer(tracker, &frame.picture(), frame.timestamp)?;
+                selector.offer(tracker, &frame.picture(), frame.timestamp)?;
                 on_frame(expected);
             }
-            Ok::<_, EnrollError>(chooser)
+            Ok::<_, EnrollError>(selector)
         };
-        let mut chooser = pass(video, &mut tracker)?;
-        if twice && chooser.frames > 1 {
+        let mut selector = pass(video, &mut tracker)?;
+        if twice && selector.frames > 1 {
             tracker.rewind();
             video = Video::open(path)?;
             let second = pass(video, &mut tracker)?;
             if second.frames > 0 {
-                chooser = second;
+                selector = second;
             }
         }
-        Ok(chooser)
+        Ok(selector)
     }
 
     /// A tight frontal crop from brows to chin, kept as it is, and as a view of the generic shape. It needs no networks.
     pub fn aligned(&self, path: &Path) -> Result<Evidence, EnrollError> {
         let crop = AlignedCrop::read(path).map_err(|cause| EnrollError::input(path, cause))?;
-        let (mut tracker, mut chooser) = (crop.tracker(&self.gpu)?, Chooser::default());
-        chooser.offer(&mut tracker, &crop.picture(), 0.0)?;
-        Ok(Evidence { crops: vec![crop.0], ..chooser.evidence(path)? })
+        let (mut tracker, mut selector) = (crop.tracker(&self.gpu)?, ViewSelector::default());
+        selector.offer(&mut tracker, &crop.picture(), 0.0)?;
+        Ok(Evidence { crops: vec![crop.0], ..selector.evidence(path)? })
     }
 }
 
@@ -117,14 +117,14 @@ impl FirstSight {
 
 /// Keeps the best view of each pose and light so far.
 #[derive(Default)]
-struct Chooser {
+struct ViewSelector {
     views: Vec<View>,
     first: Option<FirstSight>,
     /// The frames that showed that person.
     frames: u64,
 }
 
-impl Chooser {
+impl ViewSelector {
     fn offer(&mut self, tracker: &mut Tracker, picture: &Picture, timestamp: f64) -> Result<(), EnrollError> {
         let face = tracker.push(picture, timestamp)?;
         let Some((face, camera)) = face.zip(tracker.camera()) else { return Ok(()) };

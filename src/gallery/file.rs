@@ -22,7 +22,7 @@ const LARGEST_FILE: u64 = 1 << 30;
 /// The stored value of an albedo of 1. Eyes and teeth may be brighter than that.
 const ALBEDO_ONE: f32 = 16_384.0;
 
-pub(super) type Tag = [u8; 4];
+type Tag = [u8; 4];
 const MESH: Tag = *b"MESH";
 const ALBEDO: Tag = *b"ALBD";
 const LANDMARK_POINTS: Tag = *b"LMRK";

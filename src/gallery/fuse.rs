@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec2, Vec3, Vec4};
 use image::{Rgb, Rgb32FImage};
 
-use super::spot::{Spot, spots};
+use super::mesh_point::{MeshPoint, mesh_points};
 use super::texture_map::{TextureMap, bilinear, colour};
 use super::{EnrollError, Model, View};
 use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy, luminance};
@@ -59,9 +59,9 @@ pub(super) fn mean_luminance(mesh: &Mesh, albedo: &Rgb32FImage, counts: impl Fn(
     let (size, mut sums) = (UVec2::from(albedo.dimensions()), Vec2::ZERO);
     for &triangle in &mesh.triangles {
         for weights in [Vec3::new(4.0, 1.0, 1.0), Vec3::new(1.0, 4.0, 1.0), Vec3::new(1.0, 1.0, 4.0)] {
-            let spot = Spot { triangle, weights: weights / 6.0 };
-            if counts(spot.of(&mesh.positions)) {
-                let texel = (spot.of(&mesh.uvs) * size.as_vec2()).as_uvec2().min(size - 1);
+            let at = MeshPoint { triangle, weights: weights / 6.0 };
+            if counts(at.of(&mesh.positions)) {
+                let texel = (at.of(&mesh.uvs) * size.as_vec2()).as_uvec2().min(size - 1);
                 let value = luminance(albedo.get_pixel(texel.x, texel.y).0);
                 sums += mesh.area_normal(triangle).length() * Vec2::new(value, 1.0);
             }
@@ -76,13 +76,18 @@ fn laid_flat(mesh: &Mesh) -> Mesh {
 }
 
 /// The point of the mesh at each texel, from a renderer that holds it laid flat.
-fn chart(renderer: &Renderer, mesh: &Mesh) -> Result<Vec<Option<Spot>>, RenderError> {
+fn chart(renderer: &Renderer, mesh: &Mesh) -> Result<Vec<Option<MeshPoint>>, RenderError> {
     let camera = Camera { size: UVec2::splat(SIDE), focal: DVec2::splat(SIDE.into()), centre: DVec2::splat(-0.5) };
-    spots(renderer, &laid_flat(mesh), &Scene { camera, pose: Pose::default(), light: Light::default() })
+    mesh_points(renderer, &laid_flat(mesh), &Scene { camera, pose: Pose::default(), light: Light::default() })
 }
 
 /// One view's estimate of the albedo: its colours over its shading, trusted where it sees the face well and well lit.
-fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f32) -> Result<TextureMap, RenderError> {
+fn unlit(
+    renderer: &mut Renderer,
+    chart: &[Option<MeshPoint>],
+    view: &View,
+    weight: f32,
+) -> Result<TextureMap, RenderError> {
     let (mesh, Scene { camera, pose, light }) = (Mesh::of_landmarks(view.shape.clone()), view.scene);
     renderer.reshape(&mesh)?;
     let surface = renderer.surface(&view.scene)?;
@@ -91,9 +96,9 @@ fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f
         let [red, green, blue, alpha] = view.picture.get_pixel(at.x, at.y).0;
         Vec3::from([red, green, blue].map(srgb::decode_byte)).extend(f32::from(alpha) / 255.0)
     };
-    let texel = |spot: Spot| {
-        let point = pose.camera_from_head(spot.of(&mesh.positions).as_dvec3());
-        let normal = pose.rotation * spot.of(&mesh.normals).as_dvec3().normalize_or(DVec3::NEG_Z);
+    let texel = |at: MeshPoint| {
+        let point = pose.camera_from_head(at.of(&mesh.positions).as_dvec3());
+        let normal = pose.rotation * at.of(&mesh.normals).as_dvec3().normalize_or(DVec3::NEG_Z);
         let pixel = camera.project(point);
         let inset = pixel.min((camera.size - 1).as_dvec2() - pixel).min_element();
         let nearest = (inset > 0.0).then(|| surface.at(pixel.x.round() as u32, pixel.y.round() as u32))?;
@@ -110,7 +115,7 @@ fn unlit(renderer: &mut Renderer, chart: &[Option<Spot>], view: &View, weight: f
         });
         (is_inside && !is_hidden).then(|| (seen.truncate() / shading as f32).extend(1.0) * trust)
     };
-    Ok(TextureMap { side: SIDE, texels: chart.iter().map(|spot| spot.and_then(texel).unwrap_or(Vec4::ZERO)).collect() })
+    Ok(TextureMap { side: SIDE, texels: chart.iter().map(|at| at.and_then(texel).unwrap_or(Vec4::ZERO)).collect() })
 }
 
 /// The tone of all the maps, with the detail of the best at each texel.

@@ -1,21 +1,9 @@
 //! All that is kept of one person.
 
-use glam::Vec3;
 use image::RgbImage;
 
-use super::file::Tag;
-use super::{EnrollError, View, fuse, view};
-use crate::face::Face;
+use super::{EnrollError, Model, View, fuse, view};
 use crate::gpu::Gpu;
-
-/// A face, and where its landmarks are.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Model {
-    /// The shape, and the albedo with the light removed.
-    pub face: Face,
-    /// The 468 points of [`anatomy`](crate::face::anatomy), in head axes. Except in a scan, they are the vertices.
-    pub landmarks: Vec<Vec3>,
-}
 
 /// What files show of a person. [`Enroller`](super::Enroller) and [`Scan`](super::Scan) gather it.
 #[derive(Clone, Debug, Default)]
@@ -61,8 +49,8 @@ pub struct Person {
     pub views: Vec<View>,
     /// Tight frontal crops, as they were given.
     pub crops: Vec<RgbImage>,
-    /// What a later release stored. It is written back as it was.
-    pub(super) unknown_sections: Vec<(Tag, Vec<u8>)>,
+    /// The tag and content of each section that a later release stored. They are written back as they were.
+    pub(super) unknown_sections: Vec<([u8; 4], Vec<u8>)>,
 }
 
 impl Person {

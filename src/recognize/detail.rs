@@ -31,7 +31,7 @@ impl Detail {
     pub fn of(views: &[View], frontals: &[Frontal]) -> Self {
         let pairs = views.par_iter().zip(frontals);
         let mut frames: Vec<_> = pairs
-            .map(|(view, frontal)| Frame {
+            .map(|(view, frontal)| FrameSlopes {
                 slopes: slopes(frontal),
                 weight: &frontal.weight,
                 quality: view.quality as f32,
@@ -44,7 +44,7 @@ impl Detail {
         Self(evened(mean, MEAN_NEIGHBOURHOOD, |_| FAINT))
     }
 
-    fn mean(frames: &[Frame]) -> Self {
+    fn mean(frames: &[FrameSlopes]) -> Self {
         let zero = Grid::from_fn(SIZE, |_| 0.0);
         let (mut sums, mut total, mut best) = ([zero.clone(), zero.clone()], zero.clone(), zero);
         for frame in frames {
@@ -70,13 +70,13 @@ impl Detail {
     }
 }
 
-struct Frame<'a> {
+struct FrameSlopes<'a> {
     slopes: [Grid; 2],
     weight: &'a Grid,
     quality: f32,
 }
 
-impl Frame<'_> {
+impl FrameSlopes<'_> {
     /// The correlation with `mean` over what this frame shows. It is held above zero.
     fn agreement(&self, Detail(mean): &Detail) -> f32 {
         let mut sums = Vec3A::ZERO;

@@ -27,17 +27,17 @@ const LONGEST_LABEL: usize = 22;
 pub struct Explanation {
     title: String,
     verdict: String,
-    columns: Vec<Column>,
+    columns: Vec<PictureColumn>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Column {
+pub(super) struct PictureColumn {
     label: String,
     /// A PNG file for each row.
     pictures: [Option<Vec<u8>>; 3],
 }
 
-impl Column {
+impl PictureColumn {
     pub fn of_probe(view: &View, detail: &Detail) -> Self {
         let pictures = [Some(png::encode(&view.picture)), None, Some(png::encode(&detail.picture()))];
         Self { label: "probe".into(), pictures }
@@ -58,7 +58,7 @@ impl Explanation {
     /// The most people shown.
     pub const CANDIDATES: usize = 4;
 
-    pub(super) fn new(title: &str, answer: &Identification, columns: Vec<Column>) -> Self {
+    pub(super) fn new(title: &str, answer: &Identification, columns: Vec<PictureColumn>) -> Self {
         let verdict = answer.name.as_ref().map_or("Nobody matches well enough".into(), |name| format!("Named {name}"));
         Self { title: title.into(), verdict, columns }
     }

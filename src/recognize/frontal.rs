@@ -3,10 +3,10 @@
 use glam::{Affine3A, DVec3, UVec2, Vec2};
 use rayon::prelude::*;
 
+use super::grey_view::GreyView;
 use super::grid::Grid;
-use super::luma::Luma;
 use crate::face::{Face, Mesh};
-use crate::gallery::{Spot, View, spots};
+use crate::gallery::{MeshPoint, View, mesh_points};
 use crate::geometry::ramp::smooth_ramp;
 use crate::render::{RenderError, Renderer, Scene};
 use crate::{Camera, Light, Pose};
@@ -38,12 +38,12 @@ pub(super) struct Frontal {
 }
 
 /// The point of the landmarks' mesh at each pixel of the grid.
-pub(super) struct Chart(Vec<Option<Spot>>);
+pub(super) struct Frontaliser(Vec<Option<MeshPoint>>);
 
-impl Chart {
+impl Frontaliser {
     /// `renderer` holds the generic face.
     pub fn new(renderer: &Renderer) -> Result<Self, RenderError> {
-        spots(renderer, &Face::generic().mesh, &scene(1, Light::default())).map(Self)
+        mesh_points(renderer, &Face::generic().mesh, &scene(1, Light::default())).map(Self)
     }
 
     pub fn frontals(&self, views: &[View]) -> Vec<Frontal> {
@@ -52,18 +52,18 @@ impl Chart {
 
     pub fn frontal(&self, view: &View) -> Frontal {
         let (mesh, Scene { camera, pose, .. }) = (Mesh::of_landmarks(view.shape.clone()), view.scene);
-        let shown = Luma::sampled_every(view, PITCH * camera.focal.x / pose.translation.z);
+        let shown = GreyView::sampled_every(view, PITCH * camera.focal.x / pose.translation.z);
         let transform = Affine3A::from_rotation_translation(pose.rotation.as_quat(), pose.translation.as_vec3());
         let points: Vec<_> = mesh.positions.iter().map(|&point| transform.transform_point3a(point.into())).collect();
         let normals: Vec<_> = mesh.normals.iter().map(|&normal| transform.transform_vector3a(normal.into())).collect();
         let (focal, centre) = (camera.focal.as_vec2(), camera.centre.as_vec2());
         // In two passes, whose short chains of arithmetic the CPU can overlap.
-        let project = |spot: Spot| {
-            let (point, normal) = (spot.of(&points), spot.of(&normals));
+        let project = |at: MeshPoint| {
+            let (point, normal) = (at.of(&points), at.of(&normals));
             let cosine = -point.dot(normal) / (point.length_squared() * normal.length_squared() + 1e-20).sqrt();
             (focal * point.truncate() / point.z + centre, cosine)
         };
-        let places: Vec<_> = self.0.iter().map(|spot| spot.map_or((Vec2::NAN, 0.0), project)).collect();
+        let places: Vec<_> = self.0.iter().map(|at| at.map_or((Vec2::NAN, 0.0), project)).collect();
         let sample = |&(pixel, cosine): &(Vec2, f32)| {
             let facing = smooth_ramp(cosine.into(), FACING[0], FACING[1]);
             shown.at(pixel).map_or((0.0, 0.0), |(grey, clear)| (grey, facing * clear))

@@ -5,14 +5,15 @@ use std::sync::OnceLock;
 use glam::Vec3;
 use image::GrayImage;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::detail::Detail;
-use super::explanation::{Column, Explanation};
-use super::frontal::{self, Chart};
+use super::explanation::{Explanation, PictureColumn};
+use super::frontal::{self, Frontaliser};
 use super::matcher::{Matcher, Shifted, Template};
-use super::relight::{self, Relighter, Subject};
-use super::{Bootstrap, Comparer, Difference, Measure, Method, Probe, RecognizeError, probe, verdict};
+use super::relight::{self, GalleryPicture, Relighter};
+use super::{
+    Bootstrap, Candidate, Comparer, Difference, Identification, Measure, Method, Probe, RecognizeError, probe, verdict,
+};
 use crate::face::Face;
 use crate::gallery::{Entry, GalleryError, Person, View};
 use crate::gpu::Gpu;
@@ -22,32 +23,14 @@ use crate::synth::Lighting;
 /// Millimetres. Synthesis draws pixels of about this size, so finer texels would only alias.
 const TEXEL: f32 = 2.0;
 
-/// One enrolled person's distance from a probe.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Candidate {
-    /// The name.
-    pub name: String,
-    /// Smaller is more alike. The scale is the method's own.
-    pub distance: f64,
-}
-
-/// Who a probe shows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Identification {
-    /// The first of the ranking, if they match well enough.
-    pub name: Option<String>,
-    /// Everyone, best first. It is empty if the probe shows no face.
-    pub ranking: Vec<Candidate>,
-}
-
-struct Member {
+struct Enrolled {
     name: String,
     face: Face,
     template: Template,
     /// The likeness to the generic face.
     typicality: f32,
     /// The best view.
-    subject: Subject,
+    picture: GalleryPicture,
 }
 
 /// Holds the enrolled people, and compares probes with them.
@@ -60,11 +43,10 @@ pub struct Recognizer {
     /// How [`Method::Synthesis`] combines the frames.
     pub measure: Measure,
     gpu: Gpu,
-    chart: Chart,
+    frontaliser: Frontaliser,
     generic: Template,
-    members: Vec<Member>,
-    // Each is made when first needed.
-    comparer: OnceLock<Comparer>,
+    members: Vec<Enrolled>,
+    /// It is made when first needed.
     relighter: OnceLock<Relighter>,
 }
 
@@ -76,18 +58,17 @@ impl Recognizer {
     pub fn new(gpu: &Gpu) -> Result<Self, RecognizeError> {
         let face = Face::generic();
         let renderer = Renderer::new(gpu, face)?;
-        let chart = Chart::new(&renderer)?;
+        let frontaliser = Frontaliser::new(&renderer)?;
         let views = [portrait(&renderer, &face.mesh.positions)?];
-        let generic = Template::new(Detail::of(&views, &chart.frontals(&views)));
+        let generic = Template::new(Detail::of(&views, &frontaliser.frontals(&views)));
         Ok(Self {
             threshold: Self::DEFAULT_THRESHOLD,
             difference: Difference::default(),
             measure: Measure::default(),
             gpu: gpu.clone(),
-            chart,
+            frontaliser,
             generic,
             members: Vec::new(),
-            comparer: OnceLock::new(),
             relighter: OnceLock::new(),
         })
     }
@@ -118,20 +99,20 @@ impl Recognizer {
     /// Replaces [`Bootstrap::generic`] as the set that relighting learns light from.
     pub fn set_bootstrap(&mut self, bootstrap: &Bootstrap) {
         self.relighter = self.relighter_of(bootstrap).into();
-        self.members.iter_mut().for_each(|member| member.subject.forget_quotients());
+        self.members.iter_mut().for_each(|member| member.picture.forget_quotients());
     }
 
     /// Ranks everyone, and names the first unless the probe seems to be a stranger.
     pub fn identify(&self, probe: &Probe, method: Method) -> Result<Identification, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Identification::default()) };
-        let frontals = self.chart.frontals(probe.views());
+        let frontals = self.frontaliser.frontals(probe.views());
         let (verdicts, best) = (self.default_distances(&Detail::of(probe.views(), &frontals)), &frontals[best]);
         let distances = match method {
             Method::Default => verdicts.clone(),
             Method::Synthesis => self.synthesis_distances(probe)?,
-            Method::Relight => self.relighter()?.relit_distances(best, &self.subjects()),
-            Method::Correlation => relight::plain_distances(best, &self.subjects()),
-            Method::Quotient => self.relighter()?.quotient_distances(best, &self.subjects()),
+            Method::Relight => self.relighter()?.relit_distances(best, &self.pictures()),
+            Method::Correlation => relight::plain_distances(best, &self.pictures()),
+            Method::Quotient => self.relighter()?.quotient_distances(best, &self.pictures()),
         };
         let mut order: Vec<_> = (0..distances.len()).collect();
         order.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
@@ -145,7 +126,7 @@ impl Recognizer {
     /// Each person's picture in the light of the probe, in the order of [`Self::names`]. None if it shows no face.
     pub fn relit(&self, probe: &Probe) -> Result<Vec<GrayImage>, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Vec::new()) };
-        Ok(self.relighter()?.relit_pictures(&self.chart.frontal(&probe.views()[best]), &self.subjects()))
+        Ok(self.relighter()?.relit_pictures(&self.frontaliser.frontal(&probe.views()[best]), &self.pictures()))
     }
 
     /// The probe's best frame beside the first few of a ranking, synthesised to match it. None if it shows no face.
@@ -157,25 +138,26 @@ impl Recognizer {
     ) -> Result<Option<Explanation>, RecognizeError> {
         let views = probe.lit_views(&self.gpu)?;
         let Some(view) = probe::best(&views).map(|best| &views[best]) else { return Ok(None) };
-        let mut columns = vec![Column::of_probe(view, &Detail::of(probe.views(), &self.chart.frontals(probe.views())))];
+        let mut columns =
+            vec![PictureColumn::of_probe(view, &Detail::of(probe.views(), &self.frontaliser.frontals(probe.views())))];
         for candidate in answer.ranking.iter().take(Explanation::CANDIDATES) {
             let Some(index) = self.names().position(|name| name == candidate.name) else { continue };
             let synthesis = Renderer::new(&self.gpu, &self.members[index].face)?.picture(&view.scene)?;
-            columns.push(Column::of_candidate(candidate, view, synthesis, &self.members[index].template.detail));
+            columns.push(PictureColumn::of_candidate(candidate, view, synthesis, &self.members[index].template.detail));
         }
         Ok(Some(Explanation::new(title, answer, columns)))
     }
 
-    fn member(&self, name: &str, person: Person) -> Result<Member, RenderError> {
+    fn member(&self, name: &str, person: Person) -> Result<Enrolled, RenderError> {
         let Person { model, is_scan, mut views, .. } = person;
         if is_scan || views.is_empty() {
             views.push(portrait(&Renderer::new(&self.gpu, &model.face)?, &model.landmarks)?);
         }
-        let mut frontals = self.chart.frontals(&views);
+        let mut frontals = self.frontaliser.frontals(&views);
         let detail = Detail::of(&views, &frontals);
-        let subject = Subject::new(frontals.swap_remove(probe::best(&views).expect("there is a view")));
+        let picture = GalleryPicture::new(frontals.swap_remove(probe::best(&views).expect("there is a view")));
         let (face, typicality) = (model.face.with_texels_up_to(TEXEL), Shifted::new(&detail).score(&self.generic));
-        Ok(Member { name: name.into(), face, template: Template::new(detail), typicality, subject })
+        Ok(Enrolled { name: name.into(), face, template: Template::new(detail), typicality, picture })
     }
 
     fn default_distances(&self, detail: &Detail) -> Vec<f64> {
@@ -185,14 +167,13 @@ impl Recognizer {
         verdict::distances(matcher.direct.score(&self.generic), &people)
     }
 
-    fn subjects(&self) -> Vec<&Subject> {
-        self.members.iter().map(|member| &member.subject).collect()
+    fn pictures(&self) -> Vec<&GalleryPicture> {
+        self.members.iter().map(|member| &member.picture).collect()
     }
 
     fn synthesis_distances(&self, probe: &Probe) -> Result<Vec<f64>, RecognizeError> {
-        let comparer = self.comparer.get_or_init(|| Comparer::new(&self.gpu));
         let faces = self.members.iter().map(|member| &member.face);
-        let distances = comparer.distances(&probe.lit_views(&self.gpu)?, faces, self.difference)?;
+        let distances = Comparer::new(&self.gpu).distances(&probe.lit_views(&self.gpu)?, faces, self.difference)?;
         Ok(distances.iter().map(|frames| self.measure.combine(frames)).collect())
     }
 
@@ -205,7 +186,7 @@ impl Recognizer {
     }
 
     fn relighter_of(&self, Bootstrap(views): &Bootstrap) -> Relighter {
-        Relighter::new(&self.chart.frontals(views))
+        Relighter::new(&self.frontaliser.frontals(views))
     }
 }
 

@@ -22,13 +22,13 @@ const DIVISOR_FLOOR: f32 = 0.1;
 const RIDGE: f32 = 1e-4;
 
 /// A person's picture, and its quotients, which are worked out when first needed.
-pub(super) struct Subject {
+pub(super) struct GalleryPicture {
     picture: Frontal,
     by_all: OnceLock<Grid>,
     by_three: OnceLock<Grid>,
 }
 
-impl Subject {
+impl GalleryPicture {
     pub fn new(picture: Frontal) -> Self {
         Self { picture, by_all: OnceLock::new(), by_three: OnceLock::new() }
     }
@@ -80,7 +80,7 @@ impl Relighter {
     }
 
     /// Equation 8: each of `people` in the light of `probe`.
-    fn relit(&self, probe: &Frontal, people: &[&Subject]) -> impl IndexedParallelIterator<Item = Grid> {
+    fn relit(&self, probe: &Frontal, people: &[&GalleryPicture]) -> impl IndexedParallelIterator<Item = Grid> {
         let light = self.imitation(probe, RANK);
         people.par_iter().map(move |person| {
             person
@@ -90,18 +90,18 @@ impl Relighter {
         })
     }
 
-    pub fn relit_pictures(&self, probe: &Frontal, people: &[&Subject]) -> Vec<GrayImage> {
+    pub fn relit_pictures(&self, probe: &Frontal, people: &[&GalleryPicture]) -> Vec<GrayImage> {
         self.relit(probe, people).map(|relit| relit.map(|root| root * root).picture()).collect()
     }
 
-    pub fn relit_distances(&self, probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
+    pub fn relit_distances(&self, probe: &Frontal, people: &[&GalleryPicture]) -> Vec<f64> {
         let (own, pairs) = (roots(probe), self.relit(probe, people).zip(people));
         pairs.map(|(relit, person)| uncorrelation(&own, &relit, &self.shared(probe, &person.picture))).collect()
     }
 
-    pub fn quotient_distances(&self, probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
+    pub fn quotient_distances(&self, probe: &Frontal, people: &[&GalleryPicture]) -> Vec<f64> {
         let own = self.quotient(probe, THREE_LIGHTS);
-        let distance = |Subject { picture, by_three, .. }: &&Subject| {
+        let distance = |GalleryPicture { picture, by_three, .. }: &&GalleryPicture| {
             uncorrelation(
                 &own,
                 by_three.get_or_init(|| self.quotient(picture, THREE_LIGHTS)),
@@ -116,9 +116,9 @@ impl Relighter {
     }
 }
 
-pub(super) fn plain_distances(probe: &Frontal, people: &[&Subject]) -> Vec<f64> {
+pub(super) fn plain_distances(probe: &Frontal, people: &[&GalleryPicture]) -> Vec<f64> {
     let own = roots(probe);
-    let distance = |Subject { picture, .. }: &&Subject| {
+    let distance = |GalleryPicture { picture, .. }: &&GalleryPicture| {
         uncorrelation(&own, &roots(picture), &probe.weight.zip(&picture.weight, f32::min))
     };
     people.par_iter().map(distance).collect()

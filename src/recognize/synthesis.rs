@@ -4,8 +4,8 @@
 use glam::UVec2;
 use wgpu::BufferUsages;
 
+use super::grey_view::GreyView;
 use super::grid::Grid;
-use super::luma::Luma;
 use super::{Probe, RecognizeError};
 use crate::Rect;
 use crate::face::Face;
@@ -32,7 +32,7 @@ const SUMS_PER_FRAME: usize = PARTS * PARTS * SUMS_PER_PART;
 const _: () = assert!(Probe::MAX_FRAMES <= BATCH && BATCH as u32 <= WINDOWS_PER_ROW * WINDOWS_PER_ROW);
 
 /// At four shifts along x: the pixels compared, and their sums of correlation and of squared difference.
-type Sums = [[f32; 4]; 3];
+type ShiftSums = [[f32; 4]; 3];
 
 /// How a frame is compared with its synthesis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -46,14 +46,14 @@ pub enum Difference {
 
 impl Difference {
     /// A frame's distance, from the sums that `shaders/recognize/compare.wgsl` makes for each part and shift.
-    fn of(self, sums: &[Sums]) -> f64 {
-        let at = |part: &[Sums], x: i32, y: i32| {
+    fn of(self, sums: &[ShiftSums]) -> f64 {
+        let at = |part: &[ShiftSums], x: i32, y: i32| {
             let [x, y] = [x, y].map(|shift| (shift + REACH + 1) as usize);
             part[2 * y + x / 4].map(|values| values[x % 4])
         };
         let parts = sums.chunks(SUMS_PER_PART);
         let pixels: f32 = parts.clone().map(|part| at(part, 0, 0)[0]).sum();
-        let part = |part: &[Sums]| {
+        let part = |part: &[ShiftSums]| {
             let [pixels, _, squared_difference] = at(part, 0, 0);
             let correlations = (-REACH..=REACH).flat_map(|y| (-REACH..=REACH).map(move |x| at(part, x, y)[1]));
             match self {
@@ -105,7 +105,7 @@ impl Comparer {
             4 * ATLAS.element_product() as usize,
             BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC,
         );
-        let output = Output::<Sums>::new(gpu, BATCH * SUMS_PER_FRAME);
+        let output = Output::<ShiftSums>::new(gpu, BATCH * SUMS_PER_FRAME);
         let compare = self.compare.bind(&[probe.binding(), syntheses.binding(), output.binding()]);
         let measure = |face: &Face| {
             check_face(face).map_err(RenderError::Face)?;
@@ -121,7 +121,7 @@ impl Comparer {
             ]);
             let rasterise =
                 self.rasterise.bind(&[uniform.binding(), mesh.corners.binding(), words.as_entire_binding()]);
-            // A dense scan is drawn a few frames at a time, within the patience of the driver's watchdog.
+            // A dense scan is drawn a few frames at a time, so that no submission trips the driver's watchdog.
             for views in views.chunks(Renderer::MAX_TRIANGLES / face.mesh.triangles.len().max(1)) {
                 let mut encoder = gpu.encoder();
                 uniform.write_start(gpu, views);
@@ -133,7 +133,7 @@ impl Comparer {
             }
             let mut encoder = gpu.encoder();
             compare.record_layers(&mut encoder, Kernel::GROUP, scenes.len() as u32);
-            let of_frame = |sums: &[Sums]| difference.of(sums);
+            let of_frame = |sums: &[ShiftSums]| difference.of(sums);
             Ok(output
                 .finish(gpu, encoder, |all| all.chunks(SUMS_PER_FRAME).take(scenes.len()).map(of_frame).collect())?)
         };
@@ -147,7 +147,7 @@ impl Comparer {
             let (region, camera) = (Self::window(frame), frame.scene.camera);
             let scene = Scene { camera: camera.cropped(region, UVec2::splat(SIDE)), ..frame.scene };
             check_scene(&scene).map_err(RenderError::Scene)?;
-            let shown = Luma::sampled_every(frame, region.size.min_element() / f64::from(SIDE));
+            let shown = GreyView::sampled_every(frame, region.size.min_element() / f64::from(SIDE));
             let corner = UVec2::new(index % WINDOWS_PER_ROW, index / WINDOWS_PER_ROW) * SIDE;
             for pixel in (0..SIDE * SIDE).map(|count| UVec2::new(count % SIDE, count / SIDE)) {
                 let source = camera.project(scene.camera.ray(pixel.as_dvec2()));

@@ -1,16 +1,16 @@
 //! Turns likenesses into distances that mean the same for any picture quality and gallery size.
 //!
 //! A likeness alone does not tell a stranger: blurred faces all look alike, and dark ones like nobody. So two things
-//! are asked of a match. It must exceed what a stranger would score on this probe. And it must be lopsided: a stranger
-//! fits the probe and its mirror image about equally, but nobody's own face is symmetric.
+//! are asked of a match. It must exceed what a stranger would score on this probe. And it must fit the probe and its
+//! mirror image unequally: a stranger fits both alike, but nobody's own face is symmetric.
 
 use super::matcher::Likeness;
 
 /// Two strangers' likeness is about this constant, plus this factor times both their likenesses to the generic face.
 const EXPECTED: [f32; 2] = [0.12, 2.2];
-/// The line does not hold above this, where only drawn faces lie. They share just what the generic face has.
+/// That estimate is capped here, or at the product of the two likenesses if higher. Only rendered faces reach it.
 const CEILING: f32 = 0.5;
-/// That guess counts as this many enrolled people, whose scores correct it.
+/// The estimate is averaged with the other enrolled people's scores, and weighs as much as this many of them.
 const GUESS_WEIGHT: f32 = 0.6;
 /// What the gap to the mirror image counts, against 1 for the excess. Among strangers it varies less.
 const ASYMMETRY: f32 = 1.25;

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec3};
 
 use super::hull::Hull;
-use super::limits::{check_face, check_mesh, check_scene};
+use super::limits::{self, check_face, check_mesh, check_scene};
 use super::mesh::GpuMesh;
 use super::raster::Visibility;
 use super::{RenderError, Scene};
@@ -85,7 +85,7 @@ struct Band {
 }
 
 /// The buffers of one drawing.
-struct Canvas {
+struct DrawBuffers {
     visibility: Visibility,
     band: Uniform<Band>,
     output: Output<u32>,
@@ -108,16 +108,16 @@ pub struct Renderer {
     albedo: Texture,
     hull: Hull,
     /// The last drawing's buffers, which are bound to `mesh`.
-    spare: Mutex<Option<Canvas>>,
+    spare: Mutex<Option<DrawBuffers>>,
 }
 
 impl Renderer {
     /// The most triangles in a mesh. It leaves 13 bits for depth.
-    pub const MAX_TRIANGLES: usize = 500_000;
+    pub const MAX_TRIANGLES: usize = limits::MAX_TRIANGLES;
     /// The longest side of an albedo map.
-    pub const MAX_ALBEDO_SIDE: u32 = 4096;
+    pub const MAX_ALBEDO_SIDE: u32 = limits::MAX_ALBEDO_SIDE;
     /// The most pixels in a picture: 8K video fits.
-    pub const MAX_PIXELS: u64 = 1 << 25;
+    pub const MAX_PIXELS: u64 = limits::MAX_PIXELS;
 
     /// Puts a face on the device.
     pub fn new(gpu: &Gpu, face: &Face) -> Result<Self, RenderError> {
@@ -188,8 +188,8 @@ impl Renderer {
 
         let (gpu, width, words_per_row) = (&self.gpu, part.x as usize, part.x as usize * size_of::<T>() / 4);
         let band_rows = (BAND_BYTES / 4 / words_per_row).min(part.y as usize);
-        let canvas = self.canvas(part, band_rows * words_per_row);
-        let Canvas { visibility, band, output, .. } = &canvas;
+        let buffers = self.buffers(part, band_rows * words_per_row);
+        let DrawBuffers { visibility, band, output, .. } = &buffers;
         let shade = Kernel::new(gpu, IMAGES, entry).bind(&[
             visibility.view.binding(),
             self.mesh.corners.binding(),
@@ -213,14 +213,14 @@ impl Renderer {
                 }
             })?;
         }
-        *self.spare() = Some(canvas);
+        *self.spare() = Some(buffers);
         Ok(image)
     }
 
     /// Room to draw `size` pixels and read `words` at a time. Making it costs more than drawing a small face.
-    fn canvas(&self, size: UVec2, words: usize) -> Canvas {
+    fn buffers(&self, size: UVec2, words: usize) -> DrawBuffers {
         let needed = (size.element_product(), words);
-        let spare = self.spare().take().filter(|Canvas { room, .. }| {
+        let spare = self.spare().take().filter(|DrawBuffers { room, .. }| {
             (needed.0..=4 * needed.0).contains(&room.0) && (needed.1..=4 * needed.1).contains(&room.1)
         });
         spare.unwrap_or_else(|| {
@@ -228,11 +228,11 @@ impl Renderer {
             let pixels = (needed.0 + needed.0 / 4).min(Self::MAX_PIXELS as u32);
             let (gpu, words) = (&self.gpu, (words + words / 4).min(BAND_BYTES / 4));
             let visibility = Visibility::new(gpu, &self.mesh, pixels);
-            Canvas { visibility, band: Uniform::new(gpu), output: Output::new(gpu, words), room: (pixels, words) }
+            DrawBuffers { visibility, band: Uniform::new(gpu), output: Output::new(gpu, words), room: (pixels, words) }
         })
     }
 
-    fn spare(&self) -> MutexGuard<'_, Option<Canvas>> {
+    fn spare(&self) -> MutexGuard<'_, Option<DrawBuffers>> {
         self.spare.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,13 +2,17 @@
 
 use glam::UVec2;
 
-use super::{Renderer, Scene};
+use super::Scene;
 use crate::face::{Face, Mesh};
+
+pub(super) const MAX_TRIANGLES: usize = 500_000;
+pub(super) const MAX_ALBEDO_SIDE: u32 = 4096;
+pub(super) const MAX_PIXELS: u64 = 1 << 25;
 
 pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
     let (width, height) = albedo.dimensions();
-    if width.min(height) == 0 || width.max(height) > Renderer::MAX_ALBEDO_SIDE {
-        Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {} a side", Renderer::MAX_ALBEDO_SIDE))
+    if width.min(height) == 0 || width.max(height) > MAX_ALBEDO_SIDE {
+        Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {MAX_ALBEDO_SIDE} a side"))
     } else if !albedo.iter().all(|value| value.is_finite()) {
         Err("a texel is not a finite number".into())
     } else {
@@ -18,8 +22,8 @@ pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
 
 pub(super) fn check_mesh(mesh: &Mesh) -> Result<(), String> {
     let (vertices, triangles) = (mesh.positions.len(), mesh.triangles.len());
-    if !(1..=Renderer::MAX_TRIANGLES).contains(&triangles) {
-        Err(format!("it has {triangles} triangles, outside the limit of 1 to {}", Renderer::MAX_TRIANGLES))
+    if !(1..=MAX_TRIANGLES).contains(&triangles) {
+        Err(format!("it has {triangles} triangles, outside the limit of 1 to {MAX_TRIANGLES}"))
     } else if mesh.normals.len() != vertices || mesh.uvs.len() != vertices {
         Err("each vertex needs one position, one normal and one uv".into())
     } else if let Some(index) = mesh.triangles.as_flattened().iter().find(|&&index| index as usize >= vertices) {
@@ -35,7 +39,7 @@ pub(super) fn check_mesh(mesh: &Mesh) -> Result<(), String> {
 
 pub(crate) fn check_scene(Scene { camera, pose, light }: &Scene) -> Result<(), String> {
     let UVec2 { x: width, y: height } = camera.size;
-    let (side, pixels) = (crate::Picture::MAX_SIDE, Renderer::MAX_PIXELS);
+    let (side, pixels) = (crate::Picture::MAX_SIDE, MAX_PIXELS);
     if width.min(height) == 0 || width.max(height) > side || camera.size.as_dvec2().element_product() > pixels as f64 {
         Err(format!("{width}x{height} is outside the limits of 1 to {side} a side and {pixels} pixels"))
     } else if !(camera.focal.is_finite() && camera.focal.min_element() > 0.0 && camera.centre.is_finite()) {

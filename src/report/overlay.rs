@@ -29,28 +29,28 @@ pub fn draw_overlay(image: &mut RgbImage, annotations: &[Annotation]) {
         return;
     };
     let zoom = DVec2::new(image.width().into(), image.height().into()) / camera.size.as_dvec2();
-    let mut canvas = Canvas { pixmap, camera, distortion, zoom };
+    let mut painter = Painter { pixmap, camera, distortion, zoom };
     for Annotation { face, mesh, covered, .. } in annotations {
-        canvas.tint(covered);
-        canvas.mesh(mesh, face);
-        canvas.axes(face);
+        painter.tint(covered);
+        painter.mesh(mesh, face);
+        painter.axes(face);
     }
-    canvas.sphere(&first.light);
-    for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(canvas.pixmap.pixels()) {
+    painter.sphere(&first.light);
+    for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(painter.pixmap.pixels()) {
         *pixel = [drawn.red(), drawn.green(), drawn.blue()];
     }
 }
 
-struct Canvas {
+struct Painter {
     pixmap: Pixmap,
     camera: Camera,
     distortion: Distortion,
-    /// The canvas's pixels for each of the camera's.
+    /// The pixmap's pixels for each of the camera's.
     zoom: DVec2,
 }
 
-impl Canvas {
-    /// The canvas has its pixels' corners at integers, and the camera their centres.
+impl Painter {
+    /// The pixmap has its pixels' corners at integers, and the camera their centres.
     fn place(&self, pixel: DVec2) -> DVec2 {
         (self.distortion.apply(&self.camera, pixel) + 0.5) * self.zoom
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 use bytemuck::cast_slice;
 use glam::UVec2;
 
-use super::actor::pixels_touched;
 use super::bulk_file::BulkFile;
+use super::gpu::pixels_touched;
 use super::npy::{self, Element};
 use super::{Shot, SynthError};
 use crate::face::Mesh;

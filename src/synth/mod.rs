@@ -18,31 +18,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod actor;
-mod batch;
 mod bulk_file;
-mod canvas;
-mod cast;
 mod contact_sheet;
-mod environment;
 mod error;
 mod folder;
+mod gpu;
+mod input;
 mod job;
-mod kernels;
 mod layers;
-mod lighting;
 mod npy;
-mod script;
 mod sink;
+mod style;
 mod synthesiser;
-mod tile;
-mod track_file;
 
 pub use error::SynthError;
+pub use input::{Lamp, Lighting, Script, Shot, TrackFile};
 pub use job::{Job, Progress, Shard};
 pub use layers::Layer;
-pub use lighting::{Lamp, Lighting};
-pub use script::{Script, Shot};
 pub use sink::Format;
-pub use synthesiser::{Style, Synthesiser};
-pub use track_file::TrackFile;
+pub use style::Style;
+pub use synthesiser::Synthesiser;

@@ -3,11 +3,8 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::actor::Actor;
-use super::batch::{Batch, Place};
-use super::canvas::Canvas;
-use super::kernels::{Kernels, Quad, Stage};
-use super::{Shot, SynthError};
+use super::gpu::{Batch, BatchRenderer, FrameBuffer, PixelQuad, Placement, PreparedFace, SynthKernels};
+use super::{Shot, Style, SynthError};
 use crate::Camera;
 use crate::face::Face;
 use crate::gpu::{Gpu, Output, Readback};
@@ -16,34 +13,11 @@ use crate::render::{RenderError, Scene, check_scene};
 /// Batches under way at once: one being drawn, one waiting, and one being read.
 const IN_FLIGHT: usize = 3;
 
-/// How frames are drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Style {
-    /// Samples along each side of a pixel, from 1 to [`Self::MAX_SAMPLES`]. They are averaged in linear light.
-    pub samples: u32,
-    /// Whether the main lamp casts shadows.
-    pub shadows: bool,
-    /// The sRGB colour behind the face.
-    pub background: [u8; 3],
-}
-
-impl Style {
-    /// The most samples along a pixel's side.
-    pub const MAX_SAMPLES: u32 = 4;
-}
-
-/// Four samples a pixel, no cast shadows, on black.
-impl Default for Style {
-    fn default() -> Self {
-        Self { samples: 2, shadows: false, background: [0; 3] }
-    }
-}
-
 /// Draws many frames of many faces in each dispatch, in bounded memory.
 pub struct Synthesiser {
     gpu: Gpu,
     style: Style,
-    kernels: Kernels,
+    kernels: SynthKernels,
 }
 
 impl Synthesiser {
@@ -52,7 +26,7 @@ impl Synthesiser {
         if !(1..=Style::MAX_SAMPLES).contains(&style.samples) {
             return Err(SynthError::Setting(format!("samples must be from 1 to {}", Style::MAX_SAMPLES)));
         }
-        Ok(Self { gpu: gpu.clone(), style, kernels: Kernels::new(gpu, &style) })
+        Ok(Self { gpu: gpu.clone(), style, kernels: SynthKernels::new(gpu, &style) })
     }
 
     /// Draws every face in every shot. `take` gets the face's index, the shot's, and the frame as rows of sRGB bytes:
@@ -65,25 +39,24 @@ impl Synthesiser {
         mut take: impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         check_shots(camera, shots)?;
-        let (mut run, mut batch) = (Run::new(self, camera), Batch::default());
+        let (mut queue, mut batch) = (BatchQueue::new(self, camera), Batch::default());
         for (index, face) in faces.into_iter().enumerate() {
-            let actor = Rc::new(Actor::new(index, face?).map_err(SynthError::from)?);
+            let face = Rc::new(PreparedFace::new(index, face?).map_err(SynthError::from)?);
             for (frame, shot) in shots.iter().enumerate() {
-                for place in Place::bands(&actor, frame, shot, camera, &self.style) {
-                    if batch.places.len() == self.kernels.schedule.places
-                        || !batch.has_room(&actor, &place, &self.style)
+                for place in Placement::bands(&face, frame, shot, camera, &self.style) {
+                    if batch.places.len() == self.kernels.schedule.places || !batch.has_room(&face, &place, &self.style)
                     {
-                        run.start(std::mem::take(&mut batch), &mut take)?;
+                        queue.start(std::mem::take(&mut batch), &mut take)?;
                     }
-                    batch.add(&actor, place, shot, camera, &self.style);
+                    batch.add(&face, place, shot, camera, &self.style);
                 }
             }
         }
         if !batch.places.is_empty() {
-            run.start(batch, &mut take)?;
+            queue.start(batch, &mut take)?;
         }
-        while let Some(flight) = run.flights.pop_front() {
-            run.land(flight, &mut take)?;
+        while let Some(batch) = queue.pending.pop_front() {
+            queue.deliver(batch, &mut take)?;
         }
         Ok(())
     }
@@ -95,30 +68,30 @@ pub(super) fn check_shots(camera: &Camera, shots: &[Shot]) -> Result<(), SynthEr
 }
 
 /// One call of [`Synthesiser::render`].
-struct Run<'a> {
+struct BatchQueue<'a> {
     gpu: &'a Gpu,
-    stage: Stage<'a>,
-    flights: VecDeque<Flight>,
-    canvas: Canvas,
+    renderer: BatchRenderer<'a>,
+    pending: VecDeque<PendingBatch>,
+    frame: FrameBuffer,
 }
 
-struct Flight {
+struct PendingBatch {
     /// Each with its first quad.
-    places: Vec<(Place, u32)>,
-    pixels: Pixels,
+    places: Vec<(Placement, u32)>,
+    pixels: ResultBuffer,
     readback: Readback,
 }
 
 /// Room for the results of a batch.
-struct Pixels {
+struct ResultBuffer {
     quads: u32,
-    output: Output<Quad>,
+    output: Output<PixelQuad>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> BatchQueue<'a> {
     fn new(Synthesiser { gpu, style, kernels }: &'a Synthesiser, camera: &Camera) -> Self {
-        let canvas = Canvas::new(camera.size, style.background);
-        Self { gpu, stage: Stage::new(gpu, kernels, *style), flights: VecDeque::new(), canvas }
+        let frame = FrameBuffer::new(camera.size, style.background);
+        Self { gpu, renderer: BatchRenderer::new(gpu, kernels, *style), pending: VecDeque::new(), frame }
     }
 
     fn start<E: From<SynthError>>(
@@ -126,33 +99,33 @@ impl<'a> Run<'a> {
         batch: Batch,
         take: &mut impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (gpu, needed, is_full) = (self.gpu, batch.quads, self.flights.len() == IN_FLIGHT);
-        let spare = self.flights.pop_front_if(|_| is_full).map(|oldest| self.land(oldest, take)).transpose()?;
+        let (gpu, needed, is_full) = (self.gpu, batch.quads, self.pending.len() == IN_FLIGHT);
+        let spare = self.pending.pop_front_if(|_| is_full).map(|oldest| self.deliver(oldest, take)).transpose()?;
         let pixels = spare.filter(|spare| spare.quads >= needed).unwrap_or_else(|| {
             let quads = needed + needed / 4;
-            Pixels { quads, output: Output::new(gpu, quads as usize) }
+            ResultBuffer { quads, output: Output::new(gpu, quads as usize) }
         });
         let mut encoder = gpu.encoder();
-        self.stage.draw(&mut encoder, &batch, &pixels.output);
+        self.renderer.draw(&mut encoder, &batch, &pixels.output);
         let readback = pixels.output.start(gpu, encoder, needed as usize);
         let places = batch.places.into_iter().zip(batch.tiles.iter().map(|tile| tile.first_result)).collect();
-        self.flights.push_back(Flight { places, pixels, readback });
+        self.pending.push_back(PendingBatch { places, pixels, readback });
         Ok(())
     }
 
     /// Hands over a batch's frames, and frees its room for another.
-    fn land<E: From<SynthError>>(
+    fn deliver<E: From<SynthError>>(
         &mut self,
-        Flight { places, pixels, readback }: Flight,
+        PendingBatch { places, pixels, readback }: PendingBatch,
         take: &mut impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
-    ) -> Result<Pixels, E> {
-        let canvas = &mut self.canvas;
-        let read = |quads: &[Quad]| -> Result<(), E> {
+    ) -> Result<ResultBuffer, E> {
+        let frame = &mut self.frame;
+        let read = |quads: &[PixelQuad]| -> Result<(), E> {
             for (place, first) in &places {
-                canvas.paste(place, &quads[*first as usize..]);
+                frame.paste(place, &quads[*first as usize..]);
                 if place.ends_frame {
-                    take(place.person, place.frame, canvas.bytes())?;
-                    canvas.wipe();
+                    take(place.person, place.frame, frame.bytes())?;
+                    frame.wipe();
                 }
             }
             Ok(())
@@ -168,7 +141,7 @@ mod tests {
 
     use super::*;
     use crate::synth::Script;
-    use crate::synth::kernels::Schedule;
+    use crate::synth::gpu::Schedule;
 
     #[test]
     fn the_schedules_of_hardware_and_software_draw_the_same() {

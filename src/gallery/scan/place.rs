@@ -24,14 +24,14 @@ const PORTRAIT_CENTRE: DVec3 = DVec3::new(0.0, 25.0, 0.0);
 /// Root mean square millimetres between the lifted landmarks and the generic face's, past which it is no face.
 const GREATEST_MISFIT: f64 = 7.0;
 /// Millimetres from its place on the generic face at which a landmark counts half in the fit.
-const STRAY: f64 = 2.0;
+const OUTLIER: f64 = 2.0;
 /// How often the scan is aligned and looked at again.
 const PORTRAITS: usize = 3;
 /// Millimetres from a landmark within which the scan counts as face, for the mean albedo.
 const NEAR_LANDMARK: f32 = 12.0;
 
-/// What one picture of the scan showed.
-struct Sighting {
+/// How the landmarks in one picture of the scan fit the generic face.
+struct Alignment {
     head_from_scan: Similarity,
     misfit: f64,
     picture: RgbaImage,
@@ -47,7 +47,7 @@ pub(super) fn best(gpu: &Gpu, finder: &FaceFinder, mut faces: Vec<Face>) -> Resu
         let Extent { centroid, radius, .. } = Extent::of(&face.mesh);
         let scale = RADIUS / radius.max(f64::MIN_POSITIVE);
         transform(&mut face.mesh, &Similarity { rotation: DQuat::IDENTITY, scale, shift: -scale * centroid });
-        expose(face, |_| true);
+        normalise_albedo(face, |_| true);
         renderers.push(Renderer::new(gpu, face)?);
     }
     for rotation in sides() {
@@ -55,8 +55,8 @@ pub(super) fn best(gpu: &Gpu, finder: &FaceFinder, mut faces: Vec<Face>) -> Resu
         let mut found = Vec::new();
         for (face, renderer) in faces.iter().zip(&renderers) {
             // Even light shows the texture whichever way the normals point.
-            if let Some(sighting) = look(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
-                found.extend(settle(gpu, finder, face.clone(), sighting)?);
+            if let Some(alignment) = align(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
+                found.extend(refine(gpu, finder, face.clone(), alignment)?);
             }
         }
         if let Some((_, evidence)) = found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -79,7 +79,7 @@ fn scene(pose: Pose, radius: f64) -> Scene {
     Scene { camera, pose, light: Light::lamp(DVec3::NEG_Z, 0.45) + Light::ambient(0.3) }
 }
 
-fn look(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Option<Sighting>, EnrollError> {
+fn align(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Option<Alignment>, EnrollError> {
     let picture = renderer.picture(scene)?;
     let rgb = DynamicImage::from(picture.clone()).into_rgb8();
     let Some(landmarks) = finder.find(&Picture::rgb(SIDE, SIDE, &rgb).expect("it was drawn at this size"))? else {
@@ -102,43 +102,43 @@ fn look(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Optio
         pairs.clone().map(|(from, to, weight)| weight * head_from_scan.apply(from).distance_squared(to)).sum();
     let misfit = (squares / pairs.clone().map(|(_, _, weight)| weight).sum::<f64>()).sqrt();
     let is_plausible = pairs.clone().count() > anatomy::LANDMARKS / 2 && misfit < 2.0 * GREATEST_MISFIT;
-    let head_from_scan = without_strays(head_from_scan, pairs);
-    Ok(is_plausible.then_some(Sighting { head_from_scan, misfit, picture, landmarks, lifted }))
+    let head_from_scan = without_outliers(head_from_scan, pairs);
+    Ok(is_plausible.then_some(Alignment { head_from_scan, misfit, picture, landmarks, lifted }))
 }
 
 /// Fits again with little weight on points that lie far off. On the steep sides of a head, a pixel's error in a
 /// landmark moves the lifted point by centimetres.
-fn without_strays(first: Similarity, pairs: impl Iterator<Item = (DVec3, DVec3, f64)> + Clone) -> Similarity {
+fn without_outliers(first: Similarity, pairs: impl Iterator<Item = (DVec3, DVec3, f64)> + Clone) -> Similarity {
     (0..4).fold(first, |fit, _| {
-        let trust = |from, to| (1.0 + fit.apply(from).distance_squared(to) / STRAY.powi(2)).recip();
+        let trust = |from, to| (1.0 + fit.apply(from).distance_squared(to) / OUTLIER.powi(2)).recip();
         Similarity::between(pairs.clone().map(|(from, to, weight)| (from, to, weight * trust(from, to))))
     })
 }
 
 /// Looks again from the front, where landmarks are best. Gives the misfit and the registered scan.
-fn settle(
+fn refine(
     gpu: &Gpu,
     finder: &FaceFinder,
     mut face: Face,
-    mut sighting: Sighting,
+    mut alignment: Alignment,
 ) -> Result<Option<(f64, Evidence)>, EnrollError> {
     let front =
         scene(Pose { rotation: DQuat::IDENTITY, translation: DVec3::Z * DISTANCE - PORTRAIT_CENTRE }, PORTRAIT_RADIUS);
     let generic = &Face::generic().mesh.positions;
     for _ in 0..PORTRAITS {
-        transform(&mut face.mesh, &sighting.head_from_scan);
+        transform(&mut face.mesh, &alignment.head_from_scan);
         turn_outward(&mut face.mesh);
-        expose(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
-        match look(&Renderer::new(gpu, &face)?, finder, &front)? {
-            Some(closer) if closer.misfit < GREATEST_MISFIT => sighting = closer,
+        normalise_albedo(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
+        match align(&Renderer::new(gpu, &face)?, finder, &front)? {
+            Some(closer) if closer.misfit < GREATEST_MISFIT => alignment = closer,
             _ => return Ok(None),
         }
     }
-    let (pose, shape) = sighting.landmarks.personal_shape(&front.camera);
-    let landmarks = sighting.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
+    let (pose, shape) = alignment.landmarks.personal_shape(&front.camera);
+    let landmarks = alignment.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
     let scan = Some(Model { face, landmarks: landmarks.collect() });
-    let view = View { picture: sighting.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
-    Ok(Some((sighting.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
+    let view = View { picture: alignment.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
+    Ok(Some((alignment.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
 }
 
 fn transform(mesh: &mut Mesh, map: &Similarity) {
@@ -157,7 +157,7 @@ fn turn_outward(mesh: &mut Mesh) {
 }
 
 /// Gives the part of the albedo that `counts` the standard mean.
-fn expose(face: &mut Face, counts: impl Fn(Vec3) -> bool) {
+fn normalise_albedo(face: &mut Face, counts: impl Fn(Vec3) -> bool) {
     let gain = MEAN_ALBEDO / fuse::mean_luminance(&face.mesh, &face.albedo, counts);
     face.albedo.iter_mut().for_each(|value| *value *= gain);
 }

@@ -9,9 +9,8 @@ use ply_rs_bw::ply::{Property, PropertyAccess, PropertyAccessResult};
 use super::triangles::{Corner, TextureFile, Triangles, check_count, colour_decoder, fan};
 use super::{Fallible, beside, read_file};
 
-/// A vertex or a face.
 #[derive(Default)]
-struct Element {
+struct VertexOrFace {
     position: Option<Vec3>,
     uv: Option<Vec2>,
     colour: Option<Vec3>,
@@ -21,7 +20,7 @@ struct Element {
     texture: usize,
 }
 
-impl PropertyAccess for Element {
+impl PropertyAccess for VertexOrFace {
     fn new() -> Self {
         Self::default()
     }
@@ -51,7 +50,7 @@ impl PropertyAccess for Element {
 }
 
 pub(super) fn read(path: &Path) -> Fallible<Triangles> {
-    let (bytes, parser, mut triangles) = (read_file(path)?, Parser::<Element>::new(), Triangles::default());
+    let (bytes, parser, mut triangles) = (read_file(path)?, Parser::<VertexOrFace>::new(), Triangles::default());
     let mut reader = Reader::new(bytes.as_slice());
     let header = parser.read_header(&mut reader).map_err(|error| format!("its PLY header is not valid: {error}"))?;
     if header.elements.get("face").is_none_or(|faces| faces.count == 0) {

@@ -6,21 +6,21 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use bytemuck::{Pod, Zeroable};
 use glam::{DMat3, DMat4, DVec3, UVec2, UVec4, Vec4};
 
-use super::actor::Actor;
-use super::{Shot, Style};
+use super::prepared_face::PreparedFace;
+use crate::synth::{Shot, Style};
 use crate::{Camera, Light, Pose};
 
 /// The width of a block, in pixels.
-pub(super) const BLOCK: u32 = 4;
+pub const BLOCK: u32 = 4;
 
 /// The pixels that one thread shades together.
-pub(super) fn block_size(style: &Style) -> UVec2 {
+pub fn block_size(style: &Style) -> UVec2 {
     UVec2::new(BLOCK, if style.samples == 1 { BLOCK } else { 1 })
 }
 
 /// `Tile` in `shaders/synth/blocks.wgsl`.
 #[derive(Clone, Copy)]
-pub(super) struct Tile {
+pub struct Tile {
     pub samples_from_head: DMat4,
     pub blocks: UVec2,
     pub first_triangle: u32,
@@ -30,7 +30,7 @@ pub(super) struct Tile {
 
 impl Tile {
     /// The tile whose samples are the pixels of `camera`. The batch says where its data starts.
-    pub fn new(actor: &Actor, camera: &Camera, pose: &Pose, style: &Style) -> Self {
+    pub fn new(face: &PreparedFace, camera: &Camera, pose: &Pose, style: &Style) -> Self {
         let Camera { size, focal, centre } = *camera;
         let lens = DMat3::from_cols(DVec3::X * focal.x, DVec3::Y * focal.y, centre.extend(1.0));
         let block = block_size(style) * style.samples;
@@ -39,7 +39,7 @@ impl Tile {
                 * DMat4::from_rotation_translation(pose.rotation, pose.translation),
             blocks: (size + block - 1) / block,
             first_triangle: 0,
-            triangle_count: actor.extent.triangle_count,
+            triangle_count: face.extent.triangle_count,
             first_result: 0,
         }
     }
@@ -48,8 +48,8 @@ impl Tile {
         (self.blocks * block_size(style)).element_product()
     }
 
-    pub fn row(&self, paint: Paint) -> Row {
-        Row {
+    pub fn row(&self, paint: Paint) -> TileRow {
+        TileRow {
             samples_from_head: upper_rows(self.samples_from_head),
             counts: UVec4::from((self.blocks, self.first_triangle, self.triangle_count)).as_vec4(),
             first_result: Vec4::splat(self.first_result as f32),
@@ -60,7 +60,7 @@ impl Tile {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub(super) struct Row {
+pub struct TileRow {
     samples_from_head: [Vec4; 3],
     counts: Vec4,
     first_result: Vec4,
@@ -70,7 +70,7 @@ pub(super) struct Row {
 /// `Paint` in `shaders/synth/synthesise.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub(super) struct Paint {
+pub struct Paint {
     linear: [Vec4; 3],
     mixed: [Vec4; 3],
     squares: [Vec4; 3],
@@ -81,8 +81,14 @@ pub(super) struct Paint {
 }
 
 impl Paint {
-    pub fn new(actor: &Actor, albedo_row: u32, tile: &Tile, Shot { pose, lighting, .. }: &Shot, style: &Style) -> Self {
-        let texel = |factors: DVec3| factors.as_vec3().extend(0.0) * actor.albedo_step;
+    pub fn new(
+        face: &PreparedFace,
+        albedo_row: u32,
+        tile: &Tile,
+        Shot { pose, lighting, .. }: &Shot,
+        style: &Style,
+    ) -> Self {
+        let texel = |factors: DVec3| factors.as_vec3().extend(0.0) * face.albedo_step;
         let axes = DMat3::from_quat(pose.rotation);
         let factors = if style.shadows { lighting.fill() } else { lighting.channels }.map(|l| polynomial(&l, axes));
         let [linear, mixed, squares] = array::from_fn(|term| factors.map(|colour| texel(colour[term])));
@@ -90,9 +96,9 @@ impl Paint {
             linear,
             mixed,
             squares,
-            albedo_size_and_row: UVec4::from((UVec2::from(actor.face.albedo.dimensions()), albedo_row, 0)).as_vec4(),
+            albedo_size_and_row: UVec4::from((UVec2::from(face.albedo.dimensions()), albedo_row, 0)).as_vec4(),
             lamp_direction: (axes.transpose() * lighting.main.direction).as_vec3().extend(0.0),
-            lamp_colour_and_bias: texel(lighting.main.colour).with_w(actor.shadow_bias()),
+            lamp_colour_and_bias: texel(lighting.main.colour).with_w(face.shadow_bias()),
             head_from_samples: upper_rows(tile.samples_from_head.inverse()),
         }
     }

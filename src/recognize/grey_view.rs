@@ -5,12 +5,12 @@ use glam::{UVec2, Vec2};
 use super::grid::Grid;
 use crate::gallery::{View, bilinear};
 
-pub(super) struct Luma<'a> {
+pub(super) struct GreyView<'a> {
     grey: Grid,
     pixels: &'a [[u8; 4]],
 }
 
-impl<'a> Luma<'a> {
+impl<'a> GreyView<'a> {
     /// The view, blurred enough to be sampled every `step` pixels.
     pub fn sampled_every(view: &'a View, step: f64) -> Self {
         let pixels = view.picture.as_chunks().0;

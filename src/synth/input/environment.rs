@@ -8,9 +8,10 @@ use std::path::Path;
 use glam::{DVec3, Vec3};
 use image::{ColorType, Rgb32FImage};
 
-use super::{Lamp, Lighting, SynthError};
+use super::{Lamp, Lighting};
 use crate::Light;
 use crate::photometry::srgb;
+use crate::synth::SynthError;
 use crate::video::{Video, read_upright};
 
 impl Lighting {

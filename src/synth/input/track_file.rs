@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 
 use super::script::default_timestamp;
-use super::{Lighting, Script, Shot, SynthError};
+use super::{Lighting, Script, Shot};
 use crate::io::table::{self, Row};
 use crate::io::text;
+use crate::synth::SynthError;
 use crate::{Light, Pose};
 
 /// In bytes.

@@ -33,7 +33,7 @@ impl Shot {
     }
 }
 
-/// What every face is to go through.
+/// The sequence of poses and lights in which every face is drawn.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Script {
     /// The frames.

@@ -1,6 +1,7 @@
-//! A face made ready for batches.
+//! A face checked, measured and sorted for drawing in batches.
 
 use glam::{Affine3A, DQuat, DVec2, DVec3, UVec2, Vec3, Vec3A};
+use image::Rgb32FImage;
 
 use crate::face::{Face, Mesh};
 use crate::render::mesh::Extent;
@@ -14,16 +15,17 @@ const LAMP_DISTANCE: f64 = 60.0;
 /// The height of a band of triangles, in sides of a typical one.
 const BAND: f32 = 8.0;
 
-pub(super) struct Actor {
+pub struct PreparedFace {
     /// Counts the faces of one run from 0.
     pub index: usize,
-    pub face: Face,
+    pub mesh: Mesh,
+    pub albedo: Rgb32FImage,
     pub extent: Extent,
     /// The device holds the albedo as 16-bit multiples of this.
     pub albedo_step: f32,
 }
 
-impl Actor {
+impl PreparedFace {
     pub fn new(index: usize, mut face: Face) -> Result<Self, RenderError> {
         check_face(&face).map_err(RenderError::Face)?;
         let extent = Extent::of(&face.mesh);
@@ -31,12 +33,12 @@ impl Actor {
         // As integers, positive floats keep their order, and compare faster.
         let brightest =
             f32::from_bits(face.albedo.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32).max(1e-6);
-        Ok(Self { index, extent, albedo_step: brightest / f32::from(u16::MAX), face })
+        Ok(Self { index, extent, albedo_step: brightest / f32::from(u16::MAX), mesh: face.mesh, albedo: face.albedo })
     }
 
     /// The rows that the albedo takes on the device.
     pub fn albedo_rows(&self) -> u32 {
-        self.face.albedo.height() + 1
+        self.albedo.height() + 1
     }
 
     /// Millimetres by which a point must be clear of the surface not to shadow itself: about two samples of the
@@ -55,7 +57,7 @@ impl Actor {
 }
 
 /// The corner and size of the pixels that a mesh may touch. At least one pixel is included.
-pub(super) fn pixels_touched(mesh: &Mesh, camera: &Camera, pose: &Pose) -> (UVec2, UVec2) {
+pub fn pixels_touched(mesh: &Mesh, camera: &Camera, pose: &Pose) -> (UVec2, UVec2) {
     let transform = Affine3A::from_rotation_translation(pose.rotation.as_quat(), pose.translation.as_vec3());
     let (mut low, mut high) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
     for &position in &mesh.positions {

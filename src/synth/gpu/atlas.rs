@@ -5,36 +5,36 @@ use std::rc::Rc;
 
 use glam::{UVec3, Vec3};
 
-use super::actor::Actor;
+use super::prepared_face::PreparedFace;
 use crate::face::Mesh;
 use crate::gpu::{Gpu, Texture};
 
-pub(super) const TRIANGLES_PER_ROW: u32 = 256;
+pub const TRIANGLES_PER_ROW: u32 = 256;
 const ROW_TEXELS: u32 = 6 * TRIANGLES_PER_ROW;
 
 /// The meshes in a row, and the albedos in a column.
-pub(super) struct Cast {
+pub struct FaceAtlas {
     indices: Vec<usize>,
     pub triangles: Texture,
     pub albedos: Texture,
 }
 
-impl Cast {
-    pub fn new(gpu: &Gpu, actors: &[Rc<Actor>]) -> Self {
-        let mut triangles: Vec<_> = actors.iter().flat_map(|actor| triangle_texels(&actor.face.mesh)).collect();
+impl FaceAtlas {
+    pub fn new(gpu: &Gpu, faces: &[Rc<PreparedFace>]) -> Self {
+        let mut triangles: Vec<_> = faces.iter().flat_map(|face| triangle_texels(&face.mesh)).collect();
         triangles.resize(triangles.len().next_multiple_of(ROW_TEXELS as usize), [0; 4]);
-        let width = actors.iter().map(|actor| actor.face.albedo.width()).max().unwrap_or(1);
+        let width = faces.iter().map(|face| face.albedo.width()).max().unwrap_or(1);
         let mut albedos = Vec::new();
-        actors.iter().for_each(|actor| append_albedo(&mut albedos, actor, width as usize));
+        faces.iter().for_each(|face| append_albedo(&mut albedos, face, width as usize));
         Self {
-            indices: actors.iter().map(|actor| actor.index).collect(),
+            indices: faces.iter().map(|face| face.index).collect(),
             triangles: Texture::packed_from(gpu, ROW_TEXELS, &triangles),
             albedos: Texture::packed_from(gpu, width, &albedos),
         }
     }
 
-    pub fn holds(&self, actors: &[Rc<Actor>]) -> bool {
-        self.indices.iter().eq(actors.iter().map(|actor| &actor.index))
+    pub fn holds(&self, faces: &[Rc<PreparedFace>]) -> bool {
+        self.indices.iter().eq(faces.iter().map(|face| &face.index))
     }
 }
 
@@ -50,8 +50,8 @@ fn triangle_texels(mesh: &Mesh) -> impl Iterator<Item = [u32; 4]> {
 }
 
 /// Each texel holds its right neighbour too, and the last row is repeated, so two loads give all four taps.
-fn append_albedo(texels: &mut Vec<[u32; 4]>, actor: &Actor, width: usize) {
-    let (albedo, scale) = (&actor.face.albedo, actor.albedo_step.recip());
+fn append_albedo(texels: &mut Vec<[u32; 4]>, face: &PreparedFace, width: usize) {
+    let (albedo, scale) = (&face.albedo, face.albedo_step.recip());
     let mut levels = Vec::new();
     for row in albedo.as_chunks::<3>().0.chunks(albedo.width() as usize) {
         levels.clear();

@@ -4,31 +4,31 @@ use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec3, Vec4};
 use wgpu::BufferUsages;
 
+use super::atlas::FaceAtlas;
 use super::batch::{BUNDLE, Batch};
-use super::cast::Cast;
-use super::tile::Row;
-use super::{Lamp, Style};
+use super::tile::TileRow;
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
+use crate::synth::{Lamp, Style};
 
 const BIN: Shader = shader!("common/view" "synth/blocks" => "synth/bin");
 const SHADOW_MAP: Shader = shader!("common/view" "synth/blocks" "synth/nearest" => "synth/shadow_map");
 const SYNTHESISE: Shader = shader!("common/view" "common/srgb" "synth/blocks" "synth/nearest" => "synth/synthesise");
 /// The most frames, or bands of frames, in a batch.
-const PLACES: usize = 256;
+const MAX_TILES: usize = 256;
 const WORDS_PER_ROW: u32 = 4096;
 /// A triangle is listed in at most this many cells across, and as many down, on one of this many grids.
 const SPAN: u32 = 4;
 const GRIDS: u32 = 8;
-const ROW_TEXELS: u32 = (size_of::<Row>() / size_of::<Vec4>()) as u32;
+const ROW_TEXELS: u32 = (size_of::<TileRow>() / size_of::<Vec4>()) as u32;
 /// Mesa ends a thread's loops after 65,535 turns in all.
 const TURNS: u32 = 60_000;
 
 /// Four pixels as sRGB bytes XOR the background's, and four bytes of padding.
-pub(super) type Quad = [u8; 16];
+pub type PixelQuad = [u8; 16];
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Work {
+struct DispatchParams {
     background: Vec3,
     background_bytes: u32,
     first_tile: u32,
@@ -40,8 +40,8 @@ struct Work {
     first_link: u32,
 }
 
-impl Work {
-    /// The grid in which each of `layers` rows of workgroups has a thread for each of the `parts` of each tile.
+impl DispatchParams {
+    /// A grid of `layers` rows of workgroups. Each row has `parts` threads for each tile.
     fn threads(&self, parts: u32, layers: u32) -> UVec2 {
         Kernel::row_of(parts * self.tiles.next_multiple_of(self.bundle)) * UVec2::new(1, layers)
     }
@@ -49,8 +49,8 @@ impl Work {
 
 /// How work is dealt to threads. It does not change the result.
 #[derive(Clone, Copy)]
-pub(super) struct Schedule {
-    /// Up to [`PLACES`].
+pub struct Schedule {
+    /// Up to [`MAX_TILES`].
     pub places: usize,
     /// The tiles that neighbouring threads take.
     bundle: u32,
@@ -62,17 +62,17 @@ impl Schedule {
     /// A CPU gains from batches that stay in its cache, and from long threads that keep in step.
     pub const SOFTWARE: Self = Self { places: 64, bundle: BUNDLE, longest_share: 32 };
     /// A GPU gains from few round trips, and from many threads that read the same memory.
-    pub const HARDWARE: Self = Self { places: PLACES, bundle: 1, longest_share: 1 };
+    pub const HARDWARE: Self = Self { places: MAX_TILES, bundle: 1, longest_share: 1 };
 }
 
-pub(super) struct Kernels {
+pub struct SynthKernels {
     pub schedule: Schedule,
     bin: Kernel,
     shadow_map: Option<Kernel>,
     synthesise: Kernel,
 }
 
-impl Kernels {
+impl SynthKernels {
     pub fn new(gpu: &Gpu, style: &Style) -> Self {
         let (samples, shadows) = (("SAMPLES", style.samples.into()), ("SHADOWS", style.shadows.into()));
         let compile = |shader: Shader, constants: &[_]| Kernel::specialised(gpu, shader, shader.name, constants);
@@ -85,68 +85,72 @@ impl Kernels {
     }
 }
 
-/// What batches are drawn in. The device runs them in order, so they share it.
-pub(super) struct Stage<'a> {
+/// Draws batches. The device runs them in order, so they share its memory.
+pub struct BatchRenderer<'a> {
     gpu: &'a Gpu,
-    kernels: &'a Kernels,
+    kernels: &'a SynthKernels,
     style: Style,
     /// One for each kernel.
-    works: [Uniform<Work>; 3],
+    uniforms: [Uniform<DispatchParams>; 3],
     tiles: Texture,
     scratch: Option<Scratch>,
-    cast: Option<Cast>,
+    atlas: Option<FaceAtlas>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(gpu: &'a Gpu, kernels: &'a Kernels, style: Style) -> Self {
-        let tiles = Texture::vector(gpu, UVec2::new(ROW_TEXELS, 2 * PLACES as u32));
-        Self { gpu, kernels, style, works: [(); 3].map(|()| Uniform::new(gpu)), tiles, scratch: None, cast: None }
+impl<'a> BatchRenderer<'a> {
+    pub fn new(gpu: &'a Gpu, kernels: &'a SynthKernels, style: Style) -> Self {
+        let tiles = Texture::vector(gpu, UVec2::new(ROW_TEXELS, 2 * MAX_TILES as u32));
+        Self { gpu, kernels, style, uniforms: [(); 3].map(|()| Uniform::new(gpu)), tiles, scratch: None, atlas: None }
     }
 
     /// Records the drawing of `batch` into `output`.
-    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, output: &Output<Quad>) {
+    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, output: &Output<PixelQuad>) {
         let Self { gpu, kernels, .. } = *self;
-        let (mut work, all_tiles) = (self.work(batch), (batch.tiles.len() + batch.lamps.len()) as u32);
-        let slots = all_tiles.next_multiple_of(work.bundle);
-        let [cells, links] = [work.blocks.x * (2 * work.blocks.y + GRIDS), work.triangles * SPAN * SPAN];
+        let (mut params, all_tiles) = (self.params(batch), (batch.tiles.len() + batch.lamps.len()) as u32);
+        let slots = all_tiles.next_multiple_of(params.bundle);
+        let [cells, links] = [params.blocks.x * (2 * params.blocks.y + GRIDS), params.triangles * SPAN * SPAN];
         let rows = [slots * cells, slots * links, batch.lamp_samples].map(|words| words.div_ceil(WORDS_PER_ROW));
         self.scratch.take_if(|scratch| !scratch.fits(rows));
         let scratch = self.scratch.get_or_insert_with(|| Scratch::new(gpu, rows));
-        work.first_link = scratch.rows[0] * WORDS_PER_ROW;
-        self.cast.take_if(|cast| !cast.holds(&batch.actors));
-        let cast = self.cast.get_or_insert_with(|| Cast::new(gpu, &batch.actors));
+        params.first_link = scratch.rows[0] * WORDS_PER_ROW;
+        self.atlas.take_if(|atlas| !atlas.holds(&batch.faces));
+        let atlas = self.atlas.get_or_insert_with(|| FaceAtlas::new(gpu, &batch.faces));
         self.tiles.write(gpu, ROW_TEXELS, bytemuck::cast_slice::<_, Vec4>(&batch.rows()));
 
-        let [binning, shadowing, shading] = &self.works;
-        let bind = |kernel: &Kernel, uniform: &Uniform<Work>, work: &Work, own: &[wgpu::BindingResource]| {
-            uniform.write(gpu, work);
-            kernel.bind(&[&[uniform.binding(), self.tiles.binding(), cast.triangles.binding()], own].concat())
+        let [binning, shadowing, shading] = &self.uniforms;
+        let bind = |kernel: &Kernel,
+                    uniform: &Uniform<DispatchParams>,
+                    params: &DispatchParams,
+                    own: &[wgpu::BindingResource]| {
+            uniform.write(gpu, params);
+            kernel.bind(&[&[uniform.binding(), self.tiles.binding(), atlas.triangles.binding()], own].concat())
         };
         encoder.clear_buffer(&scratch.cells, 0, Some((4 * rows[0] * WORDS_PER_ROW).into()));
-        let every = Work { tiles: all_tiles, share: kernels.schedule.longest_share, ..work };
+        let every = DispatchParams { tiles: all_tiles, share: kernels.schedule.longest_share, ..params };
         let own = [scratch.cells.as_entire_binding(), scratch.lists.binding()];
         bind(&kernels.bin, binning, &every, &own)
-            .record(encoder, every.threads(work.triangles.div_ceil(every.share), 1));
+            .record(encoder, every.threads(params.triangles.div_ceil(every.share), 1));
         scratch.lists.copy_from(encoder, &scratch.cells, rows[0]);
 
-        let blocks = work.threads(work.blocks.y, work.blocks.x.div_ceil(work.share));
+        let blocks = params.threads(params.blocks.y, params.blocks.x.div_ceil(params.share));
         if let Some(kernel) = &kernels.shadow_map {
             let own = [scratch.lists.binding(), scratch.shadow_maps.binding()];
-            bind(kernel, shadowing, &Work { first_tile: work.tiles, ..work }, &own).record(encoder, blocks);
+            bind(kernel, shadowing, &DispatchParams { first_tile: params.tiles, ..params }, &own)
+                .record(encoder, blocks);
         }
         output.clear(encoder, batch.quads as usize);
-        let own = [scratch.lists.binding(), cast.albedos.binding(), scratch.shadow_maps.binding(), output.binding()];
-        bind(&kernels.synthesise, shading, &work, &own).record(encoder, blocks);
+        let own = [scratch.lists.binding(), atlas.albedos.binding(), scratch.shadow_maps.binding(), output.binding()];
+        bind(&kernels.synthesise, shading, &params, &own).record(encoder, blocks);
     }
 
-    /// The work of shading a batch, but for where its links start.
-    fn work(&self, batch: &Batch) -> Work {
+    /// The parameters for shading a batch. `first_link` is left for the caller.
+    fn params(&self, batch: &Batch) -> DispatchParams {
         let (Style { samples, background: background @ [red, green, blue], .. }, schedule) =
             (self.style, self.kernels.schedule);
         let (tiles, triangles) = (batch.tiles.len() as u32, batch.most_triangles());
-        // At worst, each look at a block tries every triangle, and then takes a few turns to shade.
+        // At worst, each search of a block tries every triangle, and then takes a few turns to shade.
         let turns_per_block = if samples > 2 { samples } else { 1 } * (triangles + 8);
-        Work {
+        DispatchParams {
             background: Lamp::colour_of(background).as_vec3(),
             background_bytes: u32::from_le_bytes([red, green, blue, 0]),
             first_tile: 0,
@@ -190,19 +194,29 @@ impl Scratch {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{cast, tile};
+    use super::super::{atlas, tile};
     use super::*;
     use crate::gpu::reflect::{assert_same_layout, constant, validate};
 
     #[test]
     fn constants_match_wgsl() {
         let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
-        let values = [WORDS_PER_ROW, cast::TRIANGLES_PER_ROW, tile::BLOCK, SPAN, GRIDS];
+        let values = [WORDS_PER_ROW, atlas::TRIANGLES_PER_ROW, tile::BLOCK, SPAN, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
         validate(SHADOW_MAP);
         assert_same_layout!(
             BIN,
-            Work { background, background_bytes, first_tile, tiles, bundle, share, blocks, triangles, first_link }
+            DispatchParams {
+                background,
+                background_bytes,
+                first_tile,
+                tiles,
+                bundle,
+                share,
+                blocks,
+                triangles,
+                first_link
+            }
         );
     }
 }
