@@ -1,6 +1,6 @@
 //! `ninelight bench`.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use ninelight::bench::{AdapterResults, BenchError, Case, Comparison, Footage, Plan, Results, Worker, Workload};
 use ninelight::gpu::{Adapter, Gpu, GpuError};
 
-use super::outputs::{cannot_write, start_file};
-use super::values::{LensOptions, ending_in, number_within, size};
-use super::{UsageError, interrupt, paths, print, progress, registration, tell};
+use super::destination::{Destination, FileKind};
+use super::values::{LensOptions, number_within, size};
+use super::{UsageError, interrupt, last_error, print, progress, registration, tell};
 
 /// The program starts itself again for each adapter, with the same arguments and the adapter's number in this variable.
 const WORKER: &str = "NINELIGHT_BENCH_WORKER";
@@ -49,7 +49,7 @@ pub struct Options {
     #[arg(short, long, value_name = "OUT.json", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write a chart
-    #[arg(long, value_name = "OUT.svg", value_parser = ending_in("svg"), help_heading = "Output")]
+    #[arg(long, value_name = "OUT.svg", help_heading = "Output")]
     plot: Option<PathBuf>,
     /// Show saved results beside this run's
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Output")]
@@ -103,33 +103,37 @@ pub fn run(options: &Options) -> Result<()> {
     let saved_files: Vec<_> = options.compare.iter().chain(&options.against).map(PathBuf::as_path).collect();
     let of_video = [options.footage.video.as_deref(), options.footage.registration.points_file()];
     let inputs: Vec<_> = of_video.into_iter().flatten().chain(saved_files.iter().copied()).collect();
-    let outputs = [options.json_file(), options.plot.as_deref()];
-    paths::check_distinct(&inputs, &outputs.into_iter().flatten().collect::<Vec<_>>())?;
+    let json_file = options.json_file().map(|path| Destination::typed(path, FileKind::Json));
+    let plot_file = options.plot.as_deref().map(|path| Destination::typed(path, FileKind::Svg));
+    Destination::check_all(&inputs, json_file.iter().chain(&plot_file))?;
     let saved = saved_files.iter().map(|path| Results::read(path).map(|results| (path.to_string_lossy(), results)));
     let saved = saved.collect::<Result<Vec<_>, _>>()?;
 
     interrupt::catch()?;
-    let [json_file, plot_file] = outputs.map(|path| path.map(|path| start_file(path).map(|file| (file, path))));
-    let (json_file, plot_file) = (json_file.transpose()?, plot_file.transpose()?);
+    json_file.iter().chain(&plot_file).try_for_each(Destination::check_writable)?;
     let fresh = options.compare.is_empty().then(|| measure(options)).transpose()?;
 
     let here = || fresh.iter().map(|results| ("this run", results));
     let comparison = Comparison::new(here().chain(saved.iter().map(|(label, results)| (&**label, results))));
     let details = fresh.as_ref().map(|_| Comparison::new(here()).details() + "\n");
     let (tables, json) = (details.unwrap_or_default() + &comparison.table(), fresh.as_ref().map(Results::to_json));
-    match json.as_ref().filter(|_| options.json || options.output.as_deref() != options.json_file()) {
+    let printed = match json.as_ref().filter(|_| options.json || options.output.as_deref() != options.json_file()) {
         Some(json) => {
             tell(tables.trim_end());
-            print(json)?;
+            print(json)
         }
-        None => print(tables.trim_end())?,
-    }
+        None => print(tables.trim_end()),
+    };
     let texts = [json_file.zip(json.map(|json| json + "\n")), plot_file.map(|file| (file, comparison.chart()))];
-    for ((mut file, path), text) in texts.into_iter().flatten() {
-        file.write_all(text.as_bytes()).with_context(|| cannot_write(path))?;
-        let place = if interrupt::requested() { file.commit_partial() } else { file.commit().map(|()| path.into()) };
-        tell(format!("wrote {}", place.with_context(|| cannot_write(path))?.display()));
-    }
+    let saved = texts.into_iter().flatten().map(|(file, text)| {
+        let is_complete = !interrupt::requested();
+        file.save(&text, is_complete).map(|()| {
+            if is_complete {
+                tell(format!("wrote {}", file.path.display()))
+            }
+        })
+    });
+    last_error(saved.chain([printed]))?;
     let failures = fresh.iter().flat_map(Results::failures).count();
     ensure!(failures == 0, "{failures} of the cases failed; the reasons are below the table");
     Ok(())
@@ -167,7 +171,7 @@ fn measure(options: &Options) -> Result<Results> {
 }
 
 fn serve(options: &Options, index: usize) -> Result<()> {
-    // Ctrl-C reaches this process too. It is for the parent to end it, or it would look like a crash.
+    // Ctrl-C reaches this process too. The parent ends it, since an exit of its own would look like a crash.
     interrupt::catch()?;
     let (plan, adapters) = (options.plan()?, Gpu::adapters());
     let adapter = adapters.get(index).context("the adapter has gone")?;

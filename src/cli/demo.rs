@@ -1,7 +1,6 @@
 //! `ninelight demo`: the experiment of Roy-Chowdhury and Xu, section 6.1, on the generic face.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -14,11 +13,11 @@ use ninelight::render::{Renderer, Scene};
 use ninelight::report::Plot;
 use ninelight::synth::Script;
 use ninelight::track::{Registration, TrackedFace, Tracker};
-use ninelight::{Camera, Lens, Light, Picture, Pose};
+use ninelight::{Camera, Lens, Light, PendingFile, Picture, Pose};
 
-use super::outputs::{cannot_write, start_file};
+use super::destination::{Destination, FileKind, cannot_write};
 use super::overlay_video::OverlayVideo;
-use super::{AdapterOption, interrupt, print, progress, tell};
+use super::{AdapterOption, interrupt, last_error, print, progress, tell};
 
 const SIZE: UVec2 = UVec2::new(320, 240);
 /// In pixels.
@@ -40,6 +39,12 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    let overlay_file =
+        cfg!(feature = "ffmpeg").then(|| Destination::in_folder(&options.output, "overlay", FileKind::Mp4));
+    let plot_file = Destination::in_folder(&options.output, "plot", FileKind::Svg);
+    let files = || overlay_file.iter().chain([&plot_file]);
+    Destination::check_all(&[], files())?;
+
     let gpu = options.adapter.open()?;
     let renderer = Renderer::new(&gpu, Face::generic())?;
     let script = Script::yaw_sweep(-TURN, TURN, FRAMES);
@@ -49,10 +54,11 @@ pub fn run(options: &Options) -> Result<()> {
 
     interrupt::catch()?;
     fs::create_dir_all(&options.output).with_context(|| cannot_write(&options.output))?;
-    let (overlay_path, plot_path) = (options.output.join("overlay.mp4"), options.output.join("plot.svg"));
-    let mut overlay =
-        cfg!(feature = "ffmpeg").then(|| OverlayVideo::create(&overlay_path, script.frame_rate())).transpose()?;
-    let mut plot_file = start_file(&plot_path)?;
+    plot_file.check_writable()?;
+    let start_overlay = |Destination { path, .. }: &Destination| {
+        OverlayVideo::new(PendingFile::create(path).with_context(|| cannot_write(path))?, path, script.frame_rate())
+    };
+    let (mut overlay, mut encoded) = (overlay_file.as_ref().map(start_overlay).transpose()?, Ok(()));
     let mut plot = Plot::new(&format!("A face turning from −{TURN}° to +{TURN}°, lit from its front"));
     let (mut frames, mut errors) = (0, Vec::new());
 
@@ -67,22 +73,19 @@ pub fn run(options: &Options) -> Result<()> {
         errors.extend(face.as_ref().map(|face| errors_of(face, &scene.pose, light_direction)));
         plot.add(timestamp, face.as_ref());
         plot.add_truth(timestamp, &scene.pose, &scene.light, light_direction);
-        if let Some(overlay) = &mut overlay {
-            overlay.add(large, timestamp, &tracker)?;
+        if let Some(Err(error)) = overlay.as_mut().map(|overlay| overlay.add(large, timestamp, &tracker)) {
+            (overlay, encoded) = (None, Err(error));
         }
         if interrupt::requested() {
             break;
         }
     }
 
-    if let Some(overlay) = overlay {
-        overlay.close()?.commit().with_context(|| cannot_write(&overlay_path))?;
-        tell(format!("wrote {}", overlay_path.display()));
-    }
-    let written = plot_file.write_all(plot.to_string().as_bytes()).and_then(|()| plot_file.commit());
-    written.with_context(|| cannot_write(&plot_path))?;
-    tell(format!("wrote {}", plot_path.display()));
-    print_errors(frames, &errors)
+    let is_complete = frames == FRAMES;
+    let encoded = overlay.map_or(encoded, |overlay| overlay.finish(is_complete));
+    last_error([encoded, plot_file.save(&plot.to_string(), is_complete), print_errors(frames, &errors)])?;
+    files().filter(|_| is_complete).for_each(|file| tell(format!("wrote {}", file.path.display())));
+    Ok(())
 }
 
 /// A frame's scene, and the direction to its lamp.
@@ -113,7 +116,7 @@ fn errors_of(face: &TrackedFace, pose: &Pose, light_direction: DVec3) -> [f64; 3
     [turn.length().to_degrees(), shift.length(), face.light_direction.angle_between(light_direction).to_degrees()]
 }
 
-fn print_errors(frames: u32, errors: &[[f64; 3]]) -> Result<()> {
+fn print_errors(frames: usize, errors: &[[f64; 3]]) -> Result<()> {
     ensure!(!errors.is_empty(), "the face was tracked in no frame; try another --adapter");
     print(format!("tracked {} of {frames} frames of {}x{}\n", errors.len(), SIZE.x, SIZE.y))?;
     print(format!("{:<26}{:>8}{:>8}", "error against the truth", "mean", "worst"))?;

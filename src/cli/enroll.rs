@@ -8,14 +8,14 @@ use ninelight::gpu::Gpu;
 use ninelight::track::Registration;
 use ninelight::video::Video;
 
-use super::gallery::{Member, summary};
+use super::gallery::{PersonOptions, summary};
 use super::values::LensOptions;
 use super::{AdapterOption, UsageError, progress, registration, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    member: Member,
+    member: PersonOptions,
     /// Photographs, videos or folders of frames of that person, or one coloured scan in OBJ, PLY or glTF
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -41,7 +41,7 @@ pub struct Options {
 
 impl Options {
     fn check(&self) -> Result<()> {
-        let Member { gallery, name } = &self.member;
+        let PersonOptions { gallery, name } = &self.member;
         Gallery::check_name(name).map_err(|error| UsageError(error.to_string()))?;
         let has_scan = self.files.iter().any(|file| Scan::is_scan(file));
         if self.registration.points_file().is_some() && (self.files.len() > 1 || has_scan) {
@@ -55,7 +55,10 @@ impl Options {
         }
         // Checked again when the person is written. Here it saves the work.
         let earlier = if gallery.exists() { Gallery::open(gallery)?.find(name)? } else { None };
-        self.check_free(earlier.as_ref())
+        self.check_free(earlier.as_ref())?;
+        // A new gallery is made only once there is a person to put in it, so the folder that would hold it is tried.
+        let folder = gallery.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write in {}", gallery.display()))
     }
 
     fn check_free(&self, earlier: Option<&Entry>) -> Result<()> {
@@ -69,9 +72,9 @@ impl Options {
 pub fn run(options: &Options) -> Result<()> {
     options.check()?;
     let (gpu, registration) =
-        options.adapter.open_beside(|| (!options.aligned).then(|| options.registration.load()).transpose())?;
+        options.adapter.open_during(|| (!options.aligned).then(|| options.registration.load()).transpose())?;
     let evidence = gather(options, &gpu, registration)?;
-    let Member { gallery, name } = &options.member;
+    let PersonOptions { gallery, name } = &options.member;
     let person = Gallery::create(gallery)?.update(name, |earlier| -> Result<Person> {
         options.check_free(earlier)?;
         Ok(match earlier.filter(|_| options.add) {

@@ -1,7 +1,6 @@
 //! `ninelight evaluate`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,10 +9,9 @@ use ninelight::recognize::{Identification, Manifest, Method, Part, Probe, Recogn
 use ninelight::report::CmcPlot;
 use serde::Serialize;
 
-use super::gallery::counted;
-use super::outputs::{cannot_write, start_file};
-use super::recognition::{self, Reader, spelling};
-use super::{UsageError, explanation, paths, print, progress, tell};
+use super::destination::{Destination, FileKind};
+use super::recognition::{self, ProbeReader, spelling};
+use super::{UsageError, counted, last_error, print, progress, tell_error};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -57,31 +55,29 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let manifest = Manifest::read(&options.manifest)?;
     let samples = manifest.gallery.iter().chain(&manifest.probes).map(|sample| sample.path.as_path());
-    let outputs: Vec<_> = options.plot.iter().chain(&options.cmc).map(PathBuf::as_path).collect();
-    paths::check_distinct(&samples.chain([options.manifest.as_path()]).collect::<Vec<_>>(), &outputs)?;
-    let start = |path: &Option<PathBuf>| path.as_deref().map(start_file).transpose();
-    let files = [start(&options.plot)?, start(&options.cmc)?];
+    let plot_file = options.plot.as_deref().map(|path| Destination::typed(path, FileKind::Svg));
+    let cmc_file = options.cmc.as_deref().map(|path| Destination::typed(path, FileKind::Csv));
+    let inputs: Vec<_> = samples.chain([options.manifest.as_path()]).collect();
+    Destination::check_all(&inputs, plot_file.iter().chain(&cmc_file))?;
+    plot_file.iter().chain(&cmc_file).try_for_each(Destination::check_writable)?;
 
     let (reader, mut recognizer) = options.recognition.open()?;
     let mut failures = enrol(&reader, &mut recognizer, &manifest.gallery)?;
     let (trials, failed_probes) = run_probes(&reader, &recognizer, &manifest, &options.methods)?;
     failures += failed_probes;
 
-    for trial in &trials {
-        print(if options.json { serde_json::to_string(trial)? } else { readable(trial) })?;
-    }
-    let contents = [(&options.plot, plot(&options.manifest, &trials)), (&options.cmc, curves(&trials))];
-    for (file, (path, content)) in files.into_iter().zip(contents) {
-        if let Some((mut file, path)) = file.zip(path.as_ref()) {
-            file.write_all(content.as_bytes()).and_then(|()| file.commit()).with_context(|| cannot_write(path))?;
-        }
-    }
+    let show = |trial| print(if options.json { serde_json::to_string(trial)? } else { readable(trial) });
+    last_error([
+        trials.iter().try_for_each(show),
+        plot_file.map_or(Ok(()), |file| file.save(&plot(&options.manifest, &trials), true)),
+        cmc_file.map_or(Ok(()), |file| file.save(&curves(&trials), true)),
+    ])?;
     ensure!(failures == 0, "{} could not be used; the probes concerned count as wrong", counted(failures, "file"));
     Ok(())
 }
 
 /// Enrols everyone, in memory only. Returns the number of files that failed.
-fn enrol(reader: &Reader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Result<usize> {
+fn enrol(reader: &ProbeReader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Result<usize> {
     let (enroller, mut failures) = (Enroller::new(&reader.gpu, reader.lens), 0);
     let mut people = BTreeMap::<_, Vec<_>>::new();
     gallery.iter().for_each(|sample| people.entry(&sample.name).or_default().push(&sample.path));
@@ -93,7 +89,7 @@ fn enrol(reader: &Reader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Re
                 None => enroller.aligned(path),
             };
             if let Err(error) = found.and_then(|found| evidence.merge(found)) {
-                tell(format!("error: {}", explanation(&error.into())));
+                tell_error(&error.into());
                 failures += 1;
             }
         }
@@ -108,7 +104,7 @@ fn enrol(reader: &Reader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Re
 
 /// Tracks each probe once, for all methods and parts. Also returns the number that failed.
 fn run_probes(
-    reader: &Reader,
+    reader: &ProbeReader,
     recognizer: &Recognizer,
     manifest: &Manifest,
     methods: &[Method],
@@ -119,7 +115,7 @@ fn run_probes(
     let (mut failures, mut has_video) = (0, false);
     for sample in &manifest.probes {
         let probe = reader.probe(&sample.path).unwrap_or_else(|error| {
-            tell(format!("error: {}", explanation(&error.into())));
+            tell_error(&error.into());
             failures += 1;
             Probe::default()
         });

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use ninelight::gallery::{Entry, Gallery, GalleryError, Person, export_obj};
 
-use super::{UsageError, print, tell};
+use super::{UsageError, counted, print, tell};
 
 #[derive(clap::Args)]
-pub struct Member {
+pub struct PersonOptions {
     /// The gallery: a folder with one file a person
     pub gallery: PathBuf,
     /// The person's name
@@ -27,7 +27,7 @@ pub struct List {
 #[derive(clap::Args)]
 pub struct Export {
     #[command(flatten)]
-    member: Member,
+    member: PersonOptions,
     /// The OBJ file. The material and the texture are written beside it
     #[arg(short, long, value_name = "OUT.obj")]
     output: PathBuf,
@@ -68,11 +68,7 @@ pub fn summary(person: &Person) -> String {
     [scan, Some(counted(person.views.len(), "view")), crops].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-pub fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn remove(Member { gallery, name }: &Member) -> Result<()> {
+pub fn remove(PersonOptions { gallery, name }: &PersonOptions) -> Result<()> {
     Gallery::open(gallery)?.remove(name)?;
     tell(format!("removed {name}"));
     Ok(())

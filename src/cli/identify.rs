@@ -1,23 +1,25 @@
 //! `ninelight identify`.
 
 use std::fs;
-use std::io::{Cursor, Write};
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ninelight::gallery::Entry;
-use ninelight::recognize::{Identification, Method, Recognizer};
+use ninelight::recognize::{Identification, Method, Probe, Recognizer};
 use serde::Serialize;
 
-use super::gallery::{counted, everyone, report_unreadable};
-use super::outputs::{cannot_write, start_file};
-use super::recognition::{self, Reader};
-use super::{UsageError, explanation, print, tell};
+use super::destination::{self, Destination, FileKind, cannot_write};
+use super::gallery::{everyone, report_unreadable};
+use super::recognition::{self, ProbeReader};
+use super::{UsageError, counted, explanation, last_error, print, tell, tell_error};
 
 /// The people listed without `--json` or `--top`.
 const LISTED: usize = 5;
 /// The characters of a probe's name that go into the names of its pictures.
 const LONGEST_STEM: usize = 48;
+/// The bytes at the start of a PNG file that give its size and its kind of pixel.
+const PNG_HEADER: usize = 33;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -45,6 +47,18 @@ pub struct Options {
     recognition: recognition::Options,
 }
 
+impl Options {
+    fn explanation_file(&self, stem: &str) -> Option<Destination> {
+        self.explain.as_ref().map(|folder| Destination::in_folder(folder, stem, FileKind::Svg))
+    }
+}
+
+/// It has a number, since probes from different folders may share a name.
+fn output_stem(number: usize, probe: &Path) -> String {
+    let stem: String = probe.file_stem().unwrap_or_default().to_string_lossy().chars().take(LONGEST_STEM).collect();
+    format!("{number}-{stem}")
+}
+
 #[derive(Serialize)]
 struct Line<'a> {
     probe: &'a str,
@@ -60,8 +74,13 @@ pub fn run(options: &Options) -> Result<()> {
         bail!(UsageError("--points describes one picture or video".into()));
     }
     let entries = everyone(&options.gallery)?;
+    let stems: Vec<_> = (1..).zip(&options.probes).map(|(number, path)| output_stem(number, path)).collect();
+    let pages = stems.iter().filter_map(|stem| options.explanation_file(stem)).collect::<Vec<_>>();
+    Destination::check_all(&options.probes.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &pages)?;
     for folder in options.explain.iter().chain(&options.relit) {
-        fs::create_dir_all(folder).with_context(|| cannot_write(folder))?;
+        fs::create_dir_all(folder)
+            .and_then(|()| tempfile::tempfile_in(folder))
+            .with_context(|| cannot_write(folder))?;
     }
     let (reader, mut recognizer) = options.recognition.open()?;
     let (mut members, mut unreadable) = (Vec::new(), Vec::new());
@@ -75,9 +94,13 @@ pub fn run(options: &Options) -> Result<()> {
         return report_unreadable(&unreadable);
     }
 
-    let (job, mut failures) = (Job { options, reader, recognizer, members }, 0);
-    for (number, path) in (1..).zip(&options.probes) {
-        let outcome = job.identify(number, path).map_err(|error| explanation(&error));
+    let (identifier, mut failures, mut unsaved) = (Identifier { options, reader, recognizer, members }, 0, 0);
+    for (path, stem) in options.probes.iter().zip(&stems) {
+        let outcome = identifier.identify(path).map_err(|error| explanation(&error)).map(|(probe, answer)| {
+            let saved = [identifier.explain(path, stem, &probe, &answer), identifier.relight(stem, &probe)];
+            unsaved += usize::from(last_error(saved).inspect_err(tell_error).is_err());
+            answer
+        });
         if let Err(message) = &outcome {
             tell(format!("error: {message}"));
             failures += 1;
@@ -89,42 +112,43 @@ pub fn run(options: &Options) -> Result<()> {
     }
     report_unreadable(&unreadable)?;
     ensure!(failures == 0, "{} could not be identified", counted(failures, "probe"));
+    ensure!(unsaved == 0, "the pictures of {} could not be saved", counted(unsaved, "probe"));
     Ok(())
 }
 
-struct Job<'a> {
+struct Identifier<'a> {
     options: &'a Options,
-    reader: Reader,
+    reader: ProbeReader,
     recognizer: Recognizer,
     members: Vec<Entry>,
 }
 
-impl Job<'_> {
-    fn identify(&self, number: usize, path: &Path) -> Result<Identification> {
+impl Identifier<'_> {
+    fn identify(&self, path: &Path) -> Result<(Probe, Identification)> {
         let probe = self.reader.probe(path)?;
         let answer = self.recognizer.identify(&probe, self.options.method)?;
-        // Probes from different folders may share a name.
-        let stem: String = path.file_stem().unwrap_or_default().to_string_lossy().chars().take(LONGEST_STEM).collect();
-        if let Some(folder) = &self.options.explain
-            && let Some(page) = self.recognizer.explain(&path.to_string_lossy(), &probe, &answer)?
-        {
-            save(&folder.join(format!("{number}-{stem}.svg")), page.to_string().as_bytes())?;
-        }
-        if let Some(folder) = self.options.relit.as_ref().map(|folder| folder.join(format!("{number}-{stem}"))) {
-            fs::create_dir_all(&folder).with_context(|| cannot_write(&folder))?;
-            for (member, picture) in self.members.iter().zip(self.recognizer.relit(&probe)?) {
-                let mut png = Cursor::new(Vec::new());
-                picture.write_to(&mut png, image::ImageFormat::Png)?;
-                save(&folder.join(member.file_stem() + ".png"), png.get_ref())?;
-            }
-        }
-        Ok(answer)
+        Ok((probe, answer))
     }
-}
 
-fn save(path: &Path, content: &[u8]) -> Result<()> {
-    let mut file = start_file(path)?;
-    file.write_all(content).and_then(|()| file.commit()).with_context(|| cannot_write(path))
+    fn explain(&self, path: &Path, stem: &str, probe: &Probe, answer: &Identification) -> Result<()> {
+        let Some(file) = self.options.explanation_file(stem) else { return Ok(()) };
+        let page = self.recognizer.explain(&path.to_string_lossy(), probe, answer)?;
+        page.map_or(Ok(()), |page| file.save(&page.to_string(), true))
+    }
+
+    fn relight(&self, stem: &str, probe: &Probe) -> Result<()> {
+        let Some(folder) = self.options.relit.as_ref().map(|folder| folder.join(stem)) else { return Ok(()) };
+        fs::create_dir_all(&folder).with_context(|| cannot_write(&folder))?;
+        last_error(self.members.iter().zip(self.recognizer.relit(probe)?).map(|(member, picture)| {
+            let (path, mut png) = (folder.join(member.file_stem() + ".png"), Vec::new());
+            picture.write_to(&mut Cursor::new(&mut png), image::ImageFormat::Png)?;
+            // All relit pictures are grey and of one size.
+            let is_free =
+                !path.exists() || fs::read(&path).is_ok_and(|earlier| earlier.starts_with(&png[..PNG_HEADER]));
+            ensure!(is_free, "{} exists and is not a relit picture; move it, or write elsewhere", path.display());
+            destination::save(&path, &png, true)
+        }))
+    }
 }
 
 fn readable(Line { probe, answer, error }: &Line) -> String {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 /// Some programs send the signal to a process and again to its group. That is one request.
-const ECHO: Duration = Duration::from_secs(1);
+const SAME_REQUEST: Duration = Duration::from_secs(1);
 /// What shells report for a program ended by Ctrl-C.
 const KILLED: i32 = 130;
 
@@ -15,7 +15,7 @@ static REQUESTED_AT: OnceLock<Instant> = OnceLock::new();
 /// From now on Ctrl-C only sets [`requested`]. A second one ends the program at once.
 pub fn catch() -> Result<()> {
     let handler = || {
-        if REQUESTED_AT.get_or_init(Instant::now).elapsed() > ECHO {
+        if REQUESTED_AT.get_or_init(Instant::now).elapsed() > SAME_REQUEST {
             std::process::exit(KILLED);
         }
     };

@@ -2,13 +2,13 @@
 
 mod bench;
 mod demo;
+mod destination;
 mod enroll;
 mod evaluate;
 mod gallery;
 mod identify;
 mod interrupt;
 mod light;
-mod outputs;
 mod overlay_video;
 mod paths;
 mod progress;
@@ -37,7 +37,7 @@ enum Command {
     /// List the people in a gallery
     List(gallery::List),
     /// Delete a person from a gallery
-    Remove(gallery::Member),
+    Remove(gallery::PersonOptions),
     /// Write a person's face as OBJ, MTL and PNG
     Export(gallery::Export),
     /// Render everyone in a gallery under one motion and light
@@ -78,7 +78,7 @@ impl AdapterOption {
     }
 
     /// Opens the adapter, which takes tens of milliseconds, while `work` runs. If both fail, the error is the work's.
-    fn open_beside<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
+    fn open_during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
         std::thread::scope(|scope| {
             let gpu = scope.spawn(|| self.open());
             let done = work()?;
@@ -111,7 +111,7 @@ pub fn run() -> ExitCode {
         Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    tell(format!("error: {}", explanation(&error)));
+    tell_error(&error);
     ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
 }
 
@@ -121,6 +121,25 @@ fn explanation(error: &anyhow::Error) -> String {
     messages
         .reduce(|text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
         .unwrap_or_default()
+}
+
+fn tell_error(error: &anyhow::Error) {
+    tell(format!("error: {}", explanation(error)));
+}
+
+/// For steps that are all taken even if some fail: returns the last error, and prints those before it.
+fn last_error(outcomes: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    let errors = outcomes.into_iter().filter_map(Result::err);
+    errors
+        .reduce(|earlier, later| {
+            tell_error(&earlier);
+            later
+        })
+        .map_or(Ok(()), Err)
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.

@@ -1,48 +1,49 @@
-//! The overlay as a video file.
+//! The overlay as a video file, which plays however the run ends.
 
 use std::path::Path;
 
+use anyhow::Result;
 use image::RgbImage;
 use ninelight::PendingFile;
-use ninelight::report::draw_overlay;
 use ninelight::track::Tracker;
-use ninelight::video::VideoError;
+
 #[cfg(feature = "ffmpeg")]
-use ninelight::video::VideoWriter;
+pub struct OverlayVideo(ninelight::video::VideoWriter, PendingFile);
 
-pub struct OverlayVideo(VideoWriter);
-
+#[cfg(feature = "ffmpeg")]
 impl OverlayVideo {
-    pub fn create(path: &Path, frame_rate: f64) -> Result<Self, VideoError> {
-        VideoWriter::create(path, frame_rate).map(Self)
+    pub fn new(file: PendingFile, name: &Path, frame_rate: f64) -> Result<Self> {
+        Ok(Self(ninelight::video::VideoWriter::fragmented(file.file().try_clone()?, name, frame_rate)?, file))
     }
 
     /// Adds the frame that `tracker` saw last.
-    pub fn add(&mut self, mut image: RgbImage, timestamp: f64, tracker: &Tracker) -> Result<(), VideoError> {
-        draw_overlay(&mut image, &tracker.annotations());
-        self.0.write(image, timestamp)
+    pub fn add(&mut self, mut image: RgbImage, timestamp: f64, tracker: &Tracker) -> Result<()> {
+        ninelight::report::draw_overlay(&mut image, &tracker.annotations());
+        Ok(self.0.write(image, timestamp)?)
     }
 
-    pub fn close(self) -> Result<PendingFile, VideoError> {
-        self.0.close()
+    pub fn finish(self, is_complete: bool) -> Result<()> {
+        let encoded = self.0.finish();
+        super::destination::put_in_place(self.1, is_complete && encoded.is_ok())?;
+        Ok(encoded?)
     }
 }
 
-/// Without FFmpeg no writer can exist.
+/// Without FFmpeg none can exist.
 #[cfg(not(feature = "ffmpeg"))]
-enum VideoWriter {}
+pub enum OverlayVideo {}
 
 #[cfg(not(feature = "ffmpeg"))]
-impl VideoWriter {
-    fn create(path: &Path, _: f64) -> Result<Self, VideoError> {
-        Err(VideoError { path: path.into(), fault: ninelight::video::Fault::NoFfmpeg })
+impl OverlayVideo {
+    pub fn new(_: PendingFile, name: &Path, _: f64) -> Result<Self> {
+        Err(ninelight::video::VideoError { path: name.into(), fault: ninelight::video::Fault::NoFfmpeg }.into())
     }
 
-    fn write(&mut self, _: RgbImage, _: f64) -> Result<(), VideoError> {
+    pub fn add(&mut self, _: RgbImage, _: f64, _: &Tracker) -> Result<()> {
         match *self {}
     }
 
-    fn close(self) -> Result<PendingFile, VideoError> {
+    pub fn finish(self, _: bool) -> Result<()> {
         match self {}
     }
 }

@@ -14,12 +14,11 @@ pub fn check_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<(), UsageEr
     let named = |input| if input == Path::new(Video::STANDARD_INPUT) { Path::new("/dev/stdin") } else { input };
     let inputs: HashSet<_> = inputs.iter().map(|&input| resolved(named(input))).collect();
     let mut taken = HashSet::new();
-    // Devices and pipes are not replaced, so they may be shared.
-    for output in outputs.iter().filter(|output| output.is_file() || !output.exists()) {
+    for output in outputs {
         let place = resolved(output);
         let is_frame =
             || place.parent().is_some_and(|folder| inputs.contains(folder)) && Video::is_folder_frame(&place);
-        let victim = if inputs.contains(&place) || is_frame() {
+        let loss = if inputs.contains(&place) || is_frame() {
             "an input"
         } else if taken.contains(&place) {
             "another output"
@@ -27,7 +26,7 @@ pub fn check_distinct(inputs: &[&Path], outputs: &[&Path]) -> Result<(), UsageEr
             taken.insert(place);
             continue;
         };
-        return Err(UsageError(format!("{} would overwrite {victim}; choose another name", output.display())));
+        return Err(UsageError(format!("{} would overwrite {loss}; choose another name", output.display())));
     }
     Ok(())
 }
@@ -51,11 +50,11 @@ pub fn output_names(inputs: &[PathBuf]) -> Vec<PathBuf> {
         PathBuf::from(if input.is_dir() { path.file_name() } else { path.file_stem() }.unwrap_or_default())
     };
     let mut names: Vec<_> = paths.iter().zip(inputs).map(own_name).collect();
-    let mut namesakes: HashMap<_, Vec<_>> = HashMap::new();
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     for (index, name) in names.iter().enumerate() {
-        namesakes.entry(name.to_string_lossy().to_lowercase()).or_default().push(index);
+        by_name.entry(name.to_string_lossy().to_lowercase()).or_default().push(index);
     }
-    for alike in namesakes.into_values().filter(|alike| alike.len() > 1) {
+    for alike in by_name.into_values().filter(|alike| alike.len() > 1) {
         let holds_all =
             |folder: &&Path| alike.iter().all(|&index| paths[index].starts_with(folder) && paths[index] != *folder);
         let depth = paths[alike[0]].ancestors().find(holds_all).map_or(0, |folder| folder.components().count());

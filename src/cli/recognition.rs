@@ -52,10 +52,10 @@ impl Options {
     }
 
     /// A reader of probes, and a recognizer that knows nobody yet.
-    pub fn open(&self) -> Result<(Reader, Recognizer)> {
+    pub fn open(&self) -> Result<(ProbeReader, Recognizer)> {
         let (gpu, registration) =
-            self.adapter.open_beside(|| (!self.aligned).then(|| self.registration.load()).transpose())?;
-        let reader = Reader { gpu, lens: self.lens.lens(), registration };
+            self.adapter.open_during(|| (!self.aligned).then(|| self.registration.load()).transpose())?;
+        let reader = ProbeReader { gpu, lens: self.lens.lens(), registration };
         let mut recognizer = Recognizer::new(&reader.gpu)?;
         recognizer.threshold = self.threshold;
         recognizer.measure = self.measure.unwrap_or_default();
@@ -67,14 +67,14 @@ impl Options {
     }
 }
 
-pub struct Reader {
+pub struct ProbeReader {
     pub gpu: Gpu,
     pub lens: Lens,
     /// `None` for aligned crops.
     pub registration: Option<Registration>,
 }
 
-impl Reader {
+impl ProbeReader {
     pub fn probe(&self, path: &Path) -> Result<Probe, RecognizeError> {
         match &self.registration {
             Some(registration) => Probe::track(&self.gpu, path, self.lens, registration, progress::counter("tracking")),

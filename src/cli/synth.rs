@@ -11,9 +11,9 @@ use glam::UVec2;
 use ninelight::Camera;
 use ninelight::synth::{Format, Job, Layer, Progress, Script, Shard, Style, TrackFile};
 
-use super::gallery::{counted, everyone, report_unreadable};
+use super::gallery::{everyone, report_unreadable};
 use super::values::{colour, number_within};
-use super::{AdapterOption, interrupt, light, paths, progress, tell};
+use super::{AdapterOption, counted, interrupt, light, paths, progress, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -123,7 +123,7 @@ pub fn run(options: &Options) -> Result<()> {
     let tracks: Vec<_> = options.motion.as_deref().into_iter().chain(options.light.track_file()).collect();
     paths::check_distinct(&tracks, &[&options.output.join(Job::SCRIPT_FILE)])?;
     let people = everyone(&options.gallery)?;
-    let (gpu, job) = options.adapter.open_beside(|| options.job())?;
+    let (gpu, job) = options.adapter.open_during(|| options.job())?;
 
     interrupt::catch()?;
     let mut bar = None;

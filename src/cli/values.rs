@@ -1,13 +1,8 @@
 //! Options and kinds of value that several commands take.
 
-use std::path::PathBuf;
-
-use clap::builder::{PathBufValueParser, TypedValueParser};
 use ninelight::glam::UVec2;
 use ninelight::render::Renderer;
 use ninelight::{Lens, Picture};
-
-use super::paths;
 
 #[derive(clap::Args)]
 pub struct LensOptions {
@@ -46,14 +41,4 @@ pub fn size(text: &str) -> Result<UVec2, String> {
         text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some(UVec2::new(length(width)?, length(height)?)));
     size.filter(|size| u64::from(size.element_product()) <= pixels)
         .ok_or_else(|| format!("expected a size such as 640x480, of up to {side} a side and {pixels} pixels"))
-}
-
-/// Refuses a name whose extension promises another format.
-pub fn ending_in(extension: &'static str) -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(move |path| match path.extension() {
-        Some(other) if !other.eq_ignore_ascii_case(extension) && !paths::is_folder(&path) => {
-            Err(format!("this output is written as .{extension}"))
-        }
-        _ => Ok(path),
-    })
 }

@@ -1,6 +1,8 @@
 //! Writes a face as Wavefront OBJ.
 
 use std::fmt::Write;
+use std::fs;
+use std::io::{self, Write as _};
 use std::path::Path;
 
 use glam::Vec3;
@@ -16,13 +18,15 @@ use crate::photometry::srgb;
 const FLIP: Vec3 = Vec3::new(1.0, -1.0, -1.0);
 
 /// Writes `path`, and beside it a material and an sRGB texture of the same name with `_` for spaces, which OBJ cannot
-/// quote. Lengths are in metres, y is up and the face looks along +z, as Blender's importer expects.
+/// quote. Lengths are in metres, y is up and the face looks along +z, as Blender's importer expects. Only the
+/// files of an earlier export to `path` are replaced.
 pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), GalleryError> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let stem: String = stem.chars().map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect();
     let (material_name, texture_name) = (format!("{stem}.mtl"), format!("{stem}.png"));
 
-    let mut obj = format!("mtllib {material_name}\no face\n");
+    let header = format!("mtllib {material_name}\no face\n");
+    let mut obj = header.clone();
     // Writing to a string cannot fail.
     for Vec3 { x, y, z } in mesh.positions.iter().map(|position| position * FLIP / 1000.0) {
         _ = writeln!(obj, "v {x:.6} {y:.6} {z:.6}");
@@ -43,18 +47,25 @@ pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), Galle
     });
 
     let (texture_path, material_path) = (path.with_file_name(texture_name), path.with_file_name(material_name));
-    // Without the material beside it, a picture of that name is no earlier export: it may be the person's photograph.
-    if texture_path.exists() && !material_path.exists() {
-        let cause = std::io::Error::other("it exists and is not from an export; choose another name");
-        return Err(GalleryError::io("write", &texture_path)(cause));
+    // The material and the texture are an earlier export's only if its OBJ is there too: two names may differ only in
+    // characters that became `_`, and a picture alone may be the person's photograph.
+    let is_own_obj = fs::read(path).is_ok_and(|earlier| earlier.starts_with(header.as_bytes()));
+    let is_own_material = is_own_obj && fs::read(&material_path).is_ok_and(|earlier| earlier == material.as_bytes());
+    let files = [
+        (path, is_own_obj, obj.into_bytes()),
+        (&material_path, is_own_material, material.into_bytes()),
+        (&texture_path, is_own_material, png::encode(&texture)),
+    ];
+    // All are written before any is put in place, so that a full disk leaves an earlier export whole.
+    let mut written = Vec::new();
+    for (path, is_own, content) in files {
+        let write = || {
+            if path.exists() && !is_own {
+                return Err(io::Error::other("it exists and is not from an export of this name; choose another name"));
+            }
+            PendingFile::create(path).and_then(|mut file| file.write_all(&content).map(|()| file))
+        };
+        written.push((path, write().map_err(GalleryError::io("write", path))?));
     }
-    // Two names may differ only in characters that became `_`.
-    if material_path.exists() && !path.exists() {
-        let cause = std::io::Error::other("it exists and may belong to another export; choose another name");
-        return Err(GalleryError::io("write", &material_path)(cause));
-    }
-    let files = [(material_path, material.into()), (texture_path, png::encode(&texture)), (path.into(), obj.into())];
-    files.iter().try_for_each(|(path, content): &(_, Vec<u8>)| {
-        PendingFile::write_whole(path, content).map_err(GalleryError::io("write", path))
-    })
+    written.into_iter().try_for_each(|(path, file)| file.commit().map_err(GalleryError::io("write", path)))
 }

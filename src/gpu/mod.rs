@@ -8,6 +8,7 @@ mod resources;
 pub(crate) mod stopwatch;
 mod traffic;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 pub use adapter::Adapter;
@@ -119,7 +120,13 @@ impl Gpu {
     }
 
     fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
-        let polled = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        let poll = || self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        // When the driver reports a lost device, `poll` calls the callback that sets `fault`, and then panics.
+        let polled = panic::catch_unwind(AssertUnwindSafe(poll)).map_err(|_| {
+            // Mesa's software adapter goes on running its shaders, and crashes if their memory is freed.
+            std::mem::forget(self.clone());
+            self.adapter.failure(self.fault.get().map_or("device lost", String::as_str))
+        })?;
         match self.fault.get() {
             Some(fault) => Err(self.adapter.failure(fault)),
             None => polled.map(drop).map_err(|error| self.adapter.failure(error)),

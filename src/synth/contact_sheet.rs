@@ -12,6 +12,11 @@ const COLUMNS: usize = 8;
 /// The longer side of a cell, in pixels.
 const CELL: f64 = 160.0;
 
+/// Whether a file is a sheet. No other program, not even an editor that a sheet went through, gives the same bytes.
+pub(super) fn is_sheet(png: &[u8]) -> bool {
+    image::load_from_memory(png).is_ok_and(|picture| crate::io::png::encode(&picture.into_rgb8()) == png)
+}
+
 pub(super) fn draw(
     synthesiser: &Synthesiser,
     faces: impl ExactSizeIterator<Item = Result<Face, SynthError>>,

@@ -1,10 +1,11 @@
 //! An output folder whose files appear whole, and which knows what each was made from.
 //!
-//! For each output, the hidden folder holds a stamp with the digest of its inputs and its size, and the draft while
-//! it is being written. Runs that make different outputs therefore share no file.
+//! For each output, the hidden folder holds a stamp, and the draft while it is being written. Runs that make different
+//! outputs therefore share no file. A stamp is a line with the digest of the inputs and the output's size, and then the
+//! output's first bytes. Only what matches its stamp is replaced.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::SynthError;
@@ -12,13 +13,35 @@ use super::sink::is_frame_name;
 use crate::PendingFile;
 
 const HIDDEN: &str = ".ninelight";
+/// The bytes of a file that its stamp holds: an MP4's length of video data, or an array's type and shape.
+const FILE_HEAD: u64 = 128;
+/// Those of a folder's first frame, which all its frames share: the PNG's size and kind of pixel.
+const FRAME_HEAD: u64 = 33;
 
 pub(super) struct Folder(PathBuf);
 
 impl Folder {
-    pub fn create(path: &Path) -> Result<Self, SynthError> {
-        fs::create_dir_all(path.join(HIDDEN)).map_err(SynthError::writing(path))?;
-        Ok(Self(path.into()))
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
+    }
+
+    pub fn create(&self) -> Result<(), SynthError> {
+        fs::create_dir_all(self.0.join(HIDDEN)).map_err(SynthError::writing(&self.0))
+    }
+
+    /// Fails if a file for [`Self::put`] is there, and `is_own` does not know its content.
+    pub fn check_content(&self, name: &str, is_own: impl Fn(&[u8]) -> bool) -> Result<(), SynthError> {
+        let path = self.0.join(name);
+        check_free(&path, || fs::read(&path).map(|content| content.is_empty() || is_own(&content)))
+    }
+
+    /// Fails if something other than an earlier output, whole or cut short, has this name.
+    pub fn check_stamped(&self, name: &str) -> Result<(), SynthError> {
+        check_stamped(&self.0.join(name), self.stamp(name).as_ref())
+    }
+
+    fn stamp(&self, name: &str) -> Option<Stamp> {
+        Stamp::read(&File::open(self.hidden(name, "stamp")).ok()?)
     }
 
     /// Writes a small file, unless it already has this content.
@@ -32,8 +55,10 @@ impl Folder {
 
     /// Whether the output is there, whole, and made from inputs with this digest.
     pub fn is_current(&self, name: &str, digest: &str) -> bool {
-        let (found, expected) = (fs::read_to_string(self.hidden(name, "stamp")), stamp(&self.0.join(name), digest));
-        found.is_ok_and(|found| expected.is_ok_and(|expected| found == expected))
+        let (Some(stamp), Ok(found)) = (self.stamp(name), Stamp::of(&self.0.join(name), digest)) else {
+            return false;
+        };
+        found.digest == stamp.digest && found.size == stamp.size && found.head.starts_with(&stamp.head)
     }
 
     /// Starts an output, once no other run is making the same one.
@@ -41,10 +66,7 @@ impl Folder {
         let (destination, stamp, workspace) =
             (self.0.join(name), self.hidden(name, "stamp"), self.hidden(name, "draft"));
         let start = || {
-            if destination.is_dir() && !is_replaceable(&destination, stamp.exists())? {
-                return Err(io::Error::other("it holds files that synth did not write; move them, or write elsewhere"));
-            }
-            let stamp = File::options().append(true).create(true).open(&stamp)?;
+            let stamp = File::options().read(true).write(true).create(true).truncate(false).open(&stamp)?;
             // Some cluster file systems have no locks. Shards do not need them.
             _ = stamp.lock();
             if workspace.exists() {
@@ -74,14 +96,18 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn commit(mut self) -> Result<(), SynthError> {
+        // A long job gives the user time to put a file there.
+        check_stamped(&self.destination, Stamp::read(&self.stamp).as_ref())?;
         let mut commit = || {
-            // Emptied first, so that a kill cannot leave the old stamp beside the new output.
-            self.stamp.set_len(0)?;
-            if self.path.is_dir() && self.destination.is_dir() {
+            // In this order a kill leaves no output beside another's stamp.
+            let stamp = Stamp::of(&self.path, &self.digest)?.to_bytes();
+            if self.destination.exists() {
                 fs::rename(&self.destination, self.workspace.join("old"))?;
             }
-            fs::rename(&self.path, &self.destination)?;
-            self.stamp.write_all(stamp(&self.destination, &self.digest)?.as_bytes())
+            self.stamp.rewind()?;
+            self.stamp.write_all(&stamp)?;
+            self.stamp.set_len(stamp.len() as u64)?;
+            fs::rename(&self.path, &self.destination)
         };
         commit().map_err(SynthError::writing(&self.destination))
     }
@@ -93,21 +119,66 @@ impl Drop for Draft {
     }
 }
 
-fn stamp(output: &Path, digest: &str) -> io::Result<String> {
-    let bytes = match output.is_dir() {
-        true => fs::read_dir(output)?.map(|entry| Ok(entry?.metadata()?.len())).sum::<io::Result<u64>>()?,
-        false => output.metadata()?.len(),
-    };
-    Ok(format!("{digest} {bytes}\n"))
+struct Stamp {
+    digest: String,
+    size: u64,
+    /// Release 0.1.0 kept none.
+    head: Vec<u8>,
 }
 
-/// Whether a folder holds only an earlier run's frames, and the hidden files that file managers leave.
-fn is_replaceable(folder: &Path, is_stamped: bool) -> io::Result<bool> {
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        if !(is_stamped && name.to_str().is_some_and(|name| is_frame_name(name) || name == ".DS_Store")) {
-            return Ok(false);
+impl Stamp {
+    fn of(output: &Path, digest: &str) -> io::Result<Self> {
+        let (files, length) =
+            if output.is_dir() { (frames(output)?, FRAME_HEAD) } else { (vec![output.into()], FILE_HEAD) };
+        let size = files.iter().map(|file| Ok(file.metadata()?.len())).sum::<io::Result<u64>>()?;
+        let mut head = Vec::new();
+        if let Some(first) = files.iter().min() {
+            File::open(first)?.take(length).read_to_end(&mut head)?;
         }
+        Ok(Self { digest: digest.into(), size, head })
     }
-    Ok(true)
+
+    fn read(mut file: &File) -> Option<Self> {
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let (line, head) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
+        let (digest, size) = str::from_utf8(line).ok()?.split_once(' ')?;
+        Some(Self { digest: digest.into(), size: size.parse().ok()?, head: head[1..].into() })
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        [format!("{} {}\n", self.digest, self.size).as_bytes(), &self.head].concat()
+    }
+}
+
+fn frames(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?.into_iter();
+    Ok(entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_frame_name))
+        .map(|entry| entry.path())
+        .collect())
+}
+
+fn check_stamped(output: &Path, stamp: Option<&Stamp>) -> Result<(), SynthError> {
+    check_free(output, || {
+        let found = Stamp::of(output, "")?;
+        let matches = |stamp: &Stamp| match stamp.head.is_empty() {
+            true => found.size == stamp.size || output.is_dir() && found.size < stamp.size,
+            false => found.size <= stamp.size && stamp.head.starts_with(&found.head),
+        };
+        Ok((found.size == 0 || stamp.is_some_and(matches)) && !holds_other_files(output)?)
+    })
+}
+
+/// Whether `path` is a folder with more than frames and the file that the Finder leaves.
+fn holds_other_files(path: &Path) -> io::Result<bool> {
+    let is_other = |name: &str| !is_frame_name(name) && name != ".DS_Store";
+    Ok(path.is_dir() && fs::read_dir(path)?.flatten().any(|entry| entry.file_name().to_str().is_none_or(is_other)))
+}
+
+fn check_free(path: &Path, is_own: impl Fn() -> io::Result<bool>) -> Result<(), SynthError> {
+    if path.symlink_metadata().is_err() || is_own().map_err(SynthError::writing(path))? {
+        return Ok(());
+    }
+    Err(SynthError::writing(path)(io::Error::other("it holds what synth did not write; move it, or write elsewhere")))
 }

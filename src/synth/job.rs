@@ -102,10 +102,12 @@ impl Job {
         mut watch: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Progress, SynthError> {
         self.check(people)?;
-        let (folder, mut progress) = (Folder::create(folder)?, Progress::default());
-        let (script, camera) = (self.script.to_csv(), self.camera_json());
+        let (folder, mut progress) = (Folder::at(folder), Progress::default());
+        let (script, camera) = (self.script.to_csv(), camera_json(&self.camera));
         let settings = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")).chain_update(&script).chain_update(&camera);
         let tasks = self.tasks(people, &folder, &settings, &mut progress);
+        self.check_replaceable(people, &tasks, &folder)?;
+        folder.create()?;
         folder.put(Self::SCRIPT_FILE, script.as_bytes())?;
         folder.put(Self::CAMERA_FILE, camera.as_bytes())?;
 
@@ -137,6 +139,20 @@ impl Job {
             Some(name) => Err(SynthError::Setting(format!("two outputs would be named {name}; rename that person"))),
             None => Ok(()),
         }
+    }
+
+    /// Refuses the job, before anything is written, if it would replace a file that no job wrote.
+    fn check_replaceable(&self, people: &[Entry], tasks: &[Task], folder: &Folder) -> Result<(), SynthError> {
+        tasks.iter().try_for_each(|task| folder.check_stamped(&task.name))?;
+        folder.check_content(Self::SCRIPT_FILE, |csv| csv.starts_with(b"frame,timestamp,tracked,pose_Tx,"))?;
+        folder.check_content(Self::CAMERA_FILE, is_camera_json)?;
+        self.contact_sheets(people).try_for_each(|(name, _)| folder.check_content(&name, contact_sheet::is_sheet))
+    }
+
+    /// The name and the people of each of this shard's sheets.
+    fn contact_sheets<'a>(&self, people: &'a [Entry]) -> impl Iterator<Item = (String, &'a [Entry])> {
+        let pages = (1..).zip(people.chunks(contact_sheet::ROWS)).filter(|_| self.contact_sheet);
+        self.shard.share(pages).map(|(page, people)| (format!("contact-sheet-{page}.png"), people))
     }
 
     fn outputs(&self, person: &Entry) -> impl Iterator<Item = (Option<Layer>, String)> {
@@ -214,12 +230,12 @@ impl Job {
     fn write_contact_sheets(&self, gpu: &Gpu, people: &[Entry], folder: &Folder) -> Result<(), SynthError> {
         let style = Style { samples: Style::MAX_SAMPLES, ..self.style };
         let synthesiser = Synthesiser::new(gpu, style)?;
-        for (page, people) in self.shard.share((1..).zip(people.chunks(contact_sheet::ROWS))) {
+        for (name, people) in self.contact_sheets(people) {
             let readable: Vec<_> = people.iter().filter(|person| person.checksum().is_ok()).collect();
             if !readable.is_empty() {
                 let faces = readable.iter().map(|person| self.face(person, style));
                 let sheet = contact_sheet::draw(&synthesiser, faces, &self.camera, &self.script)?;
-                folder.put(&format!("contact-sheet-{page}.png"), &crate::io::png::encode(&sheet))?;
+                folder.put(&name, &crate::io::png::encode(&sheet))?;
             }
         }
         Ok(())
@@ -231,12 +247,18 @@ impl Job {
         let sample_side = nearest / (self.camera.focal.max_element() * f64::from(style.samples));
         Ok(person.face()?.with_texels_up_to(sample_side as f32))
     }
+}
 
-    fn camera_json(&self) -> String {
-        let Camera { size, focal, centre } = self.camera;
-        let camera = serde_json::json!({
-            "width": size.x, "height": size.y, "fx": focal.x, "fy": focal.y, "cx": centre.x, "cy": centre.y,
-        });
-        format!("{camera}\n")
-    }
+fn camera_json(Camera { size, focal, centre }: &Camera) -> String {
+    let camera = serde_json::json!({
+        "width": size.x, "height": size.y, "fx": focal.x, "fy": focal.y, "cx": centre.x, "cy": centre.y,
+    });
+    format!("{camera}\n")
+}
+
+/// Whether a file is what [`camera_json`] gives, byte for byte but for its numbers.
+fn is_camera_json(json: &[u8]) -> bool {
+    let layout =
+        |json: &[u8]| json.iter().copied().filter(|byte| !b"0123456789.+-e".contains(byte)).collect::<Vec<_>>();
+    layout(json) == layout(camera_json(&Camera::centred(glam::UVec2::ONE, 1.0)).as_bytes())
 }

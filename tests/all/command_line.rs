@@ -17,8 +17,8 @@ use ninelight::{Camera, Light, Pose};
 
 use crate::clips::{Studio, cut_short};
 
-const FRAMES: usize = 10;
-const TRACK: &str = "track --points points.csv --focal 400";
+pub const FRAMES: usize = 10;
+pub const TRACK: &str = "track --points points.csv --focal 400";
 /// Radians of yaw in each frame.
 const TURN: f64 = 0.02;
 
@@ -86,7 +86,7 @@ fn assert_follows_the_turn(csv: &str) {
     }
 }
 
-fn frame_count(path: &Path) -> usize {
+pub fn frame_count(path: &Path) -> usize {
     Video::open(path).unwrap().map(Result::unwrap).count()
 }
 
@@ -176,16 +176,6 @@ fn a_closed_pipe_is_quiet_and_the_files_are_still_written() {
         assert!(!message.contains("error"), "{message}");
     }
     assert!(read(&studio, "out.svg").ends_with("</svg>\n"));
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_full_disk_is_an_error() {
-    let studio = studio();
-    for option in ["-o", "--overlay", "--plot"] {
-        let (_, message) = run(&studio, 1, &format!("{TRACK} clip.mkv {option} /dev/full"));
-        assert!(message.contains("/dev/full") && message.contains("No space left"), "{option}: {message}");
-    }
 }
 
 #[cfg(unix)]

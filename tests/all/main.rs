@@ -21,6 +21,8 @@ mod landmark_fit;
 #[cfg(feature = "ffmpeg")]
 mod live;
 #[cfg(feature = "ffmpeg")]
+mod lost_files;
+#[cfg(feature = "ffmpeg")]
 mod many_inputs;
 mod opentrack;
 mod properties;

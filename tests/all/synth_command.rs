@@ -24,7 +24,7 @@ fn studio() -> Studio {
 }
 
 /// Every file under a folder, hidden ones too.
-fn tree(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub fn tree(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = fs::read_dir(folder).unwrap().map(Result::unwrap).flat_map(|item| match item.path().is_dir() {
         true => tree(&item.path())
             .into_iter()

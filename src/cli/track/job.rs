@@ -1,31 +1,32 @@
 //! Tracks one input from its start to its end.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use ninelight::track::Tracker;
-use ninelight::video::{Delivery, Frame, Input, Video, VideoError};
+use ninelight::video::{Delivery, Input, Video, VideoError};
 
-use super::audience::Audience;
-use crate::cli::interrupt;
-use crate::cli::outputs::{self, Outputs};
+use super::files::Files;
+use super::outputs::Outputs;
+use crate::cli::{interrupt, last_error, tell};
 
-pub struct Job {
+pub struct TrackJob {
     pub input: Input,
     pub delivery: Delivery,
-    pub outputs: outputs::Options,
+    pub files: Files,
     pub refine: bool,
 }
 
 /// How a job ended that did not fail.
 pub struct Ending {
-    /// For the user, unless the audience has left.
+    /// `None` if the reader of the only output has left.
     pub summary: Option<String>,
     pub was_interrupted: bool,
 }
 
-impl Job {
+impl TrackJob {
     pub fn open(&self) -> Result<Video, VideoError> {
         Video::open_input(&self.input, self.delivery)
     }
@@ -36,7 +37,7 @@ impl Job {
     }
 
     pub fn create_outputs(&self, video: &Video) -> Result<Outputs<'_>> {
-        Outputs::create(&self.outputs, &self.title(), video.frame_rate())
+        Outputs::create(&self.files, &self.title(), video.frame_rate())
     }
 
     /// Tracks the video and completes the outputs. `bar` gives the bar for a pass with this label.
@@ -44,33 +45,37 @@ impl Job {
         &self,
         mut video: Video,
         mut tracker: Tracker,
-        mut audience: Audience,
+        mut outputs: Outputs,
         bar: impl Fn(&'static str) -> ProgressBar,
     ) -> Result<Ending> {
-        let started = Instant::now();
+        let (started, mut least_frames) = (Instant::now(), 0);
         if self.refine {
+            let first = Pass::run(video, &mut tracker, &bar("learning"), None, 0);
             // Damage is met again, and reported, in the second pass.
-            track_frames(video, &mut tracker, &bar("learning"), None)?;
+            first.failure.filter(|failure| !failure.is::<VideoError>()).map_or(Ok(()), Err)?;
+            least_frames = if interrupt::requested() { first.frames.max(1) } else { 1 };
+            if least_frames > 1 {
+                tell(format!("stopping after a second pass up to frame {least_frames}; Ctrl-C again stops at once"));
+            }
             tracker.rewind();
             video = self.open()?;
         }
-        let pass = track_frames(video, &mut tracker, &bar("tracking"), Some(&mut audience))?;
-        if !audience.is_present() {
-            return Ok(Ending { summary: None, was_interrupted: false });
+        let pass = Pass::run(video, &mut tracker, &bar("tracking"), Some(&mut outputs), least_frames);
+        if !outputs.any_open() {
+            return outputs.finish(false).map(|()| Ending { summary: None, was_interrupted: false });
         }
 
         // Ctrl-C is the ordinary end of a pipe or a camera, and may cut its last frame short.
         let interrupted = pass.was_stopped || (interrupt::requested() && !self.input.is_stored());
-        let failure = pass.failure.filter(|_| !interrupted);
-        if pass.frames > 0 {
-            audience.outputs.finish(failure.is_none() && !(interrupted && self.input.is_stored()))?;
-        }
-        failure.map_or(Ok(()), Err)?;
+        let failure = pass.failure.filter(|failure| !(interrupted && failure.is::<VideoError>()));
+        let is_complete = failure.is_none() && !(interrupted && self.input.is_stored());
+        let written = if pass.frames > 0 { outputs.finish(is_complete) } else { Ok(()) };
+        last_error([written, failure.map_or(Ok(()), Err)])?;
         ensure!(pass.frames > 0, "interrupted before the first frame; nothing was written");
         let (frames, found, rate) = (pass.frames, pass.found, pass.frames as f64 / started.elapsed().as_secs_f64());
         let end = if interrupted { "interrupted: " } else { "" };
         let mut summary = format!("{end}tracked a face in {found} of {frames} frames, at {rate:.0} fps");
-        if let Some((median, worst)) = audience.latencies.and_then(|all| all.percentile(50).zip(all.percentile(99))) {
+        if let Some((median, worst)) = outputs.latencies.and_then(|all| all.percentile(50).zip(all.percentile(99))) {
             let dropped = pass.last_number - frames;
             summary += &format!(
                 "\ndropped {dropped}; latency {median:.1} ms at the median, {worst:.1} ms at the 99th percentile"
@@ -88,47 +93,38 @@ struct Pass {
     last_number: u64,
     /// Whether it was told to stop before the input had ended.
     was_stopped: bool,
-    /// What ended it early: damage, or a lost device, network or window. The results before it are sound.
+    /// What ended it early: damage, a lost device or network, or a panic. The results before it are sound.
     failure: Option<anyhow::Error>,
 }
 
-/// Tracks until the input ends, the user stops it or the audience has left. The errors returned are those of files.
-fn track_frames(
-    mut video: Video,
-    tracker: &mut Tracker,
-    bar: &ProgressBar,
-    mut audience: Option<&mut Audience>,
-) -> Result<Pass> {
-    let mut pass = Pass::default();
-    let stop = |audience: &mut Option<&mut Audience>| {
-        audience.iter_mut().for_each(|audience| audience.obey_keys());
-        interrupt::requested() || audience.as_ref().is_some_and(|audience| !audience.is_present())
-    };
-    let mut was_stopped = false;
-    while let Some(frame) = video.next_unless(|| {
-        was_stopped = stop(&mut audience);
-        was_stopped
-    }) {
-        let frame = match track_frame(frame, tracker) {
-            Ok(frame) => frame,
-            Err(failure) => return Ok(Pass { failure: Some(failure), ..pass }),
-        };
-        bar.inc(frame.number - pass.last_number);
-        (pass.frames, pass.last_number) = (pass.frames + 1, frame.number);
-        pass.found += u64::from(!tracker.faces().is_empty());
-        if let Some(audience) = &mut audience {
-            let latency = audience.hurry(&frame, tracker);
-            audience.outputs.add(&frame, tracker)?;
-            if let Err(failure) = latency.and_then(|latency| audience.show(&frame, tracker, latency)) {
-                return Ok(Pass { failure: Some(failure), ..pass });
+impl Pass {
+    /// Tracks until the input ends, no output is left, or the user has asked to stop and `least_frames` are done.
+    fn run(
+        mut video: Video,
+        tracker: &mut Tracker,
+        bar: &ProgressBar,
+        mut outputs: Option<&mut Outputs>,
+        least_frames: u64,
+    ) -> Self {
+        let mut pass = Self::default();
+        let track_all = || {
+            while let Some(frame) = video.next_unless(|| {
+                outputs.iter_mut().for_each(|outputs| outputs.handle_keys());
+                pass.was_stopped = interrupt::requested() && pass.frames >= least_frames
+                    || outputs.as_ref().is_some_and(|outputs| !outputs.any_open());
+                pass.was_stopped
+            }) {
+                let frame = frame?;
+                tracker.push(&frame.picture(), frame.timestamp).with_context(|| format!("frame {}", frame.number))?;
+                outputs.iter_mut().try_for_each(|outputs| outputs.add(&frame, tracker))?;
+                bar.inc(frame.number - pass.last_number);
+                (pass.frames, pass.last_number) = (pass.frames + 1, frame.number);
+                pass.found += u64::from(!tracker.faces().is_empty());
             }
-        }
+            Ok(())
+        };
+        let outcome = panic::catch_unwind(AssertUnwindSafe(track_all));
+        pass.failure = outcome.unwrap_or_else(|_| Err(anyhow!("tracking stopped at the internal error above"))).err();
+        pass
     }
-    Ok(Pass { was_stopped, ..pass })
-}
-
-fn track_frame(frame: Result<Frame, VideoError>, tracker: &mut Tracker) -> Result<Frame> {
-    let frame = frame?;
-    tracker.push(&frame.picture(), frame.timestamp).with_context(|| format!("frame {}", frame.number))?;
-    Ok(frame)
 }

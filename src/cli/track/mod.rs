@@ -1,15 +1,16 @@
 //! `ninelight track`.
 
-mod audience;
+mod batch;
 mod caption;
+mod files;
 mod job;
 mod latency;
 mod lens;
-mod many;
 mod names;
 mod opentrack;
+mod outputs;
+mod preview;
 pub mod source;
-mod window;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -20,12 +21,11 @@ use indicatif::ProgressBar;
 use ninelight::track::Tracker;
 use ninelight::video::{Delivery, Input};
 
-use self::audience::Audience;
-use self::job::Job;
+use self::job::TrackJob;
 use self::latency::Latencies;
-use self::names::Names;
-use self::window::Window;
-use super::{AdapterOption, UsageError, interrupt, outputs, paths, progress, registration, tell};
+use self::preview::Preview;
+use super::destination::Destination;
+use super::{AdapterOption, UsageError, interrupt, progress, registration, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -54,13 +54,13 @@ pub struct Options {
     #[command(flatten)]
     adapter: AdapterOption,
     #[command(flatten)]
-    outputs: outputs::Options,
+    files: files::Options,
     #[command(flatten)]
     opentrack: opentrack::Options,
 }
 
 impl Options {
-    fn jobs(&self) -> Result<Vec<Job>, UsageError> {
+    fn jobs(&self) -> Result<Vec<TrackJob>, UsageError> {
         let (inputs, deliveries): (Vec<_>, Vec<_>) = self.source.resolve()?.into_iter().unzip();
         let refuse = |message: &str| Err(UsageError(message.into()));
         if self.refine && !inputs.iter().all(Input::is_stored) {
@@ -72,20 +72,19 @@ impl Options {
         if inputs.len() > 1 && (is_live || !inputs.iter().all(Input::is_stored)) {
             return refuse("a pipe, camera or stream, --live, --show and --opentrack each allow only one input");
         }
-        let outputs = self.outputs.for_each(&inputs.iter().map(Input::label).collect::<Vec<_>>())?;
+        let files = self.files.files_of(&inputs.iter().map(Input::label).collect::<Vec<_>>())?;
         let sources =
             inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(&**path) } else { None });
         let read = sources.chain(self.registration.points_file()).chain(self.lens.calibration.as_deref());
-        let written = outputs.iter().flat_map(outputs::Options::files);
-        paths::check_distinct(&read.collect::<Vec<_>>(), &written.collect::<Vec<_>>())?;
-        let job = |((input, delivery), outputs)| Job { input, delivery, outputs, refine: self.refine };
-        Ok(inputs.into_iter().zip(deliveries).zip(outputs).map(job).collect())
+        Destination::check_all(&read.collect::<Vec<_>>(), files.iter().flat_map(files::Files::all))?;
+        let job = |((input, delivery), files)| TrackJob { input, delivery, files, refine: self.refine };
+        Ok(inputs.into_iter().zip(deliveries).zip(files).map(job).collect())
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let jobs = options.jobs()?;
-    let [job] = &jobs[..] else { return many::run(options, &jobs) };
+    let [job] = &jobs[..] else { return batch::run(options, &jobs) };
     // SAFETY: no other thread has started.
     unsafe { keep_software_shaders_on_one_thread() };
     run_one(options, job)
@@ -108,31 +107,26 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-fn run_one(options: &Options, job: &Job) -> Result<()> {
+fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     let (opentrack, lens) = (options.opentrack.open()?, options.lens.load()?);
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
     let (gpu, (video, registration)) =
-        options.adapter.open_beside(|| Ok((job.open()?, options.registration.load()?)))?;
+        options.adapter.open_during(|| Ok((job.open()?, options.registration.load()?)))?;
     let tracker = Tracker::new(&gpu, lens, registration)?.with_faces(options.faces);
     let tracker = if job.delivery == Delivery::Live { tracker.live() } else { tracker };
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
         tell(format!("{}: {mode}", job.input.label().display()));
     }
-    let audience = Audience {
-        outputs: job.create_outputs(&video)?,
-        opentrack,
-        window: options.show.then(|| Window::new(&gpu, &job.title())).transpose()?,
-        names: options.gallery.as_ref().map(|gallery| Names::load(&gpu, gallery)).transpose()?,
-        numbered: options.faces > 1,
-        latencies: (job.delivery == Delivery::Live).then(Latencies::default),
-    };
+    let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref(), options.faces > 1));
+    let mut outputs = job.create_outputs(&video)?;
+    (outputs.opentrack, outputs.preview) = (opentrack, preview.transpose()?);
+    outputs.latencies = (job.delivery == Delivery::Live).then(Latencies::default);
     // Rows on the terminal show progress themselves, and a bar would garble them.
-    let (rows_on_screen, expected) =
-        (job.outputs.rows_file().is_none() && io::stdout().is_terminal(), video.frame_count());
+    let (rows_on_screen, expected) = (job.files.rows.is_none() && io::stdout().is_terminal(), video.frame_count());
     let bar = |label| match label {
         "tracking" if rows_on_screen => ProgressBar::hidden(),
         _ => progress::frames(label, expected),
     };
-    job.run(video, tracker, audience, bar).map(|ending| ending.summary.into_iter().for_each(tell))
+    job.run(video, tracker, outputs, bar).map(|ending| ending.summary.into_iter().for_each(tell))
 }

@@ -7,56 +7,54 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
 use ninelight::Picture;
-use ninelight::gallery::{Gallery, View};
+use ninelight::gallery::View;
 use ninelight::gpu::Gpu;
 use ninelight::recognize::{Method, Probe, RecognizeError, Recognizer};
 use ninelight::track::Tracker;
 
-/// Frames between looks at the faces.
+/// Frames between snapshots of the faces.
 const INTERVAL: u64 = 15;
-/// A name comes from this many of the latest looks.
-const LOOKS: usize = 8;
+/// A name comes from this many of the latest snapshots.
+const SNAPSHOTS: usize = 8;
 
-/// Something about each face, by its number.
-type Faces<T> = Vec<(u32, T)>;
+/// A value for each `face_id`.
+type PerFace<T> = Vec<(u32, T)>;
 
 pub struct Names {
     /// The thread ends when this is dropped.
-    looks: Option<SyncSender<Faces<View>>>,
-    answers: Receiver<Result<Faces<String>, RecognizeError>>,
+    snapshots: Option<SyncSender<PerFace<View>>>,
+    answers: Receiver<Result<PerFace<String>, RecognizeError>>,
     thread: Option<JoinHandle<()>>,
-    latest: Faces<String>,
+    latest: PerFace<String>,
     frames: u64,
 }
 
 impl Names {
     pub fn load(gpu: &Gpu, gallery: &Path) -> Result<Self> {
-        let entries = Gallery::open(gallery)?.entries()?;
-        anyhow::ensure!(!entries.is_empty(), "nobody is enrolled in {}; use ninelight enroll", gallery.display());
         let mut recognizer = Recognizer::new(gpu)?;
-        for entry in entries {
+        for entry in crate::cli::gallery::everyone(gallery)? {
             recognizer.add(entry.name(), entry.person()?)?;
         }
-        let ((looks, inbox), (outbox, answers)) = (mpsc::sync_channel(1), mpsc::channel());
+        let ((snapshots, inbox), (outbox, answers)) = (mpsc::sync_channel(1), mpsc::channel());
         let thread = thread::spawn(move || {
             let mut recent = VecDeque::new();
-            for look in inbox {
-                if recent.len() == LOOKS {
+            for snapshot in inbox {
+                if recent.len() == SNAPSHOTS {
                     recent.pop_back();
                 }
-                recent.push_front(look);
+                recent.push_front(snapshot);
                 _ = outbox.send(identify(&recognizer, &recent));
             }
         });
-        Ok(Self { looks: Some(looks), answers, thread: Some(thread), latest: Vec::new(), frames: 0 })
+        Ok(Self { snapshots: Some(snapshots), answers, thread: Some(thread), latest: Vec::new(), frames: 0 })
     }
 
     /// Takes in the frame that `tracker` saw last, and any answer that is ready.
     pub fn update(&mut self, picture: &Picture, tracker: &Tracker) -> Result<()> {
-        if let Some(looks) = self.looks.as_ref().filter(|_| self.frames.is_multiple_of(INTERVAL)) {
+        if let Some(snapshots) = self.snapshots.as_ref().filter(|_| self.frames.is_multiple_of(INTERVAL)) {
             let annotations = tracker.annotations().into_iter();
-            // A look is skipped while the thread is busy.
-            _ = looks.try_send(annotations.map(|seen| (seen.face.id, View::annotated(&seen, picture))).collect());
+            // A snapshot is skipped while the thread is busy.
+            _ = snapshots.try_send(annotations.map(|seen| (seen.face.id, View::annotated(&seen, picture))).collect());
         }
         self.frames += 1;
         if let Some(answer) = self.answers.try_iter().last() {
@@ -73,13 +71,13 @@ impl Names {
 impl Drop for Names {
     /// The program must not end while the thread is inside the driver.
     fn drop(&mut self) {
-        self.looks = None;
+        self.snapshots = None;
         _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
-/// Names the faces of the first look.
-fn identify(recognizer: &Recognizer, recent: &VecDeque<Faces<View>>) -> Result<Faces<String>, RecognizeError> {
+/// Names the faces of the newest snapshot.
+fn identify(recognizer: &Recognizer, recent: &VecDeque<PerFace<View>>) -> Result<PerFace<String>, RecognizeError> {
     let name = |&(id, _): &(u32, View)| {
         let views = recent.iter().flatten().filter(|face| face.0 == id).map(|face| face.1.clone());
         let name = recognizer.identify(&Probe::from_views(views), Method::Default)?.name;

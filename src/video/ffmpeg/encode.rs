@@ -19,33 +19,71 @@ use crate::video::{Fault, VideoError};
 
 /// Ticks a second, which the common frame rates divide.
 const TICK_RATE: i32 = 90_000;
+/// The microseconds of video in a fragment, which is the most that a kill loses.
+const FRAGMENT: &str = "250000";
+/// The matrix is the one that libswscale converts to by default; the primaries and the curve are sRGB's.
+const COLOURS: (color::Space, color::Primaries, color::TransferCharacteristic) =
+    (color::Space::SMPTE170M, color::Primaries::BT709, color::TransferCharacteristic::IEC61966_2_1);
 
-/// Encodes frames on a thread of its own. The file appears when [`Self::finish`] succeeds, and not before.
+/// Encodes frames on a thread of its own.
 ///
 /// All frames must have the size of the first. An odd side gains one pixel, since players need even ones.
 #[derive(Debug)]
 pub struct VideoWriter {
     path: PathBuf,
-    file: PendingFile,
+    /// `None` if the file is the caller's.
+    pending: Option<PendingFile>,
     frames: SyncSender<(RgbImage, f64)>,
     worker: Option<JoinHandle<Result<(), Fault>>>,
 }
 
 impl VideoWriter {
-    /// Starts an MP4 file with about `frame_rate` frames a second.
+    /// Starts an MP4 file with about `frame_rate` frames a second. It appears when [`Self::finish`] succeeds.
     pub fn create(path: impl AsRef<Path>, frame_rate: f64) -> Result<Self, VideoError> {
         let path = path.as_ref();
         let start = || {
-            log::start();
-            let codec = encoder::find_by_name("libx264").ok_or(Fault::MissingCodec("libx264"))?;
-            let file = PendingFile::create(path)?;
-            let output = file.file().try_clone()?;
-            let (frames, queue) = mpsc::sync_channel(2);
-            let worker =
-                thread::Builder::new().name("encode".into()).spawn(move || encode(codec, output, frame_rate, queue))?;
-            Ok(Self { path: path.into(), file, frames, worker: Some(worker) })
+            let pending = PendingFile::create(path)?;
+            Self::start(pending.file().try_clone()?, Some(pending), path, frame_rate)
         };
-        start().map_err(|fault: Fault| fault.of(path))
+        start().map_err(|fault| fault.of(path))
+    }
+
+    /// Writes a fragmented MP4 to an empty file or a pipe. It plays up to its last fragment even if the program is killed
+    /// or the disk fills. `name` is for errors.
+    pub fn fragmented(file: File, name: &Path, frame_rate: f64) -> Result<Self, VideoError> {
+        Self::start(file, None, name, frame_rate).map_err(|fault| fault.of(name))
+    }
+
+    fn start(file: File, pending: Option<PendingFile>, path: &Path, frame_rate: f64) -> Result<Self, Fault> {
+        log::start();
+        let codec = encoder::find_by_name("libx264").ok_or(Fault::MissingCodec("libx264"))?;
+        let ((frames, queue), is_fragmented) = (mpsc::sync_channel(2), pending.is_none());
+        let work = move || {
+            let mut playable = file.metadata()?.len();
+            // Half a fragment would make the file read as damaged.
+            encode(codec, &file, is_fragmented, frame_rate, queue, &mut playable)
+                .inspect_err(|_| _ = file.set_len(playable))
+        };
+        let worker = thread::Builder::new().name("encode".into()).spawn(work)?;
+        Ok(Self { path: path.into(), pending, frames, worker: Some(worker) })
+    }
+
+    /// Whether a file is a video of this writer's, by its colour tags and the settings that x264 notes in the first frame.
+    #[doc(hidden)]
+    pub fn wrote(path: &Path) -> bool {
+        log::start();
+        let inspect = || -> Result<bool, Fault> {
+            let (io, options) = (StreamIo::from_read_seek(File::open(path)?)?, [("format_whitelist", "mp4")]);
+            let mut input = format::input_from_stream(io, None, Some(Dictionary::from_iter(options)))?;
+            let mut first = Packet::empty();
+            first.read(&mut input)?;
+            let settings = String::from_utf8_lossy(first.data().unwrap_or_default());
+            let stream = input.stream(0).filter(|_| input.nb_streams() == 1).ok_or(Fault::NoVideoStream)?;
+            let video = codec::Context::from_parameters(stream.parameters())?.decoder().video()?;
+            Ok((video.color_space(), video.color_primaries(), video.color_transfer_characteristic()) == COLOURS
+                && [" subme=2 ", " bframes=0 ", " crf=18.0 "].iter().all(|setting| settings.contains(setting)))
+        };
+        inspect().unwrap_or(false)
     }
 
     /// Adds a frame that shows from `timestamp` seconds. A failure may be reported by a later call.
@@ -53,16 +91,11 @@ impl VideoWriter {
         self.frames.send((image, timestamp)).or_else(|_| outcome(self.worker.take(), &self.path))
     }
 
-    /// Completes the file and puts it in place.
+    /// Completes the file.
     pub fn finish(self) -> Result<(), VideoError> {
-        let path = self.path.clone();
-        self.close()?.commit().map_err(|error| Fault::Io(error).of(&path))
-    }
-
-    /// Completes the file, and leaves putting it in place to the caller.
-    pub fn close(self) -> Result<PendingFile, VideoError> {
         drop(self.frames);
-        outcome(self.worker, &self.path).map(|()| self.file)
+        outcome(self.worker, &self.path)?;
+        self.pending.map_or(Ok(()), PendingFile::commit).map_err(|error| Fault::Io(error).of(&self.path))
     }
 }
 
@@ -71,15 +104,30 @@ fn outcome(worker: Option<JoinHandle<Result<(), Fault>>>, path: &Path) -> Result
     ended.unwrap_or_else(|| Err(Fault::Codec("the encoder has stopped".into()))).map_err(|fault| fault.of(path))
 }
 
-fn encode(codec: Codec, file: File, frame_rate: f64, queue: Receiver<(RgbImage, f64)>) -> Result<(), Fault> {
+/// `playable` follows the file's length at the end of the last whole fragment.
+fn encode(
+    codec: Codec,
+    file: &File,
+    is_fragmented: bool,
+    frame_rate: f64,
+    queue: Receiver<(RgbImage, f64)>,
+    playable: &mut u64,
+) -> Result<(), Fault> {
     let mut frames = queue.into_iter().peekable();
     let (first, _) = frames.peek().ok_or(Fault::Codec("there are no frames to write".into()))?;
     let size = checked_size(first.dimensions().into())?;
     let even = (size + 1) / 2 * 2;
-    let mut output = format::output_to_stream(StreamIo::from_write_seek(file)?, None, Some("mp4"))?;
-    let mut encoder = open_encoder(codec, even, frame_rate)?;
+    let (io, options) = if is_fragmented {
+        // With `delay_moov` the header comes with the first fragment, so the file is empty until it plays.
+        let flags = ("movflags", "empty_moov+delay_moov+default_base_moof+skip_trailer");
+        (StreamIo::from_write(file.try_clone()?)?, &[flags, ("frag_duration", FRAGMENT), ("flush_packets", "1")][..])
+    } else {
+        (StreamIo::from_write_seek(file.try_clone()?)?, &[][..])
+    };
+    let mut output = format::output_to_stream(io, None, Some("mp4"))?;
+    let mut encoder = open_encoder(codec, even, frame_rate, is_fragmented)?;
     output.add_stream_with(&encoder)?.set_time_base((1, TICK_RATE));
-    output.write_header()?;
+    output.write_header_with(Dictionary::from_iter(options.iter().copied()))?;
 
     let duration = (f64::from(TICK_RATE) / frame_rate).round() as i64;
     let (mut scaler, mut rgb, mut last_tick) = (Scaler::default(), frame::Video::new(Pixel::RGB24, even.x, even.y), -1);
@@ -93,13 +141,14 @@ fn encode(codec: Codec, file: File, frame_rate: f64, queue: Receiver<(RgbImage, 
         yuv.set_pts(Some(last_tick));
         encoder.send_frame(&yuv)?;
         store_packets(&mut encoder, &mut output, duration)?;
+        *playable = file.metadata()?.len();
     }
     encoder.send_eof()?;
     store_packets(&mut encoder, &mut output, duration)?;
     Ok(output.write_trailer()?)
 }
 
-fn open_encoder(codec: Codec, size: UVec2, frame_rate: f64) -> Result<encoder::Video, Error> {
+fn open_encoder(codec: Codec, size: UVec2, frame_rate: f64, is_fragmented: bool) -> Result<encoder::Video, Error> {
     let mut settings = codec::Context::new_with_codec(codec).encoder().video()?;
     settings.set_width(size.x);
     settings.set_height(size.y);
@@ -107,13 +156,17 @@ fn open_encoder(codec: Codec, size: UVec2, frame_rate: f64) -> Result<encoder::V
     settings.set_time_base((1, TICK_RATE));
     settings.set_frame_rate(Some(Rational::from(frame_rate)));
     settings.set_flags(codec::Flags::GLOBAL_HEADER);
-    // The matrix and range are those that libswscale converts to by default; the rest is sRGB.
-    settings.set_colorspace(color::Space::SMPTE170M);
     settings.set_color_range(color::Range::MPEG);
-    settings.set_color_primaries(color::Primaries::BT709);
-    settings.set_color_transfer_characteristic(color::TransferCharacteristic::IEC61966_2_1);
+    settings.set_colorspace(COLOURS.0);
+    settings.set_color_primaries(COLOURS.1);
+    settings.set_color_transfer_characteristic(COLOURS.2);
     // Without B-frames, packets are stored in display order and keep uneven timestamps exactly.
-    settings.open_with(Dictionary::from_iter([("preset", "veryfast"), ("crf", "18"), ("bf", "0")]))
+    let mut options = Dictionary::from_iter([("preset", "veryfast"), ("crf", "18"), ("bf", "0")]);
+    if is_fragmented {
+        // Otherwise x264 holds back ten frames, and more for each core.
+        options.set("tune", "zerolatency");
+    }
+    settings.open_with(options)
 }
 
 /// Repeats the last column and row where the frame is larger than the image.

@@ -9,13 +9,13 @@ use ninelight::gpu::Gpu;
 use ninelight::track::TrackerGroup;
 use ninelight::video::VideoError;
 
-use super::audience::Audience;
-use super::job::{Ending, Job};
+use super::job::{Ending, TrackJob};
 use super::{Options, cores};
 use crate::cli::{explanation, interrupt, progress, tell};
 
-/// By default no more are open at a time, nor so many that one frame of each passes this many pixels.
+/// The default's limit on the inputs that are open at a time.
 const MOST_STREAMS: usize = 32;
+/// Its limit on the pixels in one frame of each of them.
 const MOST_PIXELS: usize = 1 << 26;
 
 /// Inputs at a time: enough to keep the cores busy while some wait for the adapter. A software one uses the cores too.
@@ -24,25 +24,25 @@ fn default_streams(gpu: &Gpu, frame_pixels: usize) -> usize {
     wanted.min(MOST_STREAMS).min(MOST_PIXELS / frame_pixels).max(1)
 }
 
-/// Those of the first input that has a frame.
-fn frame_pixels(jobs: &[Job]) -> usize {
+/// The pixels in a frame of the first input that can be read.
+fn frame_pixels(jobs: &[TrackJob]) -> usize {
     let first = jobs.iter().find_map(|job| job.open().ok()?.next()?.ok());
     first.map_or(1, |frame| frame.picture().size().element_product() as usize)
 }
 
 /// An input that fails is reported, and the others are still tracked.
-pub fn run(options: &Options, jobs: &[Job]) -> Result<()> {
+pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
     let (started, lens) = (Instant::now(), options.lens.load()?);
     let (gpu, (pixels, registration)) =
-        options.adapter.open_beside(|| Ok((frame_pixels(jobs), options.registration.load()?)))?;
+        options.adapter.open_during(|| Ok((frame_pixels(jobs), options.registration.load()?)))?;
     let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu, pixels)).min(jobs.len());
     let group = TrackerGroup::new(&gpu, streams);
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
-    let track = |job: &Job| {
+    let track = |job: &TrackJob| {
         let (video, tracker) = (job.open()?, group.tracker(lens, registration.clone())?.with_faces(options.faces));
-        let audience = Audience::of_files(job.create_outputs(&video)?);
-        job.run(video, tracker, audience, |_| bar.clone())
+        let outputs = job.create_outputs(&video)?;
+        job.run(video, tracker, outputs, |_| bar.clone())
     };
     let [next, done, cut_short, failed] = [0; 4].map(AtomicUsize::new);
     let work = || {

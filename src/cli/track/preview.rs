@@ -1,5 +1,6 @@
 //! The window of `--show`. The display's libraries are loaded only when it opens.
 
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -14,13 +15,14 @@ use ninelight::report::{Inspection, Inspector, draw_overlay};
 use ninelight::track::Tracker;
 
 use super::caption::{self, LINE_HEIGHT};
+use super::names::Names;
 
 /// The picture is scaled to this longer side, in pixels.
 const SIDES: [u32; 2] = [640, 960];
 /// Frames that come faster than this are tracked but not shown.
 const REFRESH: Duration = Duration::from_millis(15);
-/// The share that each frame has in the rate and latency shown.
-const SETTLING: f64 = 0.1;
+/// The weight of the newest frame in the running means of rate and latency.
+const SMOOTHING: f64 = 0.1;
 const VIEWS: [(Key, &str, Option<Inspection>); 5] = [
     (Key::Key1, "picture", None),
     (Key::Key2, "normals", Some(Inspection::Normals)),
@@ -49,11 +51,17 @@ impl InputCallback for Keyboard {
     }
 }
 
-pub struct Window {
+pub struct Preview {
     title: String,
     /// It opens with the first frame, which gives its size.
     screen: Option<(minifb::Window, Receiver<Key>)>,
+    /// What the window shows. On Windows minifb keeps the pointer and reads it at each repaint, so these must outlive
+    /// the next update and be dropped after `screen`.
+    pixels: Vec<u32>,
     inspector: Inspector,
+    names: Option<Names>,
+    /// Whether a face without a name is labelled with its `face_id`.
+    shows_ids: bool,
     view: usize,
     /// When the last frame came, and when one was last shown.
     last: Option<[Instant; 2]>,
@@ -62,14 +70,19 @@ pub struct Window {
     latency: Option<f64>,
 }
 
-impl Window {
-    pub fn new(gpu: &Gpu, title: &str) -> Result<Self> {
+impl Preview {
+    pub fn new(gpu: &Gpu, title: &str, gallery: Option<&Path>, shows_ids: bool) -> Result<Self> {
         let (title, inspector) = (format!("ninelight: {title}"), Inspector::new(gpu)?);
-        let (screen, view, last, interval, latency) = Default::default();
-        Ok(Self { title, screen, inspector, view, last, interval, latency })
+        let names = gallery.map(|gallery| Names::load(gpu, gallery)).transpose()?;
+        let (screen, pixels, view, last, interval, latency) = Default::default();
+        Ok(Self { title, screen, pixels, inspector, names, shows_ids, view, last, interval, latency })
     }
 
-    /// Answers the display, and takes what was asked since the last call.
+    pub fn has_opened(&self) -> bool {
+        self.screen.is_some()
+    }
+
+    /// Handles the window's events, and returns the requests since the last call.
     pub fn poll(&mut self) -> Requests {
         let Some((screen, keys)) = &mut self.screen else { return Requests::default() };
         screen.update();
@@ -85,25 +98,20 @@ impl Window {
         requests
     }
 
-    /// Shows the frame that `tracker` saw last. `label` gives the words under a face.
-    pub fn show(
-        &mut self,
-        picture: &Picture,
-        tracker: &Tracker,
-        latency: Option<Duration>,
-        label: impl Fn(u32) -> Option<String>,
-    ) -> Result<()> {
+    /// Shows the frame that `tracker` saw last.
+    pub fn show(&mut self, picture: &Picture, tracker: &Tracker, latency: Option<Duration>) -> Result<()> {
+        self.names.iter_mut().try_for_each(|names| names.update(picture, tracker))?;
         let now = Instant::now();
-        let settle =
-            |mean: Option<f64>, new: Duration| mean.unwrap_or(new.as_secs_f64()).lerp(new.as_secs_f64(), SETTLING);
-        self.latency = latency.map(|latency| settle(self.latency, latency));
+        let smooth =
+            |mean: Option<f64>, new: Duration| mean.unwrap_or(new.as_secs_f64()).lerp(new.as_secs_f64(), SMOOTHING);
+        self.latency = latency.map(|latency| smooth(self.latency, latency));
         if let Some([came, shown]) = &mut self.last {
-            self.interval = Some(settle(self.interval, now - std::mem::replace(came, now)));
+            self.interval = Some(smooth(self.interval, now - std::mem::replace(came, now)));
             if now - *shown < REFRESH {
                 return Ok(());
             }
         }
-        let mut image = self.draw(picture, tracker, label)?;
+        let mut image = self.draw(picture, tracker)?;
         let rate = self.interval.map(|seconds| format!("  {:.0} fps", seconds.recip()));
         let latency = self.latency.map(|seconds| format!("  latency {:.1} ms", 1000.0 * seconds));
         let status = [VIEWS[self.view].1.into(), rate.unwrap_or_default(), latency.unwrap_or_default()].concat();
@@ -115,12 +123,7 @@ impl Window {
         Ok(())
     }
 
-    fn draw(
-        &mut self,
-        picture: &Picture,
-        tracker: &Tracker,
-        label: impl Fn(u32) -> Option<String>,
-    ) -> Result<RgbImage> {
+    fn draw(&mut self, picture: &Picture, tracker: &Tracker) -> Result<RgbImage> {
         let longer = picture.size().max_element();
         let zoom = f64::from(longer.clamp(SIDES[0], SIDES[1])) / f64::from(longer);
         let size = (picture.size().as_dvec2() * zoom).round().as_uvec2().max(UVec2::ONE);
@@ -142,7 +145,9 @@ impl Window {
         for face in tracker.faces() {
             let below = (face.bounds.corner + face.bounds.size.with_x(0.0)) * zoom;
             let corner = below.as_uvec2().min(size.saturating_sub(UVec2::splat(2 * LINE_HEIGHT)));
-            label(face.id).into_iter().for_each(|text| caption::write(&mut image, corner, &text));
+            let name = self.names.as_ref().and_then(|names| names.of(face.id)).map(String::from);
+            let label = name.or(self.shows_ids.then(|| format!("face {}", face.id)));
+            label.into_iter().for_each(|text| caption::write(&mut image, corner, &text));
         }
         Ok(image)
     }
@@ -166,6 +171,8 @@ impl Window {
             }
         };
         let pixels: Vec<_> = image.pixels().map(|&Rgb([r, g, b])| u32::from_be_bytes([0, r, g, b])).collect();
-        screen.update_with_buffer(&pixels, width, height).context("cannot draw in the window")
+        screen.update_with_buffer(&pixels, width, height).context("cannot draw in the window")?;
+        self.pixels = pixels;
+        Ok(())
     }
 }

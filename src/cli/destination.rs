@@ -1,0 +1,151 @@
+//! Where an output goes, and the rules for what it may be named and what it may replace.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use ninelight::PendingFile;
+
+use super::{UsageError, paths, tell};
+
+/// The bytes of an existing file by which its kind is told.
+const HEAD: u64 = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileKind {
+    Csv,
+    JsonLines,
+    Json,
+    Svg,
+    Mp4,
+}
+
+impl FileKind {
+    /// The usual one is first.
+    pub fn extensions(self) -> &'static [&'static str] {
+        match self {
+            Self::Csv => &["csv"],
+            Self::JsonLines => &["jsonl", "ndjson", "json"],
+            Self::Json => &["json", "jsonl", "ndjson"],
+            Self::Svg => &["svg"],
+            Self::Mp4 => &["mp4"],
+        }
+    }
+
+    /// Whether the extension is one of this kind's, in any case.
+    pub fn is_named_by(self, path: &Path) -> bool {
+        self.extensions().contains(&&*extension(path))
+    }
+
+    /// Whether the extension is this kind's or promises no format.
+    fn suits(self, path: &Path) -> bool {
+        let extension = extension(path);
+        let is_plain_text =
+            !matches!(self, Self::Svg | Self::Mp4) && ["txt", "dat", "log", "out"].contains(&&*extension);
+        self.is_named_by(path) || is_plain_text || extension == "tmp" || extension.chars().all(|c| c.is_ascii_digit())
+    }
+
+    /// Whether this program wrote the file that starts with `head`.
+    #[cfg_attr(not(feature = "ffmpeg"), expect(unused_variables))]
+    fn is_earlier_output(self, path: &Path, head: &str) -> bool {
+        match self {
+            Self::Csv | Self::JsonLines => head.lines().next().is_some_and(|line| {
+                ["frame", "face_id", "occlusion", "light_x", "sh_8"].iter().all(|column| line.contains(column))
+            }),
+            Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
+            #[cfg(feature = "ffmpeg")]
+            Self::Mp4 => ninelight::video::VideoWriter::wrote(path),
+            _ => false,
+        }
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub struct Destination {
+    pub path: PathBuf,
+    pub kind: FileKind,
+    /// Whether the user gave the file's name, and not only its folder.
+    is_typed: bool,
+}
+
+impl Destination {
+    pub fn typed(path: &Path, kind: FileKind) -> Self {
+        Self { path: path.into(), kind, is_typed: true }
+    }
+
+    /// A file that the program names.
+    pub fn in_folder(folder: &Path, stem: impl AsRef<Path>, kind: FileKind) -> Self {
+        // As text, since a stem may be all dots.
+        let name = [stem.as_ref().as_os_str(), kind.extensions()[0].as_ref()].join(".".as_ref());
+        Self { path: folder.join(name), kind, is_typed: false }
+    }
+
+    /// Refuses, before any work, outputs that would cost the user a file or have a misleading name.
+    pub fn check_all<'a>(inputs: &[&Path], outputs: impl IntoIterator<Item = &'a Self>) -> Result<(), UsageError> {
+        let outputs: Vec<_> = outputs.into_iter().filter(|output| !PendingFile::is_stream(&output.path)).collect();
+        paths::check_distinct(inputs, &outputs.iter().map(|output| &*output.path).collect::<Vec<_>>())?;
+        outputs.into_iter().try_for_each(Self::check)
+    }
+
+    /// An earlier output may be replaced, and so may any text file whose name the user typed.
+    pub fn check(&self) -> Result<(), UsageError> {
+        let (name, earlier) = (self.path.display(), self.path.metadata().ok().filter(|found| found.is_file()));
+        // An empty file is a placeholder, such as mktemp makes under any extension.
+        let is_empty = earlier.as_ref().is_some_and(|earlier| earlier.len() == 0);
+        let complaint = if !self.kind.suits(&self.path) && !is_empty {
+            format!("{name} promises another format; this output is written as .{}", self.kind.extensions()[0])
+        } else if earlier.as_ref().is_some_and(|earlier| earlier.permissions().readonly()) {
+            format!("{name} is read-only; choose another name")
+        } else if earlier.is_some() && !is_empty && !self.holds_replaceable_content() {
+            format!("{name} exists and is not an earlier output of this kind; move it, or write elsewhere")
+        } else {
+            return Ok(());
+        };
+        Err(UsageError(complaint))
+    }
+
+    fn holds_replaceable_content(&self) -> bool {
+        let mut head = Vec::new();
+        let is_read = File::open(&self.path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).is_ok();
+        let is_text = !head.iter().any(|byte| byte.is_ascii_control() && !b"\t\n\r\x1b".contains(byte));
+        is_read
+            && (self.is_typed && is_text || self.kind.is_earlier_output(&self.path, &String::from_utf8_lossy(&head)))
+    }
+
+    /// Fails now if [`Self::save`] would not be allowed later. A pipe is left unopened, or its reader would leave.
+    pub fn check_writable(&self) -> Result<()> {
+        if !PendingFile::is_stream(&self.path) {
+            PendingFile::create(&self.path).with_context(|| cannot_write(&self.path))?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, content: &str, is_complete: bool) -> Result<()> {
+        save(&self.path, content.as_bytes(), is_complete)
+    }
+}
+
+/// Writes a file in one go.
+pub fn save(path: &Path, content: &[u8], is_complete: bool) -> Result<()> {
+    let mut file = PendingFile::create(path).with_context(|| cannot_write(path))?;
+    file.write_all(content).with_context(|| cannot_write(path))?;
+    put_in_place(file, is_complete)
+}
+
+/// An incomplete result replaces no file.
+pub fn put_in_place(file: PendingFile, is_complete: bool) -> Result<()> {
+    if is_complete {
+        let partial = file.path().to_owned();
+        return file.commit().with_context(|| format!("cannot give {} its final name", partial.display()));
+    }
+    file.commit_partial().iter().for_each(|place| tell(format!("the incomplete result is in {}", place.display())));
+    Ok(())
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,104 @@
+//! The options that name the files of `track`, and the files that they give each input.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ninelight::PendingFile;
+use ninelight::report::RowFormat;
+
+use crate::cli::destination::{Destination, FileKind, cannot_write};
+use crate::cli::{UsageError, paths};
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Output")]
+pub struct Options {
+    /// Write the rows to this file, or to a file for each input in this folder [default: standard output]
+    #[arg(short, long, value_name = "OUT.csv|OUT.jsonl|FOLDER/")]
+    output: Option<PathBuf>,
+    /// The format of the rows [default: by the file's extension, else csv]
+    #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| kind_named(&name)))]
+    format: Option<FileKind>,
+    /// Write the video with the mesh, the head's axes and a sphere in the estimated light
+    #[arg(long, value_name = "OUT.mp4|FOLDER/")]
+    overlay: Option<PathBuf>,
+    /// Write a plot of pose and light over time
+    #[arg(long, value_name = "OUT.svg|FOLDER/")]
+    plot: Option<PathBuf>,
+}
+
+fn kind_named(format: &str) -> FileKind {
+    if format == "jsonl" { FileKind::JsonLines } else { FileKind::Csv }
+}
+
+/// The files of one input.
+pub struct Files {
+    /// `None` for standard output.
+    pub rows: Option<Destination>,
+    pub row_format: RowFormat,
+    pub overlay: Option<Destination>,
+    pub plot: Option<Destination>,
+    /// The folders to make for them.
+    folders: Vec<PathBuf>,
+    /// The names of all files of the run. `a.partial.mp4` may be among the inputs, so no file takes one as its partial name.
+    reserved: Arc<HashSet<String>>,
+}
+
+impl Options {
+    /// Where an option names a folder, each input gets a file in it.
+    pub fn files_of(&self, inputs: &[PathBuf]) -> Result<Vec<Files>, UsageError> {
+        let rows = self.output.as_deref().filter(|path| *path != Path::new("-"));
+        let (overlay, plot, is_batch) = (self.overlay.as_deref(), self.plot.as_deref(), inputs.len() > 1);
+        let is_file = |path: &&Path| !paths::is_folder(path) && (path.exists() || path.extension().is_some());
+        if is_batch && rows.is_none() {
+            return Err(UsageError("several inputs need a folder for their rows; add -o FOLDER".into()));
+        } else if is_batch && let Some(file) = [rows, overlay, plot].into_iter().flatten().find(is_file) {
+            let file = file.display();
+            return Err(UsageError(format!(
+                "several inputs need a folder, but {file} names a file; end a folder's name with /"
+            )));
+        }
+        let is_json = rows.is_some_and(|path| !paths::is_folder(path) && FileKind::JsonLines.is_named_by(path));
+        let row_kind = self.format.unwrap_or(if is_json { FileKind::JsonLines } else { FileKind::Csv });
+        let row_format = if row_kind == FileKind::Csv { RowFormat::Csv } else { RowFormat::JsonLines };
+        let files_named = |stem: PathBuf| {
+            let mut folders = Vec::new();
+            let mut place = |path: Option<&Path>, kind| match path? {
+                folder if is_batch || paths::is_folder(folder) => {
+                    let file = Destination::in_folder(folder, &stem, kind);
+                    folders.extend(file.path.parent().map(PathBuf::from));
+                    Some(file)
+                }
+                file => Some(Destination::typed(file, kind)),
+            };
+            let (rows, overlay, plot) =
+                (place(rows, row_kind), place(overlay, FileKind::Mp4), place(plot, FileKind::Svg));
+            Files { rows, row_format, overlay, plot, folders, reserved: Arc::default() }
+        };
+        let all: Vec<_> = paths::output_names(inputs).into_iter().map(files_named).collect();
+        let reserved = Arc::new(all.iter().flat_map(Files::all).map(|file| folded_name(&file.path)).collect());
+        Ok(all.into_iter().map(|files| Files { reserved: Arc::clone(&reserved), ..files }).collect())
+    }
+}
+
+impl Files {
+    pub fn all(&self) -> impl Iterator<Item = &Destination> {
+        [&self.rows, &self.overlay, &self.plot].into_iter().flatten()
+    }
+
+    pub fn make_folders(&self) -> Result<()> {
+        self.folders.iter().try_for_each(|folder| std::fs::create_dir_all(folder).with_context(|| cannot_write(folder)))
+    }
+
+    /// Starts one of the files that grow with each frame.
+    pub fn record(&self, Destination { path, .. }: &Destination) -> Result<PendingFile> {
+        PendingFile::record(path, |name| self.reserved.contains(&folded_name(name))).with_context(|| cannot_write(path))
+    }
+}
+
+fn folded_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}

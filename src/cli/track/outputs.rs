@@ -1,0 +1,151 @@
+//! Hands each frame's results to the files, to opentrack and to the window. One that fails is closed, and the rest go on.
+
+use std::io::{self, Stdout};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ninelight::PendingFile;
+use ninelight::report::{OpenTrack, Plot, RowWriter};
+use ninelight::track::Tracker;
+use ninelight::video::Frame;
+
+use super::files::Files;
+use super::latency::Latencies;
+use super::preview::Preview;
+use crate::cli::destination::{Destination, cannot_write, put_in_place};
+use crate::cli::overlay_video::OverlayVideo;
+use crate::cli::{counted, interrupt, tell_error};
+
+#[derive(Default)]
+pub struct Outputs<'a> {
+    /// Rows are not buffered, so that a program can read along and a kill loses none.
+    rows: Option<(RowWriter<PendingFile>, &'a Destination)>,
+    printed_rows: Option<RowWriter<Stdout>>,
+    overlay: Option<OverlayVideo>,
+    plot: Option<(Plot, &'a Destination)>,
+    pub opentrack: Option<OpenTrack>,
+    pub preview: Option<Preview>,
+    /// Only a live input has them.
+    pub latencies: Option<Latencies>,
+    failures: usize,
+}
+
+impl<'a> Outputs<'a> {
+    /// A file that cannot be written fails here, before the work.
+    pub fn create(files: &'a Files, title: &str, frame_rate: f64) -> Result<Self> {
+        files.make_folders()?;
+        let mut outputs = Self::default();
+        match &files.rows {
+            Some(rows) => outputs.rows = Some((RowWriter::new(files.record(rows)?, files.row_format), rows)),
+            None => outputs.printed_rows = Some(RowWriter::new(io::stdout(), files.row_format)),
+        }
+        if let Some(overlay) = &files.overlay {
+            outputs.overlay = Some(OverlayVideo::new(files.record(overlay)?, &overlay.path, frame_rate)?);
+        }
+        if let Some(plot) = &files.plot {
+            plot.check_writable()?;
+            outputs.plot = Some((Plot::new(title), plot));
+        }
+        Ok(outputs)
+    }
+
+    /// Whether anything still takes results.
+    pub fn any_open(&self) -> bool {
+        !matches!(
+            self,
+            Self { rows: None, printed_rows: None, overlay: None, plot: None, opentrack: None, preview: None, .. }
+        )
+    }
+
+    pub fn handle_keys(&mut self) {
+        let requests = self.preview.as_mut().map(Preview::poll).unwrap_or_default();
+        if requests.quit {
+            interrupt::request();
+        }
+        self.opentrack.iter_mut().filter(|_| requests.recentre).for_each(OpenTrack::recentre);
+    }
+
+    /// Takes the frame that `tracker` saw last. The only error is a window that does not open.
+    pub fn add(&mut self, frame: &Frame, tracker: &Tracker) -> Result<()> {
+        let latency = self.send_pose(frame, tracker);
+        if let Some(preview) = &mut self.preview
+            && let Err(error) = preview.show(&frame.picture(), tracker, latency)
+        {
+            if !preview.has_opened() {
+                return Err(error);
+            }
+            self.preview = None;
+            self.report(Err(error));
+        }
+        self.write_rows(frame, tracker);
+        if let Some(overlay) = &mut self.overlay
+            && let Err(error) = overlay.add(frame.picture().to_rgb(), frame.timestamp, tracker)
+        {
+            self.report(Err(error));
+            // It would only say again that the encoder has stopped.
+            _ = self.overlay.take().map(|overlay| overlay.finish(false));
+        }
+        if let Some((plot, _)) = &mut self.plot {
+            plot.add(frame.timestamp, tracker.faces().first());
+        }
+        Ok(())
+    }
+
+    /// Returns the time from the frame's arrival until now.
+    fn send_pose(&mut self, frame: &Frame, tracker: &Tracker) -> Option<Duration> {
+        if let Some(opentrack) = &mut self.opentrack
+            && let Err(error) = opentrack.send(frame.timestamp, tracker.faces().first().map(|face| &face.pose))
+        {
+            self.opentrack = None;
+            self.report(Err(error).context("cannot send to opentrack"));
+        }
+        // The first frame's latency is the program's start-up.
+        let latencies = self.latencies.as_mut().filter(|_| frame.number > 1)?;
+        Some(frame.arrived.elapsed()).inspect(|&latency| latencies.add(latency))
+    }
+
+    fn write_rows(&mut self, frame: &Frame, tracker: &Tracker) {
+        if let Some((rows, destination)) = &mut self.rows
+            && let Err(error) = rows.write_frame(frame.number, frame.timestamp, tracker.faces())
+        {
+            let failure = Err(error).context(cannot_write(&destination.path));
+            self.report(failure);
+            self.finish_rows(false);
+        }
+        if let Some(rows) = &mut self.printed_rows
+            && let Err(error) = rows.write_frame(frame.number, frame.timestamp, tracker.faces())
+        {
+            self.printed_rows = None;
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                self.report(Err(error).context("cannot write to standard output"));
+            }
+        }
+    }
+
+    fn finish_rows(&mut self, is_complete: bool) {
+        if let Some((rows, destination)) = self.rows.take() {
+            let file = rows.finish().with_context(|| cannot_write(&destination.path));
+            self.report(file.and_then(|file| put_in_place(file, is_complete)));
+        }
+    }
+
+    /// Completes the files and puts them in place. It fails if any output has, now or earlier.
+    pub fn finish(&mut self, is_complete: bool) -> Result<()> {
+        self.finish_rows(is_complete);
+        if let Some(overlay) = self.overlay.take() {
+            self.report(overlay.finish(is_complete));
+        }
+        if let Some((plot, destination)) = self.plot.take() {
+            self.report(destination.save(&plot.to_string(), is_complete));
+        }
+        ensure!(self.failures == 0, "{} could not be completed", counted(self.failures, "output"));
+        Ok(())
+    }
+
+    fn report(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            tell_error(&error);
+            self.failures += 1;
+        }
+    }
+}
