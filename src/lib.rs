@@ -100,4 +100,4 @@ pub use glam;
 pub use image;
 pub use io::pending_file::PendingFile;
 pub use photometry::light::Light;
-pub use picture::{Picture, PictureError, Plane, YuvMatrix, YuvRange};
+pub use picture::{Picture, PictureError, PixelFormat, Plane, YuvMatrix, YuvRange};

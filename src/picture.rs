@@ -80,10 +80,50 @@ pub enum YuvRange {
     Full,
 }
 
+/// The order of a pixel's bytes. Alpha is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PixelFormat {
+    /// One byte.
+    Grey,
+    /// Red, green, blue.
+    Rgb,
+    /// Blue, green, red, as in OpenCV.
+    Bgr,
+    /// Red, green, blue, alpha.
+    Rgba,
+    /// Blue, green, red, alpha.
+    Bgra,
+}
+
+impl PixelFormat {
+    /// Bytes in a pixel.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Grey => 1,
+            Self::Rgb | Self::Bgr => 3,
+            Self::Rgba | Self::Bgra => 4,
+        }
+    }
+
+    /// Fills `to` with `convert` of the red, green and blue of each pixel in `row`. Each arm is a loop of its own with
+    /// a fixed pixel size, which lets the compiler vectorise it.
+    #[inline]
+    fn convert_row<T>(self, row: &[u8], to: &mut [T], convert: impl Fn([u8; 3]) -> T) {
+        let to = to.iter_mut();
+        match self {
+            Self::Grey => to.zip(row).for_each(|(to, &grey)| *to = convert([grey; 3])),
+            Self::Rgb => to.zip(row.as_chunks().0).for_each(|(to, &rgb)| *to = convert(rgb)),
+            Self::Bgr => to.zip(row.as_chunks().0).for_each(|(to, &[b, g, r])| *to = convert([r, g, b])),
+            Self::Rgba => to.zip(row.as_chunks().0).for_each(|(to, &[r, g, b, _])| *to = convert([r, g, b])),
+            Self::Bgra => to.zip(row.as_chunks().0).for_each(|(to, &[b, g, r, _])| *to = convert([r, g, b])),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Layout<'a> {
-    Grey,
-    Rgb,
+    Packed(PixelFormat),
     Yuv420 { chroma: [Plane<'a>; 2], matrix: YuvMatrix, range: YuvRange },
 }
 
@@ -99,18 +139,29 @@ impl<'a> Picture<'a> {
     /// The longest side accepted, in pixels.
     pub const MAX_SIDE: u32 = 16_384;
 
+    /// Pixels in one plane, whose rows may be padded or be part of a wider picture's. Nothing is copied.
+    ///
+    /// ```
+    /// use ninelight::{Picture, PixelFormat, Plane};
+    ///
+    /// let bytes = [30, 20, 10, 0, 60, 50, 40, 0];
+    /// let picture = Picture::packed(1, 2, Plane { bytes: &bytes, stride: 4 }, PixelFormat::Bgr)?;
+    /// assert_eq!(picture.colour(0, 1), [40.0, 50.0, 60.0]);
+    /// # Ok::<(), ninelight::PictureError>(())
+    /// ```
+    pub fn packed(width: u32, height: u32, plane: Plane<'a>, format: PixelFormat) -> Result<Self, PictureError> {
+        let size = UVec2::new(width, height);
+        Ok(Self { size, first: plane.checked(size, format.bytes())?, layout: Layout::Packed(format) })
+    }
+
     /// One byte a pixel, with no padding between rows.
     pub fn grey(width: u32, height: u32, bytes: &'a [u8]) -> Result<Self, PictureError> {
-        let size = UVec2::new(width, height);
-        let first = Plane { bytes, stride: width as usize }.checked(size, 1)?;
-        Ok(Self { size, first, layout: Layout::Grey })
+        Self::packed(width, height, Plane { bytes, stride: width as usize }, PixelFormat::Grey)
     }
 
     /// Red, green and blue bytes, with no padding between rows.
     pub fn rgb(width: u32, height: u32, bytes: &'a [u8]) -> Result<Self, PictureError> {
-        let size = UVec2::new(width, height);
-        let first = Plane { bytes, stride: 3 * width as usize }.checked(size, 3)?;
-        Ok(Self { size, first, layout: Layout::Rgb })
+        Self::packed(width, height, Plane { bytes, stride: 3 * width as usize }, PixelFormat::Rgb)
     }
 
     /// Planar Y', Cb and Cr, the last two at half the width and height, rounded up.
@@ -140,8 +191,11 @@ impl<'a> Picture<'a> {
     pub fn colour(&self, x: u32, y: u32) -> [f32; 3] {
         let (row, x) = (self.first.row(y), x as usize);
         match self.layout {
-            Layout::Grey => [f32::from(row[x]); 3],
-            Layout::Rgb => [0, 1, 2].map(|channel| f32::from(row[3 * x + channel])),
+            Layout::Packed(format) => {
+                let mut colour = [[0.0; 3]];
+                format.convert_row(&row[x * format.bytes()..], &mut colour, |rgb| rgb.map(f32::from));
+                colour[0]
+            }
             Layout::Yuv420 { chroma, matrix, range } => {
                 let luma = self.luma_of(row[x]);
                 let differences = matrix.differences(chroma.map(|plane| plane.row(y / 2)[x / 2]), range);
@@ -150,7 +204,7 @@ impl<'a> Picture<'a> {
         }
     }
 
-    /// Green on a grid of `across`² places in the unit square, which `pixel_of` lays on the picture.
+    /// Samples green on a grid of `across`² points. `pixel_of` maps a point of the unit square to the picture.
     pub(crate) fn samples(&self, across: u32, pixel_of: impl Fn(DVec2) -> DVec2) -> Vec<f32> {
         let sample = |index: u32| {
             let place = (UVec2::new(index % across, index / across).as_dvec2() + 0.5) / f64::from(across);
@@ -171,11 +225,8 @@ impl<'a> Picture<'a> {
         let mut image = image::RgbImage::new(self.size.x, self.size.y);
         let lines = (0..).zip(image.as_chunks_mut::<3>().0.chunks_mut(self.size.x as usize));
         match self.layout {
-            Layout::Grey => lines.for_each(|(y, line)| {
-                line.iter_mut().zip(self.first.row(y)).for_each(|(pixel, &grey)| *pixel = [grey; 3]);
-            }),
-            Layout::Rgb => {
-                lines.for_each(|(y, line)| line.copy_from_slice(&self.first.row(y).as_chunks().0[..line.len()]))
+            Layout::Packed(format) => {
+                lines.for_each(|(y, line)| format.convert_row(self.first.row(y), line, |rgb| rgb))
             }
             Layout::Yuv420 { chroma: [blue, red], matrix, range } => {
                 // What each code adds to the three channels, in 65,536ths. The half rounds the sum.
@@ -202,10 +253,10 @@ impl<'a> Picture<'a> {
 
     /// The same kind of picture with each plane replaced. `replace` gets a plane, its size and its bytes a pixel.
     pub(crate) fn with_planes<'b>(&self, mut replace: impl FnMut(Plane<'a>, UVec2, usize) -> Plane<'b>) -> Picture<'b> {
-        let first = replace(self.first, self.size, if let Layout::Rgb = self.layout { 3 } else { 1 });
+        let first =
+            replace(self.first, self.size, if let Layout::Packed(format) = self.layout { format.bytes() } else { 1 });
         let layout = match self.layout {
-            Layout::Grey => Layout::Grey,
-            Layout::Rgb => Layout::Rgb,
+            Layout::Packed(format) => Layout::Packed(format),
             Layout::Yuv420 { chroma, matrix, range } => {
                 Layout::Yuv420 { chroma: chroma.map(|plane| replace(plane, (self.size + 1) / 2, 1)), matrix, range }
             }
@@ -238,14 +289,16 @@ impl<'a> Picture<'a> {
         'a: 's,
     {
         let row = self.first.row(y);
-        let Layout::Rgb = self.layout else { return &row[columns] };
-        let (pixels, _) = row[3 * columns.start..3 * columns.end].as_chunks::<3>();
-        scratch.clear();
+        let format = match self.layout {
+            Layout::Packed(PixelFormat::Grey) | Layout::Yuv420 { .. } => return &row[columns],
+            Layout::Packed(format) => format,
+        };
+        scratch.resize(columns.len(), 0);
         // BT.601 weights in 256ths.
-        scratch.extend(pixels.iter().map(|p| {
-            let [red, green, blue] = p.map(u16::from);
+        format.convert_row(&row[columns.start * format.bytes()..], scratch, |rgb| {
+            let [red, green, blue] = rgb.map(u16::from);
             ((77 * red + 150 * green + 29 * blue + 128) >> 8) as u8
-        }));
+        });
         scratch
     }
 }
@@ -267,6 +320,29 @@ impl KeptPicture {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn padded_rows_in_any_order_of_channels_give_the_same_picture() {
+        let rgb = image::RgbImage::from_fn(7, 5, |x, y| [30 * x, 50 * y, 9 * (x + y)].map(|level| level as u8).into());
+        let plain = Picture::rgb(7, 5, &rgb).unwrap();
+        for (format, order) in [
+            (PixelFormat::Rgb, &[0, 1, 2][..]),
+            (PixelFormat::Bgr, &[2, 1, 0]),
+            (PixelFormat::Rgba, &[0, 1, 2, 1]),
+            (PixelFormat::Bgra, &[2, 1, 0, 1]),
+        ] {
+            let rows =
+                rgb.rows().map(|row| row.flat_map(|pixel| order.iter().map(|&channel| pixel[channel])).collect());
+            let bytes = rows.collect::<Vec<Vec<u8>>>().join(&[255; 5][..]);
+            let stride = 7 * order.len() + 5;
+            assert!(Picture::packed(7, 5, Plane { bytes: &bytes[1..], stride }, format).is_err());
+            let borrowed = Picture::packed(7, 5, Plane { bytes: &bytes, stride }, format).unwrap();
+            for picture in [borrowed, borrowed.keep().view()] {
+                assert_eq!((&picture.to_rgb(), picture.colour(6, 4)), (&rgb, [180.0, 200.0, 90.0]));
+                assert_eq!(picture.luma_row(4, 2..7, &mut vec![1; 9]), plain.luma_row(4, 2..7, &mut Vec::new()));
+            }
+        }
+    }
 
     #[test]
     fn a_whole_picture_has_the_colours_of_its_pixels() {

@@ -33,10 +33,10 @@ impl Undistorter {
         picture.with_planes(|from, size, channels| {
             let (map, to) = (&maps[usize::from(size != picture.size())], planes.next().expect("three at most"));
             to.resize(map.len() * channels, 0);
-            if channels == 1 {
-                resample::<1>(from, map, to)
-            } else {
-                resample::<3>(from, map, to)
+            match channels {
+                1 => resample::<1>(from, map, to),
+                3 => resample::<3>(from, map, to),
+                _ => resample::<4>(from, map, to),
             }
             Plane { bytes: to, stride: size.x as usize * channels }
         })
