@@ -13,11 +13,13 @@ use ninelight::video::Video;
 fn main() -> Result<(), Box<dyn Error>> {
     let video = Video::open(std::env::args_os().nth(1).ok_or("name a video or a folder of images")?)?;
     let finder = FaceFinder::new(&NetworkSource::from_env()?)?;
-    let mut tracker = Tracker::new(&Gpu::new(None)?, Lens::default(), Registration::Automatic(finder))?;
+    // The focal length that the file states, if it states one.
+    let lens = video.lens(Lens::Unknown);
+    let mut tracker = Tracker::new(&Gpu::new(None)?, lens, Registration::Automatic(finder))?;
 
     for frame in video {
         let frame = frame?;
-        // A `Picture` only borrows pixels. For buffers of your own there are `Picture::rgb`, `grey` and `yuv420`.
+        // A `Picture` only borrows pixels. For buffers of your own there are `Picture::packed` and `yuv420`.
         match tracker.push(&frame.picture(), frame.timestamp)? {
             Some(face) => println!(
                 "{:7.3} s: turned {:.1} degrees, at {:.0} mm, lit from {:.2}",

@@ -9,15 +9,14 @@ pub struct LensOptions {
     /// The focal length, in pixels of the picture as it is displayed
     #[arg(long, value_name = "PX", conflicts_with = "fov", value_parser = |text: &str| number_within(text, 1.0, 1e6))]
     focal: Option<f64>,
-    /// The field of view across the picture's longer side
-    #[arg(long, value_name = "DEGREES", default_value_t = Lens::DEFAULT_FIELD_OF_VIEW)]
-    #[arg(value_parser = |text: &str| number_within(text, 0.1, 170.0))]
-    fov: f64,
+    /// The field of view across the picture's longer side [default: from the file's metadata, else 60]
+    #[arg(long, value_name = "DEGREES", value_parser = |text: &str| number_within(text, 0.1, 170.0))]
+    fov: Option<f64>,
 }
 
 impl LensOptions {
     pub fn lens(&self) -> Lens {
-        self.focal.map_or(Lens::FieldOfView(self.fov), Lens::Focal)
+        self.focal.map(Lens::Focal).or(self.fov.map(Lens::FieldOfView)).unwrap_or_default()
     }
 }
 

@@ -41,9 +41,11 @@ impl Enroller {
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<Evidence, EnrollError> {
-        let mut selector = self.choose(self.lens, path, registration.clone(), &mut on_frame)?;
-        if let Some(lens) = selector.first.and_then(|first| first.longer_lens(self.lens, path)) {
-            selector = self.choose(lens, path, registration, &mut on_frame)?;
+        let video = Video::open(path)?;
+        let lens = video.lens(self.lens);
+        let mut selector = self.choose(lens, video, path, registration.clone(), &mut on_frame)?;
+        if let Some(lens) = selector.first.and_then(|first| first.longer_lens(lens, path)) {
+            selector = self.choose(lens, Video::open(path)?, path, registration, &mut on_frame)?;
         }
         selector.evidence(path)
     }
@@ -51,11 +53,11 @@ impl Enroller {
     fn choose(
         &self,
         lens: Lens,
+        mut video: Video,
         path: &Path,
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<ViewSelector, EnrollError> {
-        let mut video = Video::open(path)?;
         let mut tracker = Tracker::new(&self.gpu, lens, registration)?;
         // A photograph teaches no more the second time.
         let twice = is_rereadable(path) && video.frame_count() != Some(1);

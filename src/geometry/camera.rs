@@ -50,8 +50,12 @@ impl Camera {
 }
 
 /// What is known about the camera before the picture's size is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Lens {
+    /// Nothing. [`Video::lens`](crate::video::Video::lens) puts what a file states in its place; failing that,
+    /// [`Self::DEFAULT_FIELD_OF_VIEW`] is assumed.
+    #[default]
+    Unknown,
     /// The focal length in pixels.
     Focal(f64),
     /// The field of view across the picture's longer side, in degrees.
@@ -67,6 +71,7 @@ impl Lens {
     /// The camera for pictures of `size` pixels.
     pub fn camera(&self, size: UVec2) -> Camera {
         let focal = match *self {
+            Self::Unknown => return Self::FieldOfView(Self::DEFAULT_FIELD_OF_VIEW).camera(size),
             Self::Focal(pixels) => pixels,
             Self::FieldOfView(degrees) => f64::from(size.max_element()) / 2.0 / (degrees.to_radians() / 2.0).tan(),
             Self::Calibrated(calibration) => return calibration.camera(size),
@@ -82,16 +87,11 @@ impl Lens {
     pub(crate) fn is_possible(&self) -> bool {
         let below = |most: f64, value: f64| value > 0.0 && value < most;
         match *self {
+            Self::Unknown => true,
             Self::Focal(pixels) => below(1e6, pixels),
             Self::FieldOfView(degrees) => below(180.0, degrees),
             Self::Calibrated(Calibration { focal, .. }) => below(1e6, focal.x) && below(1e6, focal.y),
         }
-    }
-}
-
-impl Default for Lens {
-    fn default() -> Self {
-        Self::FieldOfView(Self::DEFAULT_FIELD_OF_VIEW)
     }
 }
 

@@ -73,7 +73,9 @@ impl Probe {
         registration: &Registration,
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<Self, RecognizeError> {
-        let (video, mut tracker) = (Video::open(path)?, Tracker::new(gpu, lens, registration.clone())?);
+        let video = Video::open(path)?;
+        let lens = video.lens(lens);
+        let mut tracker = Tracker::new(gpu, lens, registration.clone())?;
         let (expected, mut frames, mut seen, mut stride) = (video.frame_count(), Vec::new(), 0_u64, 1);
         let (mut track, mut last) = (0, None::<TrackedFace>);
         for frame in video {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use super::Video;
 use crate::Picture;
 
+const IMAGE_FORMATS: &str = "PNG, JPEG, HEIC, AVIF, GIF, BMP, PNM, TIFF and WebP";
+
 /// A fault, and the file that has it.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {fault}", if path == Path::new(Video::STANDARD_INPUT) { Path::new("standard input") } else { path }.display())]
@@ -27,8 +29,14 @@ pub enum Fault {
     #[error("the file is empty")]
     Empty,
     /// No file in the folder is an image.
-    #[error("the folder holds no images; PNG, JPEG, GIF, BMP, PNM, TIFF and WebP are read")]
+    #[error("the folder holds no images; {IMAGE_FORMATS} are read")]
     NoImages,
+    /// A picture is in none of the formats that are read.
+    #[error("not an image that can be read; convert it to one of {IMAGE_FORMATS}")]
+    UnsupportedImage,
+    /// libheif, or its decoder for this photograph, cannot be loaded.
+    #[error("HEIC and AVIF photographs need libheif {0}")]
+    NoHeifLibrary(String),
     /// The content is in no known format, or its header is broken.
     #[error("not a readable video or image ({0}); check that it is whole and that it plays")]
     Unreadable(String),
@@ -62,7 +70,7 @@ pub enum Fault {
         cause: String,
     },
     /// libavdevice cannot be loaded.
-    #[error("cameras need FFmpeg's libavdevice ({0}); on Debian and Ubuntu: apt install ffmpeg")]
+    #[error("cameras need FFmpeg's libavdevice {0}")]
     NoDeviceLibrary(String),
     /// FFmpeg has no input device of this name.
     #[error("the installed FFmpeg has no camera driver named {0:?}; `ffmpeg -devices` lists them")]

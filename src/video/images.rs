@@ -1,25 +1,23 @@
 //! Frames from image files, which need no FFmpeg.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use glam::UVec2;
 use image::codecs::gif::GifDecoder;
 use image::imageops::{self, FilterType};
-use image::{AnimationDecoder, DynamicImage, GenericImageView, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use image::{AnimationDecoder, DynamicImage, GenericImageView, ImageDecoder};
 
 use super::frame::{Pixels, checked_size, fitted};
 use super::source::{Sink, Source};
-use super::{Fault, Frame, Video};
+use super::{Fault, Frame, Video, still};
 
-/// The image format that the file's first bytes announce, if it is one that can be read.
-pub(super) fn format_of(path: &Path) -> io::Result<Option<ImageFormat>> {
-    let mut start = Vec::new();
-    File::open(path)?.take(16).read_to_end(&mut start)?;
-    Ok(image::guess_format(&start).ok().filter(ImageFormat::reading_enabled))
-}
+/// The most photographs of a folder whose lenses are compared.
+const LENS_SAMPLES: usize = 32;
+/// The share by which their focal lengths may differ.
+const LENS_TOLERANCE: f64 = 0.05;
 
 /// One image a frame.
 pub(super) struct Stills(Vec<PathBuf>);
@@ -32,17 +30,10 @@ impl Stills {
     /// The images of a folder, with 2 before 10.
     pub fn in_folder(folder: &Path) -> Result<Self, Fault> {
         let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.retain(|path| is_image(path));
+        paths.retain(|path| still::looks_like_picture(path));
         paths.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b)));
         if paths.is_empty() { Err(Fault::NoImages) } else { Ok(Self(paths)) }
     }
-}
-
-/// A file named as an image counts even if it is broken, so that the damage is reported.
-pub(super) fn is_image(path: &Path) -> bool {
-    let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let named_as_image = ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled());
-    !hidden && path.is_file() && (named_as_image || matches!(format_of(path), Ok(Some(_))))
 }
 
 impl Source for Stills {
@@ -50,10 +41,22 @@ impl Source for Stills {
         Some(self.0.len() as u64)
     }
 
+    /// All frames share one camera, so the photographs must agree, once they are scaled to the first one's size.
+    fn focal_length(&self) -> Option<f64> {
+        let mut lenses =
+            self.0.iter().step_by(self.0.len().div_ceil(LENS_SAMPLES)).map(|path| still::stated_lens(path));
+        let (canvas, first) = lenses.next()??;
+        let agrees = |(size, focal): (UVec2, f64)| {
+            let zoom = f64::from(fitted(size, canvas).x) / f64::from(size.x);
+            (focal * zoom / first - 1.0).abs() < LENS_TOLERANCE
+        };
+        lenses.all(|lens| lens.is_some_and(agrees)).then_some(first)
+    }
+
     fn decode(self: Box<Self>, sink: &mut Sink) -> Result<(), Fault> {
-        let (mut canvas, mut damage) = (None, None);
+        let (mut canvas, mut first_failure, mut failures) = (None, None, 0);
         for (number, path) in (1..).zip(&self.0) {
-            match read_upright(path) {
+            match still::read_upright(path) {
                 Ok(image) => {
                     let canvas = *canvas.get_or_insert(image.dimensions().into());
                     let timestamp = (number - 1) as f64 / Video::DEFAULT_FRAME_RATE;
@@ -63,23 +66,15 @@ impl Source for Stills {
                 }
                 Err(fault) if self.0.len() == 1 => return Err(fault),
                 Err(fault) => {
-                    damage
-                        .get_or_insert(Fault::Damaged { frame: number, cause: format!("{}: {fault}", path.display()) });
+                    first_failure.get_or_insert_with(|| (number, format!("{}: {fault}", path.display())));
+                    failures += 1;
                 }
             }
         }
-        damage.map_or(Ok(()), Err)
+        let Some((frame, cause)) = first_failure else { return Ok(()) };
+        let others = if failures > 1 { format!("; {failures} images in all could not be read") } else { String::new() };
+        Err(Fault::Damaged { frame, cause: cause + &others })
     }
-}
-
-/// An image file of any format, by its content, turned as its EXIF orientation says.
-pub(crate) fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
-    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder().map_err(unreadable)?;
-    checked_size(decoder.dimensions().into())?;
-    let orientation = decoder.orientation().map_err(unreadable)?;
-    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    image.apply_orientation(orientation);
-    Ok(image)
 }
 
 fn letterboxed(image: DynamicImage, canvas: UVec2) -> DynamicImage {
@@ -100,16 +95,12 @@ fn frame_of(image: DynamicImage, number: u64, timestamp: f64) -> Frame {
     Frame { number, timestamp, arrived: Instant::now(), pixels }
 }
 
-fn unreadable(error: ImageError) -> Fault {
-    Fault::Unreadable(error.to_string())
-}
-
 /// A GIF of any number of frames.
 pub(super) struct Animation(GifDecoder<BufReader<File>>);
 
 impl Animation {
     pub fn open(file: File) -> Result<Self, Fault> {
-        let decoder = GifDecoder::new(BufReader::new(file)).map_err(unreadable)?;
+        let decoder = GifDecoder::new(BufReader::new(file))?;
         checked_size(decoder.dimensions().into())?;
         Ok(Self(decoder))
     }

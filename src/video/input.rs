@@ -7,10 +7,10 @@ use glam::UVec2;
 
 use super::Video;
 
-/// Protocols that carry on whether or not anyone keeps up.
+/// Protocols whose sender does not wait for a slow reader.
 const LIVE_SCHEMES: [&str; 7] = ["rtsp", "rtsps", "rtmp", "rtmps", "rtp", "udp", "srt"];
 /// Protocols that wait for their reader.
-const PATIENT_SCHEMES: [&str; 3] = ["http", "https", "tcp"];
+const FLOW_CONTROLLED_SCHEMES: [&str; 3] = ["http", "https", "tcp"];
 /// About the most bytes a second that a USB 2 camera sends.
 const USB_2_RATE: f64 = 24e6;
 
@@ -91,7 +91,7 @@ impl Input {
             Self::Camera(CameraRequest::default())
         } else if let Some(device) = text.strip_prefix("camera:") {
             Self::Camera(CameraRequest { device: device.into(), ..CameraRequest::default() })
-        } else if has_scheme(text, &LIVE_SCHEMES) || has_scheme(text, &PATIENT_SCHEMES) {
+        } else if has_scheme(text, &LIVE_SCHEMES) || has_scheme(text, &FLOW_CONTROLLED_SCHEMES) {
             Self::Stream(text.into())
         } else {
             Self::Path(name.into())

@@ -8,19 +8,24 @@
 //! # Ok::<(), ninelight::video::VideoError>(())
 //! ```
 
+mod boxes;
 mod error;
 #[cfg(feature = "ffmpeg")]
 mod ffmpeg;
+mod focal;
 mod frame;
 mod images;
 mod input;
 mod reader;
+mod shared_library;
 mod source;
+mod still;
+mod transfer;
 
 #[cfg(feature = "ffmpeg")]
 pub use self::ffmpeg::VideoWriter;
 pub use error::{Fault, VideoError};
 pub use frame::Frame;
-pub(crate) use images::read_upright;
 pub use input::{AttachedCamera, CameraRequest, Delivery, Input};
 pub use reader::Video;
+pub(crate) use still::read_upright;

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::images;
 use super::source::{Source, open_source};
-use super::{AttachedCamera, Delivery, Fault, Frame, Input, VideoError};
+use super::{AttachedCamera, Delivery, Fault, Frame, Input, VideoError, still};
+use crate::Lens;
 
 /// A frame's place in the queue. While it waits there, a newer frame may take its place.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ impl Slot {
     }
 }
 
-/// `Ok(None)` marks a clean end, which a decoder that died could not send.
+/// `Ok(None)` marks a clean end. A queue that closes without it means that the decoder panicked.
 type Message = Result<Option<Slot>, Fault>;
 
 /// The frames of a video, in display order, decoded a few ahead on a thread of their own.
@@ -33,6 +33,7 @@ pub struct Video {
     frame_count: Option<u64>,
     frame_rate: f64,
     mode: Option<String>,
+    focal_length: Option<f64>,
     queue: Option<Receiver<Message>>,
 }
 
@@ -56,11 +57,12 @@ impl Video {
         let (path, stored) = (input.label(), input.is_stored());
         let source = open_source(input, delivery).map_err(|fault| fault.of(&path))?;
         let (frame_count, frame_rate, mode) = (source.frame_count(), source.frame_rate(), source.mode());
+        let focal_length = source.focal_length();
         let (sender, queue) = mpsc::sync_channel(source.queue_length().max(2));
         // Never joined: it may be waiting on a silent pipe. It ends once the queue is dropped.
         let decode = move || feed(source, &sender, delivery, stored);
         thread::Builder::new().name("decode".into()).spawn(decode).map_err(|error| Fault::Io(error).of(&path))?;
-        Ok(Self { path, frame_count, frame_rate, mode, queue: Some(queue) })
+        Ok(Self { path, frame_count, frame_rate, mode, focal_length, queue: Some(queue) })
     }
 
     /// The cameras that one of FFmpeg's drivers finds, such as [`super::CameraRequest::DEFAULT_DRIVER`].
@@ -74,7 +76,7 @@ impl Video {
 
     /// Whether this file would be one of the frames if its folder were opened.
     pub fn is_folder_frame(path: &Path) -> bool {
-        images::is_image(path)
+        still::looks_like_picture(path)
     }
 
     /// The number of frames that the file states or implies. It is a hint, good for a progress bar.
@@ -90,6 +92,18 @@ impl Video {
     /// The size, rate and format that a camera agreed to, or that a stream or video file has, in words.
     pub fn mode(&self) -> Option<&str> {
         self.mode.as_deref()
+    }
+
+    /// The focal length in pixels of its frames, if a photograph's EXIF or a phone's video states one.
+    ///
+    /// There is none for a picture that has evidently been cropped, or for a folder of photographs whose lenses differ.
+    pub fn focal_length(&self) -> Option<f64> {
+        self.focal_length
+    }
+
+    /// The lens to track it with: `given`, or its own [focal length](Self::focal_length) if that is [`Lens::Unknown`].
+    pub fn lens(&self, given: Lens) -> Lens {
+        self.focal_length.filter(|_| given == Lens::Unknown).map_or(given, Lens::Focal)
     }
 
     /// Like [`Iterator::next`], but gives `None` as soon as `stop` holds, even while the input is silent.
@@ -119,10 +133,9 @@ impl Iterator for Video {
     }
 }
 
-/// Decodes into the queue until either ends. A live input that is `stored` is held to its timestamps.
+/// Decodes into the queue until either ends. A `stored` input with live delivery is played at its own speed.
 fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery, stored: bool) {
-    // A file is decoded well ahead, so where cores are few the threads that each frame waits for should go first. Only
-    // Linux sets this for one thread.
+    // A file is decoded well ahead, so this thread should yield to the tracker's. Only Linux has a niceness per thread.
     #[cfg(target_os = "linux")]
     if stored && delivery == Delivery::EveryFrame {
         _ = rustix::process::nice(6);
@@ -135,8 +148,8 @@ fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery
                 thread::sleep(due.saturating_sub(started.get_or_insert_with(Instant::now).elapsed()));
                 frame.arrived = Instant::now();
             }
-            // The first frame is kept, since points given by hand belong to it. A slot that only this thread holds
-            // has been dropped with its queue.
+            // Replace the waiting frame, unless it is the first, to which points given by hand belong. If no one else
+            // holds the slot, the reader has gone, and the send below ends the loop.
             let queued = Arc::strong_count(&latest.0) > 1;
             if let Some(waiting) = latest.frame().as_mut().filter(|waiting| queued && waiting.number > 1) {
                 *waiting = frame;

@@ -9,7 +9,8 @@ use image::ImageFormat;
 
 #[cfg(feature = "ffmpeg")]
 use super::ffmpeg::{Container, Decoder};
-use super::images::{self, Animation, Stills};
+use super::images::{Animation, Stills};
+use super::still::{Format, has_extension};
 use super::{Delivery, Fault, Frame, Input, Video};
 
 /// Takes each frame in turn, and breaks when no more are wanted.
@@ -27,6 +28,11 @@ pub(super) trait Source: Send {
 
     /// Its size, rate and format, in words.
     fn mode(&self) -> Option<String> {
+        None
+    }
+
+    /// The focal length that its metadata states, in pixels.
+    fn focal_length(&self) -> Option<f64> {
         None
     }
 
@@ -60,18 +66,17 @@ fn open_path(path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> 
     }
     let mut file = File::open(path)?;
     // These videos begin as still images do, and a pipe cannot be read twice.
-    let is_named = |kind: &&str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
-    if ["mjpeg", "mjpg", "apng"].iter().any(is_named) || !file.metadata()?.is_file() {
+    if has_extension(path, &["mjpeg", "mjpg", "apng"]) || !file.metadata()?.is_file() {
         return open_stream(file, path, delivery);
     }
     if file.read(&mut [0])? == 0 {
         return Err(Fault::Empty);
     }
     file.rewind()?;
-    match images::format_of(path)? {
-        Some(ImageFormat::Gif) => Ok(Box::new(Animation::open(file)?)),
-        Some(_) => Ok(Box::new(Stills::single(path))),
-        None => open_stream(file, path, delivery),
+    match Format::of(path)? {
+        Some(Format::Image(ImageFormat::Gif)) => Ok(Box::new(Animation::open(file)?)),
+        Some(Format::Image(_) | Format::Heif) => Ok(Box::new(Stills::single(path))),
+        Some(Format::Unsupported) | None => open_stream(file, path, delivery),
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use ninelight::glam::DVec3;
 use ninelight::track::Registration;
-use ninelight::video::{Delivery, Input, Video};
+use ninelight::video::{Delivery, Fault, Input, Video};
 
 use crate::clips::Studio;
 use crate::command_line::{column, ended_with, ninelight, read, run, studio, write_points};
@@ -89,6 +89,32 @@ fn a_url_is_opened_when_the_user_names_it_and_never_from_a_file() {
     let (rows, message) = run(&studio, 0, &format!("{TRACK} tcp://me:secret@{address}"));
     assert_eq!(column(&rows, "success"), [1.0; 10]);
     assert!(message.contains(&format!("tcp://{address}: 240x180 at 25 fps in ffv1")), "{message}");
+}
+
+#[test]
+fn a_udp_stream_that_is_silent_or_falls_silent_is_an_error() {
+    let studio = Studio::new();
+    let clip = fs::read(studio.ffmpeg("-f lavfi -i testsrc=s=64x48:d=10 -c:v mpeg2video -g 5", "clip.ts")).unwrap();
+    let free = [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap()).map(|socket| socket.local_addr().unwrap());
+    let open =
+        |address| Video::open_input(&Input::named(format!("udp://{address}?localaddr=127.0.0.1")), Delivery::Live);
+    let (sender, endings) = std::sync::mpsc::channel();
+    let (opened, has_opened) = std::sync::mpsc::channel();
+    for address in free {
+        let (sender, opened) = (sender.clone(), opened.clone());
+        std::thread::spawn(move || {
+            let last = open(address).inspect(|_| opened.send(()).unwrap()).and_then(|video| video.last().unwrap());
+            sender.send(last.unwrap_err().fault).unwrap();
+        });
+    }
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    for datagram in clip.chunks(7 * 188).cycle().take(20_000).take_while(|_| has_opened.try_recv().is_err()) {
+        socket.send_to(datagram, free[1]).unwrap();
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let faults = free.map(|_| endings.recv_timeout(Duration::from_secs(120)).expect("it hangs"));
+    assert!(faults.iter().any(|fault| matches!(fault, Fault::Unreachable(_))), "{faults:?}");
+    assert!(faults.iter().any(|fault| matches!(fault, Fault::Disconnected { frames: 1.., .. })), "{faults:?}");
 }
 
 #[test]

@@ -25,6 +25,8 @@ mod lost_files;
 #[cfg(feature = "ffmpeg")]
 mod many_inputs;
 mod opentrack;
+#[cfg(feature = "ffmpeg")]
+mod photographs;
 mod properties;
 mod recognition;
 #[cfg(feature = "ffmpeg")]

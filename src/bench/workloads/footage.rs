@@ -24,9 +24,10 @@ impl Clip {
         let (first, video) = footage.open()?;
         let room = Footage::MAX_PIXELS / u64::from(first.picture().size().element_product());
         let frame_rate = Some(video.frame_rate()).filter(|rate| rate.is_normal()).unwrap_or(Video::DEFAULT_FRAME_RATE);
+        let footage = Footage { lens: video.lens(footage.lens), ..footage.clone() };
         let frames = [first].into_iter().chain(video.map_while(Result::ok));
         let frames = frames.take((room as usize).min(Footage::MAX_FRAMES)).collect();
-        Ok(Self { frames, frame_rate, footage: footage.clone() })
+        Ok(Self { frames, frame_rate, footage })
     }
 
     /// For each edge of the generic face that is in view, the logarithm of the contrast between its ends.

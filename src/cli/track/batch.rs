@@ -40,7 +40,8 @@ pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
     let track = |job: &TrackJob| {
-        let (video, tracker) = (job.open()?, group.tracker(lens, registration.clone())?.with_faces(options.faces));
+        let video = job.open()?;
+        let tracker = group.tracker(video.lens(lens), registration.clone())?.with_faces(options.faces);
         let outputs = job.create_outputs(&video)?;
         job.run(video, tracker, outputs, |_| bar.clone())
     };

@@ -112,7 +112,7 @@ fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
     let (gpu, (video, registration)) =
         options.adapter.open_during(|| Ok((job.open()?, options.registration.load()?)))?;
-    let tracker = Tracker::new(&gpu, lens, registration)?.with_faces(options.faces);
+    let tracker = Tracker::new(&gpu, video.lens(lens), registration)?.with_faces(options.faces);
     let tracker = if job.delivery == Delivery::Live { tracker.live() } else { tracker };
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {

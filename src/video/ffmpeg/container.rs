@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
-use ffmpeg_next::{Dictionary, Error, Packet, codec, ffi, format, media};
+use ffmpeg_next::{Dictionary, Error, Packet, codec, error, ffi, format, media};
 
 use super::progress::Progress;
-use super::{asf, device, log};
+use super::{asf, camera, log, quicktime};
 use crate::video::{CameraRequest, Delivery, Fault, Video};
 
 /// A demuxer that fails this often in a row has nothing more to give.
@@ -20,10 +20,10 @@ const DURATION_SLACK: f64 = 1.0;
 const UNKNOWN_FRAME_COUNT: u64 = 1 << 30;
 /// A stream may lead to others, but never to a file.
 const NETWORK_PROTOCOLS: &str = "http,https,httpproxy,tcp,tls,udp,rtp,srtp,rtmp,rtmps,srt,crypto";
-/// A stream that is silent for this many microseconds has gone.
-const SILENCE: &str = "10000000";
+/// A stream or a camera that is silent for this long has gone.
+pub(super) const SILENCE: Duration = Duration::from_secs(10);
 /// The wait for a camera whose driver does not block.
-const CAMERA_POLL: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
@@ -39,6 +39,8 @@ pub(in crate::video) struct Container {
     stream: usize,
     origin: Origin,
     cut_asf: bool,
+    /// The 35 mm-equivalent focal length, in millimetres.
+    pub(super) equivalent_focal_length: Option<f64>,
 }
 
 impl Container {
@@ -46,6 +48,7 @@ impl Container {
         log::start();
         let seekable = file.metadata().is_ok_and(|metadata| metadata.is_file());
         let cut_asf = seekable && asf::is_cut_short(&file)?;
+        let equivalent_focal_length = if seekable { quicktime::equivalent_focal_length(&file)? } else { None };
         let io = if seekable { StreamIo::from_read_seek(file) } else { StreamIo::from_read(file) }?;
         // FFmpeg sees only the extension, as a hint: it would take `:` in a name for a protocol and `%d` for a pattern.
         let hint = path.extension().and_then(|extension| extension.to_str()).map(|extension| format!("in.{extension}"));
@@ -55,11 +58,11 @@ impl Container {
         let origin = if seekable { Origin::File } else { Origin::Pipe };
         let input = format::input_from_stream(io, hint.as_deref(), Some(options))
             .map_err(|error| unreadable(origin, &error.to_string()))?;
-        Ok(Self { cut_asf, ..Self::new(input, origin)? })
+        Ok(Self { cut_asf, equivalent_focal_length, ..Self::new(input, origin)? })
     }
 
     pub fn camera(request: &CameraRequest) -> Result<Self, Fault> {
-        Self::new(device::open(request)?, Origin::Camera)
+        Self::new(camera::open(request)?, Origin::Camera)
     }
 
     pub fn network(url: &str, delivery: Delivery) -> Result<Self, Fault> {
@@ -69,8 +72,9 @@ impl Container {
         }
         let mut options = options_for(delivery);
         options.set("protocol_whitelist", NETWORK_PROTOCOLS);
-        // RTSP has its own name for this, which would make RTMP listen.
-        options.set(if url.starts_with("rtsp") { "timeout" } else { "rw_timeout" }, SILENCE);
+        // These ignore or overwrite `rw_timeout`. For RTMP, `timeout` would mean to listen.
+        let has_own_timeout = ["rtsp", "udp", "srt"].iter().any(|scheme| url.starts_with(scheme));
+        options.set(if has_own_timeout { "timeout" } else { "rw_timeout" }, &SILENCE.as_micros().to_string());
         let input =
             format::input_with_dictionary(url, options).map_err(|error| Fault::Unreachable(error.to_string()))?;
         Self::new(input, Origin::Network)
@@ -78,7 +82,7 @@ impl Container {
 
     fn new(input: Input, origin: Origin) -> Result<Self, Fault> {
         let stream = main_stream(&input).ok_or(Fault::NoVideoStream)?;
-        Ok(Self { stream: stream.index(), input, origin, cut_asf: false })
+        Ok(Self { stream: stream.index(), input, origin, cut_asf: false, equivalent_focal_length: None })
     }
 
     pub fn stream(&self) -> Stream<'_> {
@@ -130,7 +134,8 @@ impl Container {
         let mut failed_reads = 0;
         while failed_reads < MAX_FAILED_READS {
             let mut packet = Packet::empty();
-            let (result, complained) = log::watching(&mut self.input, |input| packet.read(input));
+            let patience = SILENCE + Duration::from_secs_f64(self.frame_rate().recip());
+            let (result, complained) = log::watching(&mut self.input, |input| poll(patience, || packet.read(input)));
             if complained {
                 progress.note_damage("the container is broken");
             }
@@ -143,9 +148,6 @@ impl Container {
                     if packet.stream() == self.stream && packet.size() > 0 {
                         return Some(packet);
                     }
-                }
-                Err(Error::Other { errno: ffmpeg_next::error::EAGAIN }) if self.origin == Origin::Camera => {
-                    std::thread::sleep(CAMERA_POLL);
                 }
                 // A camera has no end of its own.
                 Err(Error::Eof) if self.origin != Origin::Camera => break,
@@ -185,6 +187,20 @@ impl Container {
     }
 }
 
+/// Repeats `read` while it has nothing yet. AVFoundation says so for ever once its camera is unplugged.
+fn poll(patience: Duration, mut read: impl FnMut() -> Result<(), Error>) -> Result<(), Error> {
+    let mut deadline = None;
+    loop {
+        match read() {
+            Err(Error::Other { errno: error::EAGAIN }) => std::thread::sleep(POLL_INTERVAL),
+            result => return result,
+        }
+        if Instant::now() > *deadline.get_or_insert_with(|| Instant::now() + patience) {
+            return Err(Error::Other { errno: error::ETIMEDOUT });
+        }
+    }
+}
+
 fn unreadable(origin: Origin, cause: &str) -> Fault {
     if origin == Origin::Pipe { Fault::UnreadablePipe } else { Fault::Unreadable(cause.into()) }
 }
@@ -206,4 +222,17 @@ fn main_stream(input: &Input) -> Option<Stream<'_>> {
             && !stream.disposition().contains(Disposition::ATTACHED_PIC)
     };
     input.streams().best(media::Type::Video).into_iter().chain(input.streams()).find(is_video)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_with_nothing_yet_is_asked_again_but_not_for_ever() {
+        let nothing_yet = Err(Error::Other { errno: error::EAGAIN });
+        let mut answers = [nothing_yet, nothing_yet, Ok(())].into_iter();
+        assert_eq!(poll(SILENCE, || answers.next().unwrap()), Ok(()));
+        assert_eq!(poll(5 * POLL_INTERVAL, || nothing_yet), Err(Error::Other { errno: error::ETIMEDOUT }));
+    }
 }

@@ -14,7 +14,7 @@ use super::planes::Orientation;
 use super::progress::Progress;
 use crate::video::frame::{Pixels, checked_size};
 use crate::video::source::{Sink, Source};
-use crate::video::{Delivery, Fault, Frame, Video};
+use crate::video::{Delivery, Fault, Frame, Video, focal};
 
 /// Decoded frames may wait in about this many bytes.
 const QUEUE_BYTES: usize = 16 << 20;
@@ -79,6 +79,13 @@ impl Source for Decoder {
         Some(format!("{}x{}{} in {format}", self.codec.width(), self.codec.height(), rate.unwrap_or_default()))
     }
 
+    fn focal_length(&self) -> Option<f64> {
+        focal::from_equivalent(
+            self.container.equivalent_focal_length?,
+            UVec2::new(self.codec.width(), self.codec.height()),
+        )
+    }
+
     fn queue_length(&self) -> usize {
         let frame_bytes = self.codec.width() as usize * self.codec.height() as usize * 3 / 2;
         (QUEUE_BYTES / frame_bytes.max(1)).clamp(2, 32)
@@ -124,10 +131,10 @@ fn open_codec(stream: &Stream, delivery: Delivery) -> Result<decoder::Video, Fau
     let pixels = checked_size(size.max(UVec2::ONE))?.element_product();
     let found = decoder::find(parameters.id()).ok_or(Fault::MissingCodec(parameters.id().name()))?;
     let mut context = codec::Context::from_parameters(parameters)?;
-    // Threads cost time in all, so they are added only where decoding would hold up tracking.
+    // Threads add CPU time, so they are added only where decoding would hold up tracking.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let count = if pixels > 1_000_000 { cores.min(8) } else { (cores / 2).clamp(1, 4) };
-    // Each thread that works on whole frames holds one back.
+    // Frame threads add a frame of latency each, and slice threads none.
     let kind = if delivery == Delivery::Live { threading::Type::Slice } else { threading::Type::Frame };
     context.set_threading(threading::Config { count, ..threading::Config::kind(kind) });
     let mut codec = context.decoder();

@@ -8,11 +8,10 @@ use glam::{Mat3, Vec3};
 use super::planes::{row, rows_mut};
 use crate::YuvRange;
 use crate::photometry::srgb::{self, to_byte};
+use crate::video::transfer::{hlg_to_linear, pq_to_linear, rolled_off};
 
 /// Entries in each table: one for each 10-bit code.
 const CODES: usize = 1024;
-/// The share of diffuse white above which highlights are compressed.
-const KNEE: f32 = 0.75;
 /// The brightest light that the encoding table tells apart, in diffuse whites.
 const PEAK: f32 = 4.0;
 const BT709_FROM_BT2020: Mat3 =
@@ -91,24 +90,7 @@ fn luma_signal(code: usize, range: YuvRange) -> f32 {
     if range == YuvRange::Full { code as f32 / 1023.0 } else { (code as f32 - 64.0) / 876.0 }
 }
 
-/// Diffuse white is 203 cd/m².
-fn pq_to_linear(signal: f32) -> f32 {
-    let power = signal.powf(1.0 / 78.84375);
-    ((power - 0.8359375).max(0.0) / (18.851563 - 18.6875 * power)).powf(1.0 / 0.15930176) * 10_000.0 / 203.0
-}
-
-/// Scene light. Diffuse white is a signal of 0.75.
-fn hlg_to_linear(signal: f32) -> f32 {
-    let scene = if signal <= 0.5 {
-        signal * signal / 3.0
-    } else {
-        (((signal - 0.5599107) / 0.17883277).exp() + 0.28466892) / 12.0
-    };
-    scene / 0.26496
-}
-
-/// Rolls the highlights off and applies the sRGB curve.
+/// The standard-range signal for linear light.
 fn encode(linear: f32) -> f32 {
-    let shown = if linear <= KNEE { linear } else { KNEE + (1.0 - KNEE) * ((linear - KNEE) / (1.0 - KNEE)).tanh() };
-    srgb::encode(shown)
+    srgb::encode(rolled_off(linear))
 }

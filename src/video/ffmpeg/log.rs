@@ -1,15 +1,17 @@
-//! Keeps FFmpeg's log off standard error, and listens to it: some demuxers report damage nowhere else.
+//! Keeps FFmpeg's log off standard error, and records it on request: some demuxers report damage nowhere else, and
+//! some camera drivers list their devices and modes nowhere else.
 
-use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
 
 use ffmpeg_next::ffi;
 use ffmpeg_next::format::context::Input;
 
 thread_local! {
-    /// The address of the demuxer being listened to on this thread, and whether it has logged an error.
+    /// The address of the demuxer that this thread is reading, and whether it has logged an error.
     static WATCHED: Cell<(usize, bool)> = const { Cell::new((0, false)) };
+    static RECORDED: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 /// Readies FFmpeg for use. Only the first call does anything.
@@ -17,7 +19,7 @@ pub fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         ffmpeg_next::init().expect("it only fills a table of messages");
-        // SAFETY: `listen` follows no pointer and may run on any thread.
+        // SAFETY: `listen` may run on any thread.
         unsafe { ffi::av_log_set_callback(Some(listen)) };
     });
 }
@@ -30,9 +32,47 @@ pub fn watching<T>(input: &mut Input, read: impl FnOnce(&mut Input) -> T) -> (T,
     (result, WATCHED.take().1)
 }
 
+/// Runs `work`, and returns what FFmpeg logged on this thread meanwhile, without prefixes or debugging messages.
+pub fn recording<T>(work: impl FnOnce() -> T) -> (T, String) {
+    RECORDED.set(Some(String::new()));
+    (work(), RECORDED.take().unwrap_or_default())
+}
+
 /// Generic because the type of a `va_list` differs between platforms.
-extern "C" fn listen<Arguments>(speaker: *mut c_void, level: c_int, _: *const c_char, _: Arguments) {
-    if level <= ffi::AV_LOG_ERROR && WATCHED.get().0 == speaker.addr() {
-        WATCHED.set((speaker.addr(), true));
+unsafe extern "C" fn listen<VaList>(source: *mut c_void, level: c_int, format: *const c_char, arguments: VaList) {
+    type FormatLine<VaList> =
+        unsafe extern "C" fn(*mut c_void, c_int, *const c_char, VaList, *mut u8, c_int, *mut c_int) -> c_int;
+    if level <= ffi::AV_LOG_ERROR && WATCHED.get().0 == source.addr() {
+        WATCHED.set((source.addr(), true));
+    }
+    _ = RECORDED.try_with(|recorded| {
+        let Some(log) = &mut *recorded.borrow_mut() else { return };
+        let (mut line, mut with_prefix) = ([0; 1024], 0);
+        if level <= ffi::AV_LOG_INFO {
+            // SAFETY: `VaList` is the type that this function takes, and the arguments are FFmpeg's own.
+            unsafe {
+                let format_line = std::mem::transmute::<*const (), FormatLine<VaList>>(ffi::av_log_format_line2 as _);
+                format_line(source, level, format, arguments, line.as_mut_ptr(), line.len() as c_int, &mut with_prefix);
+            }
+            log.push_str(&CStr::from_bytes_until_nul(&line).unwrap_or_default().to_string_lossy());
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_of_a_line_are_formatted_and_joined() {
+        start();
+        let nobody = std::ptr::null_mut();
+        // SAFETY: the arguments suit the formats.
+        let ((), log) = recording(|| unsafe {
+            ffi::av_log(nobody, ffi::AV_LOG_INFO, c"  vcodec=%s".as_ptr(), c"mjpeg".as_ptr());
+            ffi::av_log(nobody, ffi::AV_LOG_DEBUG, c"left out".as_ptr());
+            ffi::av_log(nobody, ffi::AV_LOG_ERROR, c"  %dx%d@[%f]\n".as_ptr(), 1280, 720, 29.97);
+        });
+        assert_eq!(log, "  vcodec=mjpeg  1280x720@[29.970000]\n");
     }
 }

@@ -3,21 +3,22 @@
 //! libavfilter is left out on purpose: loading it and its dependencies doubles the time to start the program.
 
 mod asf;
+mod camera;
 mod clock;
 mod container;
 mod convert;
 mod decode;
-mod device;
 mod encode;
 mod hdr;
 mod log;
 mod planes;
 mod progress;
+mod quicktime;
 
+pub(super) use camera::attached_cameras;
 pub(super) use container::Container;
 pub(super) use convert::YuvFrame;
 pub(super) use decode::Decoder;
-pub(super) use device::attached_cameras;
 pub use encode::VideoWriter;
 
 impl From<ffmpeg_next::Error> for super::Fault {
