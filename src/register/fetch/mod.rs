@@ -8,11 +8,13 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::RegisterError;
 use crate::PendingFile;
 
 const GOOGLE: &str = "https://storage.googleapis.com/mediapipe-assets";
+const VISION: &str = "tasks/testdata/vision/";
 /// With the platform fixed, any Python downloads the same wheel. It is never installed.
 const PIP_ARGUMENTS: &str = "-m pip download --quiet --disable-pip-version-check --no-input --retries 1 --no-deps \
     --only-binary :all: --platform manylinux2014_x86_64 --python-version 3.11 mediapipe==0.10.14 --dest";
@@ -84,8 +86,8 @@ pub enum FetchProgress {
 struct NetworkFile {
     name: &'static str,
     sha256: &'static str,
-    /// Its version at Google's address.
-    generation: u64,
+    /// Its folder at Google's address and its version there: where it is now, and where it was.
+    places: &'static [(&'static str, u64)],
     /// Its folder under `mediapipe/modules` in the wheel.
     module: &'static str,
 }
@@ -94,13 +96,13 @@ const FILES: [NetworkFile; 2] = [
     NetworkFile {
         name: "face_detection_short_range.tflite",
         sha256: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
-        generation: 1677044301978921,
+        places: &[(VISION, 1782184645070605), ("", 1677044301978921)],
         module: "face_detection",
     },
     NetworkFile {
         name: "face_landmark.tflite",
         sha256: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-        generation: 1676316347980492,
+        places: &[(VISION, 1782184659286057), ("", 1676316347980492)],
         module: "face_landmark",
     },
 ];
@@ -214,18 +216,33 @@ fn both<E>(
     Ok([get(first)?, get(second)?])
 }
 
+/// Tries each of the file's places, for as long as the server answers.
 fn download(address: &str, file: NetworkFile, progress: &mut dyn FnMut(FetchProgress)) -> io::Result<Vec<u8>> {
+    let mut failures = Vec::new();
+    for (folder, generation) in file.places {
+        match download_url(&format!("{address}/{folder}{}?generation={generation}", file.name), file, progress) {
+            Ok(bytes) => return Ok(bytes),
+            Err(timeout @ ureq::Error::Timeout(_)) => return Err(timeout.into_io()),
+            Err(failure) => failures.push(failure.into_io().to_string()),
+        }
+    }
+    failures.dedup();
+    Err(io::Error::other(failures.join(", then ")))
+}
+
+fn download_url(url: &str, file: NetworkFile, progress: &mut dyn FnMut(FetchProgress)) -> Result<Vec<u8>, ureq::Error> {
     progress(FetchProgress::Download { file: file.name, received: 0, total: None });
-    let request = ureq::get(format!("{address}/{}?generation={}", file.name, file.generation)).config();
-    let request = request.timeout_resolve(Some(CONNECT_TIMEOUT)).timeout_connect(Some(CONNECT_TIMEOUT));
-    let request = request.timeout_global(Some(DOWNLOAD_TIMEOUT));
-    let body = request.build().call().map_err(ureq::Error::into_io)?.into_body();
+    // The system's certificates include those of a company's proxy.
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let config = ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(DOWNLOAD_TIMEOUT));
+    let config = config.timeout_resolve(Some(CONNECT_TIMEOUT)).timeout_connect(Some(CONNECT_TIMEOUT));
+    let body = config.build().new_agent().get(url).call()?.into_body();
     let (total, mut bytes) = (body.content_length(), Vec::new());
     let mut reader = body.into_reader().take(LARGEST_FILE);
     while reader.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
         progress(FetchProgress::Download { file: file.name, received: bytes.len() as u64, total });
     }
-    file.read(bytes.as_slice())
+    Ok(file.read(bytes.as_slice())?)
 }
 
 fn unpack_wheel(python: &Path, files: [NetworkFile; 2]) -> io::Result<[Vec<u8>; 2]> {

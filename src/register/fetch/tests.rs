@@ -15,6 +15,13 @@ const TINY: [NetworkFile; 2] = [
 
 /// A server that answers with `status` and one body for each file. Returns its address and the requests it gets.
 fn serve(status: u16, bodies: [&'static [u8]; 2]) -> (Option<String>, Receiver<String>) {
+    serve_by_request(move |_| status, bodies)
+}
+
+fn serve_by_request(
+    status: impl Fn(&str) -> u16 + Send + 'static,
+    bodies: [&'static [u8]; 2],
+) -> (Option<String>, Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (address, (sender, requests)) = (format!("http://{}", listener.local_addr().unwrap()), mpsc::channel());
     thread::spawn(move || {
@@ -22,6 +29,7 @@ fn serve(status: u16, bodies: [&'static [u8]; 2]) -> (Option<String>, Receiver<S
             let lines = BufReader::new(&stream).lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let body = bodies[usize::from(head[0].contains(TINY[1].name))];
+            let status = status(&head[0]);
             sender.send(head[0].clone()).ok();
             let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
             stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
@@ -44,7 +52,8 @@ fn files_are_downloaded_once_and_again_when_damaged() {
     let (store, mut reports) = (store_in(&scratch, address), Vec::new());
     assert_eq!(store.load_or_fetch(TINY, &mut |report| reports.push(report)).unwrap(), CONTENTS);
     assert_eq!(reports.last(), Some(&FetchProgress::Download { file: TINY[1].name, received: 3, total: Some(3) }));
-    assert_eq!(requests.try_iter().last().unwrap(), "GET /face_landmark.tflite?generation=1676316347980492 HTTP/1.1");
+    let request = "GET /tasks/testdata/vision/face_landmark.tflite?generation=1782184659286057 HTTP/1.1";
+    assert_eq!(requests.try_iter().last().unwrap(), request);
 
     assert_eq!(get(&store).unwrap(), CONTENTS);
     assert_eq!(requests.try_iter().count(), 0);
@@ -53,6 +62,48 @@ fn files_are_downloaded_once_and_again_when_damaged() {
     fs::write(&cached, "ab").unwrap();
     assert_eq!(get(&store).unwrap(), CONTENTS);
     assert_eq!(fs::read(cached).unwrap(), CONTENTS[1]);
+}
+
+#[test]
+fn the_former_place_is_tried_when_the_present_one_fails() {
+    let (address, requests) = serve_by_request(|request| if request.contains(VISION) { 404 } else { 200 }, CONTENTS);
+    assert_eq!(get(&store_in(&tempfile::tempdir().unwrap(), address)).unwrap(), CONTENTS);
+    assert_eq!(requests.try_iter().last().unwrap(), "GET /face_landmark.tflite?generation=1676316347980492 HTTP/1.1");
+}
+
+/// The certificates are named by an environment variable, so the test runs itself again as the client.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_systems_certificates_are_trusted_and_no_others() {
+    const SERVER: &str = "NINELIGHT_TEST_SERVER";
+    let scratch = tempfile::tempdir().unwrap();
+    if let Ok(address) = std::env::var(SERVER) {
+        return assert_eq!(get(&store_in(&scratch, Some(address))).unwrap(), CONTENTS);
+    }
+    fs::create_dir_all(scratch.path().join(VISION)).unwrap();
+    for (file, bytes) in TINY.iter().zip(CONTENTS) {
+        fs::write(scratch.path().join(format!("{VISION}{}?generation={}", file.name, file.places[0].1)), bytes)
+            .unwrap();
+    }
+    let openssl = |arguments: &str| {
+        let mut command = Command::new("openssl");
+        command.args(arguments.split_whitespace()).current_dir(&scratch).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().expect("the tests need the openssl program")
+    };
+    let certify = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout key.pem -out cert.pem \
+        -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert!(openssl(certify).wait().unwrap().success());
+    let mut server = openssl("s_server -WWW -accept 127.0.0.1:0 -key key.pem -cert cert.pem");
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = lines.find_map(|line| Some(format!("https://{}", line.strip_prefix("ACCEPT ")?))).unwrap();
+
+    let untrusted = get(&store_in(&scratch, Some(address.clone())));
+    let mut client = Command::new(std::env::current_exe().unwrap());
+    client.arg("the_systems_certificates").env(SERVER, address).env("SSL_CERT_FILE", scratch.path().join("cert.pem"));
+    let report = String::from_utf8(client.output().unwrap().stdout).unwrap();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    assert!(untrusted.unwrap_err().to_string().contains("certificate"));
 }
 
 #[test]
