@@ -71,7 +71,7 @@ impl AlbedoMaps {
         gpu.submit(encoder);
     }
 
-    /// The work of drawing the face, as it is now known, on one of its gbuffers.
+    /// The work of drawing the face, as it is now known, on one of its G-buffers.
     pub fn drawing(&self, scene: &Scene, gbuffer: u32) -> DrawJob {
         let mut view = View::new(scene, &self.mesh.extent);
         view.first_triangle = self.slot.index * self.mesh.corners.size().element_product() / TRIANGLE_TEXELS;
@@ -83,7 +83,7 @@ impl AlbedoMaps {
     pub fn albedo(&self, gpu: &Gpu) -> Result<image::Rgb32FImage, GpuError> {
         let (atlas, output, mut encoder) = (&self.slot.atlas, Output::<f32>::new(gpu, MAP_TEXELS), gpu.encoder());
         let resources = [atlas.albedos[self.current].binding(), output.binding(), self.slot_uniform.binding()];
-        atlas.kernels.read_map().bind(&resources).record(&mut encoder, MAP_SIZE);
+        atlas.kernels.read_albedo().bind(&resources).record(&mut encoder, MAP_SIZE);
         output.finish(gpu, encoder, |texels| {
             image::Rgb32FImage::from_fn(MAP_SIDE, MAP_SIDE, |x, y| [texels[(y * MAP_SIDE + x) as usize]; 3].into())
         })

@@ -1,4 +1,4 @@
-//! The textures in which faces lie side by side, and the dispatches that serve them all: `shaders/slots.wgsl`.
+//! The textures in which faces lie side by side, and the dispatches that serve them all: `shaders/track/atlas.wgsl`.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::track::linearise::patch::{self, LinearPatch};
 
 /// Texels across each map of a face's skin.
 pub const MAP_SIDE: u32 = 104;
-/// Texels across the square that holds a crop of the frame and, below it, the trust in each cell.
+/// Texels across the square that holds a patch of the frame and, below it, the trust in each cell.
 pub const FRAME_SIDE: u32 = patch::MAX_SIDE + CELLS_ACROSS;
 pub const SQUARES_PER_ROW: u32 = 11;
 
@@ -25,19 +25,19 @@ pub fn corner_of(square: u32, side: u32) -> UVec2 {
     UVec2::new(square % SQUARES_PER_ROW, square / SQUARES_PER_ROW) * side
 }
 
-/// One face's part in a submission. It is done in the order of the fields.
+/// One face's jobs in a submission. They run in the order of the fields.
 #[derive(Default)]
 pub struct Jobs {
     pub learning: Option<UpdateJob>,
     pub drawing: Option<DrawJob>,
-    /// A gbuffer, and the pixels of its coarse level.
-    pub halving: Option<(u32, UVec2)>,
-    pub comparison: Option<AccumulateJob>,
+    /// A G-buffer, and the pixels of its coarse level.
+    pub downsampling: Option<(u32, UVec2)>,
+    pub accumulation: Option<AccumulateJob>,
 }
 
 impl Jobs {
     pub fn is_empty(&self) -> bool {
-        matches!(self, Self { learning: None, drawing: None, halving: None, comparison: None })
+        matches!(self, Self { learning: None, drawing: None, downsampling: None, accumulation: None })
     }
 }
 
@@ -59,7 +59,7 @@ pub struct DrawJob {
 pub struct AccumulateJob {
     pub level: usize,
     pub params: AccumulateParams,
-    /// `None` where the gbuffer has it already.
+    /// `None` where the G-buffer has it already.
     pub patch: Option<LinearPatch>,
 }
 
@@ -67,7 +67,7 @@ pub struct AccumulateJob {
 type Parts = Vec<(usize, Range<usize>)>;
 
 /// Sums on their way back from one level.
-pub struct Returning {
+pub struct PendingSums {
     level: usize,
     readback: Readback,
     parts: Parts,
@@ -93,12 +93,12 @@ impl<T: Pod> BatchedKernel<T> {
     }
 }
 
-/// The gbuffers at one resolution.
+/// The G-buffers at one resolution.
 struct PyramidLevel {
     windows: Texture,
     frames: Texture,
     cells: Output<CellSums>,
-    measure: BatchedKernel<AccumulateParams>,
+    accumulate: BatchedKernel<AccumulateParams>,
 }
 
 pub struct Atlas {
@@ -116,8 +116,8 @@ pub struct Atlas {
     /// One for each of the albedo textures.
     rasterise: [Dispatch; 2],
     predict: [BatchedKernel<View>; 2],
-    learn: [BatchedKernel<UpdateParams>; 2],
-    halve: BatchedKernel<[u32; 4]>,
+    update_albedo: [BatchedKernel<UpdateParams>; 2],
+    downsample: BatchedKernel<[u32; 4]>,
 }
 
 /// A face's place in an atlas. It is free again when dropped.
@@ -147,11 +147,12 @@ impl Atlas {
             let frames = Texture::scalar(gpu, grid(gbuffers, FRAME_SIDE));
             let cells = Output::new(gpu, (slots * in_whole_groups((side / CELL_SIDE).pow(2))) as usize);
             let resources = [windows.binding(), frames.binding(), cells.binding()];
-            let measure = BatchedKernel::new(gpu, &kernels.measure, &resources);
-            PyramidLevel { windows, frames, cells, measure }
+            let accumulate = BatchedKernel::new(gpu, &kernels.accumulate, &resources);
+            PyramidLevel { windows, frames, cells, accumulate }
         });
         let [fine, coarse] = &levels;
-        let halve = BatchedKernel::new(gpu, &kernels.halve, &[fine.windows.binding(), coarse.windows.binding()]);
+        let downsample =
+            BatchedKernel::new(gpu, &kernels.downsample, &[fine.windows.binding(), coarse.windows.binding()]);
         let predict = albedos.each_ref().map(|albedo| {
             let (mesh, words) = (corners.binding(), visibility.as_entire_binding());
             let resources = [mesh, words, albedo.binding(), fine.windows.binding()];
@@ -160,10 +161,10 @@ impl Atlas {
         let rasterise = predict.each_ref().map(|BatchedKernel { parameters, .. }| {
             kernels.rasterise.bind(&[parameters.binding(), corners.binding(), visibility.as_entire_binding()])
         });
-        let learn = [0, 1].map(|read| {
+        let update_albedo = [0, 1].map(|read| {
             let (before, after) = (&albedos[read], &albedos[1 - read]);
             let textures = [&surface, &fine.windows, &fine.frames, before, after];
-            BatchedKernel::new(gpu, &kernels.learn, &textures.map(Texture::binding))
+            BatchedKernel::new(gpu, &kernels.update_albedo, &textures.map(Texture::binding))
         });
         Self {
             kernels: kernels.clone(),
@@ -176,8 +177,8 @@ impl Atlas {
             levels,
             rasterise,
             predict,
-            learn,
-            halve,
+            update_albedo,
+            downsample,
         }
     }
 
@@ -189,30 +190,35 @@ impl Atlas {
     }
 
     /// Records each kind of work for all faces at once. One submission may hold only one call.
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, works: &[&Jobs]) -> Vec<Returning> {
+    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, works: &[&Jobs]) -> Vec<PendingSums> {
         let gpu = &self.kernels.gpu;
         let starts = works.iter().flat_map(|work| &work.drawing).map(|each| 4 * u64::from(each.view.first_word));
         if let Some((first, last)) = starts.clone().min().zip(starts.max()) {
             encoder.clear_buffer(&self.visibility, first, Some(last - first + u64::from(4 * SIDE * SIDE)));
         }
         let mut pass = gpu.begin_pass(encoder);
-        for (albedo, learn) in self.learn.iter().enumerate() {
+        for (albedo, update_albedo) in self.update_albedo.iter().enumerate() {
             let learnings = works.iter().flat_map(|work| &work.learning).filter(|each| each.albedo == albedo);
             let upload = |UpdateJob { params, trust, columns, .. }: &UpdateJob| {
-                let below_crop = corner_of(params.crop.gbuffer, FRAME_SIDE) + UVec2::Y * patch::MAX_SIDE;
+                let below_crop = corner_of(params.frame_patch.gbuffer, FRAME_SIDE) + UVec2::Y * patch::MAX_SIDE;
                 self.levels[FINE].frames.write_at(gpu, below_crop, *columns, trust);
                 *params
             };
-            learn.record(gpu, &mut pass, &learnings.map(upload).collect::<Vec<_>>(), Kernel::GROUP.with_x(MAP_SIDE));
+            update_albedo.record(
+                gpu,
+                &mut pass,
+                &learnings.map(upload).collect::<Vec<_>>(),
+                Kernel::GROUP.with_x(MAP_SIDE),
+            );
         }
         (0..2).for_each(|albedo| self.draw(&mut pass, albedo, works));
         let (gbuffers, sizes): (Vec<_>, Vec<_>) =
-            works.iter().filter_map(|work| work.halving).map(|(gbuffer, size)| ([gbuffer; 4], size)).unzip();
-        self.halve.record(gpu, &mut pass, &gbuffers, sizes.into_iter().fold(UVec2::ZERO, UVec2::max));
-        let measured = [FINE, COARSE].map(|level| (level, self.measure(&mut pass, level, works)));
+            works.iter().filter_map(|work| work.downsampling).map(|(gbuffer, size)| ([gbuffer; 4], size)).unzip();
+        self.downsample.record(gpu, &mut pass, &gbuffers, sizes.into_iter().fold(UVec2::ZERO, UVec2::max));
+        let measured = [FINE, COARSE].map(|level| (level, self.accumulate(&mut pass, level, works)));
         drop(pass);
         let request = |(level, parts): (usize, Parts)| {
-            Some(Returning { level, readback: self.levels[level].cells.request(encoder, parts.last()?.1.end), parts })
+            Some(PendingSums { level, readback: self.levels[level].cells.request(encoder, parts.last()?.1.end), parts })
         };
         measured.into_iter().filter_map(request).collect()
     }
@@ -225,35 +231,39 @@ impl Atlas {
         self.predict[albedo].record(&self.kernels.gpu, pass, &views, Kernel::GROUP.with_x(width));
     }
 
-    fn measure(&self, pass: &mut wgpu::ComputePass, level: usize, works: &[&Jobs]) -> Parts {
+    fn accumulate(&self, pass: &mut wgpu::ComputePass, level: usize, works: &[&Jobs]) -> Parts {
         let (gpu, target) = (&self.kernels.gpu, &self.levels[level]);
-        let comparisons = works.iter().enumerate().filter_map(|(index, work)| Some((index, work.comparison.as_ref()?)));
-        let comparisons = comparisons.filter(|(_, comparison)| comparison.level == level);
-        let most =
-            comparisons.clone().map(|(_, comparison)| comparison.params.cells.element_product()).max().unwrap_or(1);
+        let accumulations =
+            works.iter().enumerate().filter_map(|(index, work)| Some((index, work.accumulation.as_ref()?)));
+        let accumulations = accumulations.filter(|(_, accumulation)| accumulation.level == level);
+        let most = accumulations
+            .clone()
+            .map(|(_, accumulation)| accumulation.params.cells.element_product())
+            .max()
+            .unwrap_or(1);
         let stride = in_whole_groups(most);
         let (mut batch, mut parts) = (Vec::new(), Vec::new());
         for (first_cell, (index, AccumulateJob { params, patch, .. })) in
-            (0..).step_by(stride as usize).zip(comparisons)
+            (0..).step_by(stride as usize).zip(accumulations)
         {
             if let Some(LinearPatch { camera, texels }) = patch {
-                target.frames.write_at(gpu, corner_of(params.crop.gbuffer, FRAME_SIDE), camera.size.x, texels);
+                target.frames.write_at(gpu, corner_of(params.frame_patch.gbuffer, FRAME_SIDE), camera.size.x, texels);
             }
             batch.push(AccumulateParams { first_cell, ..*params });
             parts.push((index, first_cell as usize..(first_cell + params.cells.element_product()) as usize));
         }
-        target.measure.record(gpu, pass, &batch, Kernel::row_of(most));
+        target.accumulate.record(gpu, pass, &batch, Kernel::row_of(most));
         parts
     }
 
     /// Waits for the submission that holds what [`Self::record`] recorded, and shows `read` each work's sums.
     pub fn collect(
         &self,
-        returning: Vec<Returning>,
+        returning: Vec<PendingSums>,
         submission: &Option<wgpu::SubmissionIndex>,
         mut read: impl FnMut(usize, &[CellSums]),
     ) -> Result<(), GpuError> {
-        returning.into_iter().try_for_each(|Returning { level, readback, parts }| {
+        returning.into_iter().try_for_each(|PendingSums { level, readback, parts }| {
             let share_out = |sums: &[CellSums]| parts.into_iter().for_each(|(work, part)| read(work, &sums[part]));
             self.levels[level].cells.collect(&self.kernels.gpu, readback.of(submission.clone()), share_out)
         })

@@ -1,4 +1,4 @@
-//! Gives faces their slots, and runs the requests of all who wait in the same dispatches.
+//! Gives each face a slot in an atlas, and joins the requests of all faces and streams into shared dispatches.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -21,7 +21,7 @@ pub struct Request {
     pub after: Jobs,
 }
 
-/// The sums of each request's comparison.
+/// The sums of each request's accumulation.
 type Answer = Result<Vec<Vec<CellSums>>, GpuError>;
 
 pub struct Batcher {

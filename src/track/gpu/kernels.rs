@@ -8,15 +8,12 @@ use crate::render::raster;
 use crate::render::view::{Harmonics, Pinhole};
 use crate::track::linearise::patch::PatchParams;
 
-const PREDICT: Shader =
-    shader!("common/view" "seats" "canvas" "common/mesh" "common/bilinear_model" "common/shading" => "predict");
-const HALVE: Shader = shader!("common/view" "seats" "canvas" => "halve");
-const MEASURE: Shader =
-    shader!("common/view" "seats" "canvas" "common/bilinear_model" "common/shading" "crop" => "measure");
-const UNWRAP: Shader = shader!("common/view" "seats" "canvas" "common/mesh" => "unwrap");
-const LEARN: Shader =
-    shader!("common/view" "seats" "canvas" "common/bilinear_model" "common/shading" "crop" => "learn");
-const READ_MAP: Shader = shader!("common/view" "seats" => "read_map");
+const PREDICT: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "common/mesh" "common/bilinear_model" "common/shading" => "track/predict");
+const DOWNSAMPLE: Shader = shader!("common/view" "track/atlas" "track/gbuffer" => "track/downsample");
+const ACCUMULATE: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "common/bilinear_model" "common/shading" "track/patch" => "track/accumulate");
+const UNWRAP: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "common/mesh" => "track/unwrap");
+const UPDATE_ALBEDO: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "common/bilinear_model" "common/shading" "track/patch" => "track/update_albedo");
+const READ_ALBEDO: Shader = shader!("common/view" "track/atlas" => "track/read_albedo");
 
 pub struct Kernels {
     pub gpu: Gpu,
@@ -24,10 +21,10 @@ pub struct Kernels {
     pub are_shared: bool,
     pub rasterise: Kernel,
     pub predict: Kernel,
-    pub halve: Kernel,
-    pub measure: Kernel,
+    pub downsample: Kernel,
+    pub accumulate: Kernel,
     pub unwrap: Kernel,
-    pub learn: Kernel,
+    pub update_albedo: Kernel,
 }
 
 fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
@@ -36,15 +33,15 @@ fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
 
 impl Kernels {
     pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
-        let [predict, halve, measure, unwrap, learn] =
-            [PREDICT, HALVE, MEASURE, UNWRAP, LEARN].map(|shader| compile(gpu, shader, are_shared));
+        let [predict, downsample, accumulate, unwrap, update_albedo] =
+            [PREDICT, DOWNSAMPLE, ACCUMULATE, UNWRAP, UPDATE_ALBEDO].map(|shader| compile(gpu, shader, are_shared));
         let rasterise = raster::kernel(gpu, are_shared);
-        Self { gpu: gpu.clone(), are_shared, rasterise, predict, halve, measure, unwrap, learn }
+        Self { gpu: gpu.clone(), are_shared, rasterise, predict, downsample, accumulate, unwrap, update_albedo }
     }
 
     /// Compiled when first needed, since tracking does without it.
-    pub fn read_map(&self) -> Kernel {
-        compile(&self.gpu, READ_MAP, self.are_shared)
+    pub fn read_albedo(&self) -> Kernel {
+        compile(&self.gpu, READ_ALBEDO, self.are_shared)
     }
 }
 
@@ -54,7 +51,7 @@ pub struct AccumulateParams {
     pub tried_from_drawn: [f32; 16],
     pub window: Pinhole,
     pub light: Harmonics,
-    pub crop: PatchParams,
+    pub frame_patch: PatchParams,
     pub pivot: Vec3,
     pub side: u32,
     pub cells: UVec2,
@@ -69,7 +66,7 @@ pub struct UpdateParams {
     pub drawn_from_head: [f32; 16],
     pub window: Pinhole,
     pub light: Harmonics,
-    pub crop: PatchParams,
+    pub frame_patch: PatchParams,
     pub rates: Rates,
     pub padding: u32,
     pub last_pixel: Vec2,
@@ -104,24 +101,24 @@ mod tests {
 
     #[test]
     fn shaders_are_valid_and_layouts_match() {
-        for shader in [PREDICT, HALVE, UNWRAP, READ_MAP] {
+        for shader in [PREDICT, DOWNSAMPLE, UNWRAP, READ_ALBEDO] {
             assert_eq!(validate(shader).entry_points[0].name, shader.name);
         }
-        assert_same_layout!(MEASURE, PatchParams { camera, last, gbuffer });
+        assert_same_layout!(ACCUMULATE, PatchParams { camera, last, gbuffer });
         assert_same_layout!(
-            MEASURE,
-            AccumulateParams { tried_from_drawn, window, light, crop, pivot, side, cells, first_cell }
+            ACCUMULATE,
+            AccumulateParams { tried_from_drawn, window, light, frame_patch, pivot, side, cells, first_cell }
         );
-        assert_same_layout!(MEASURE, DetailSums { squares, next, across });
-        assert_same_layout!(MEASURE, CellSums { point, means, motion, details });
+        assert_same_layout!(ACCUMULATE, DetailSums { squares, next, across });
+        assert_same_layout!(ACCUMULATE, CellSums { point, means, motion, details });
         assert_same_layout!(
-            LEARN,
-            UpdateParams { camera_from_head, drawn_from_head, window, light, crop, rates, last_pixel }
+            UPDATE_ALBEDO,
+            UpdateParams { camera_from_head, drawn_from_head, window, light, frame_patch, rates, last_pixel }
         );
-        assert_same_layout!(LEARN, Rates { new_skin, known_skin, recent });
-        let constants = ["CELL", "WINDOW_SIDE", "CROP_SIDE", "FRAME_SIDE", "MAP_SIDE", "SQUARES_PER_ROW"];
+        assert_same_layout!(UPDATE_ALBEDO, Rates { new_skin, known_skin, recent });
+        let constants = ["CELL", "WINDOW_SIDE", "PATCH_SIDE", "FRAME_SIDE", "MAP_SIDE", "SQUARES_PER_ROW"];
         let in_rust =
             [cell::CELL_SIDE, cell::SIDE, patch::MAX_SIDE, atlas::FRAME_SIDE, atlas::MAP_SIDE, atlas::SQUARES_PER_ROW];
-        assert_eq!(constants.map(|name| constant(MEASURE, name)), in_rust);
+        assert_eq!(constants.map(|name| constant(ACCUMULATE, name)), in_rust);
     }
 }

@@ -22,8 +22,8 @@ const LEAST_PIXEL: f64 = 0.8;
 /// Pixels around the window that the face may move into before it is drawn again.
 const MARGIN: f64 = 6.0;
 
-/// What a gbuffer is drawn for.
-struct Drawn {
+/// What a G-buffer is drawn for.
+struct Target {
     gbuffer: u32,
     scene: Scene,
     region: Rect,
@@ -31,7 +31,7 @@ struct Drawn {
     size: UVec2,
     /// How many levels have been drawn.
     levels: usize,
-    /// The camera of each level's crop, once uploaded.
+    /// The camera of each level's patch, once uploaded.
     crops: [Option<Camera>; 2],
 }
 
@@ -39,10 +39,10 @@ pub struct TrackingWindow {
     pub batcher: Arc<Batcher>,
     maps: AlbedoMaps,
     positions: Vec<Vec3>,
-    drawn: Option<Drawn>,
-    /// The next frame's, on the other gbuffer.
-    ahead: Option<Drawn>,
-    /// What the last frame taught. It goes to the device with the next comparison.
+    drawn: Option<Target>,
+    /// The next frame's, on the other G-buffer.
+    ahead: Option<Target>,
+    /// The update of the albedos from the last frame. It goes to the device with the next accumulation.
     learning: Option<UpdateJob>,
 }
 
@@ -55,7 +55,7 @@ impl TrackingWindow {
     pub fn reshape(&mut self, mesh: &Mesh) {
         if let Some(learning) = self.take_learning() {
             let (atlas, now) = (self.maps.slot.atlas.clone(), Jobs { learning: Some(learning), ..Jobs::default() });
-            // A device that has failed says so again at the next comparison.
+            // A device that has failed says so again at the next accumulation.
             _ = self.batcher.run(vec![Request { atlas, now, after: Jobs::default() }]);
         }
         self.maps.reshape(&self.batcher.gpu, mesh);
@@ -72,15 +72,15 @@ impl TrackingWindow {
         self.ahead = Some(self.on_other_gbuffer(scene));
     }
 
-    /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame. It lacks what the
-    /// last frame taught, at the rates that `suits` is given.
+    /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame. It lacks the
+    /// update from the last frame, at the rates that `suits` is given.
     pub fn use_ahead(&mut self, suits: impl FnOnce(&Scene, Option<Rates>) -> bool) -> Option<Pose> {
         let missed = self.learning.as_ref().map(|learning| learning.params.rates);
         let ahead = self.ahead.take().filter(|ahead| ahead.levels > 0 && suits(&ahead.scene, missed))?;
         Some(self.drawn.insert(ahead).scene.pose)
     }
 
-    fn on_other_gbuffer(&self, scene: Scene) -> Drawn {
+    fn on_other_gbuffer(&self, scene: Scene) -> Target {
         let bounds = Rect::around(scene.camera.project_all(&scene.pose, &self.positions));
         let gbuffer = self.drawn.as_ref().map_or(2 * self.maps.slot.index, |drawn| drawn.gbuffer ^ 1);
         let pixel = (bounds.size.max_element() / f64::from(SIDE)).max(LEAST_PIXEL);
@@ -89,7 +89,7 @@ impl TrackingWindow {
             .clamp(UVec2::splat(step), UVec2::splat(SIDE));
         let extent = size.as_dvec2() * pixel;
         let region = Rect { corner: bounds.centre() - extent / 2.0, size: extent };
-        Drawn { gbuffer, scene, region, size, levels: 0, crops: [None; 2] }
+        Target { gbuffer, scene, region, size, levels: 0, crops: [None; 2] }
     }
 
     /// Compares the picture with the face at `pose`, in one round trip.
@@ -98,7 +98,7 @@ impl TrackingWindow {
         Ok(self.cells(level, pose, &self.batcher.run(vec![request])?[0]))
     }
 
-    /// The work of that comparison, so that several faces can share the dispatches.
+    /// The work of that accumulation, so that several faces can share the dispatches.
     pub fn request(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Request {
         let (mut now, mut after, learning) = (Jobs::default(), Jobs::default(), self.take_learning());
         let drawn = self.drawn.as_mut().expect("the window is aimed first");
@@ -107,9 +107,9 @@ impl TrackingWindow {
         } else {
             after.learning = learning;
         }
-        now.halving = (level == COARSE && drawn.levels <= COARSE).then_some((drawn.gbuffer, drawn.size / 2));
+        now.downsampling = (level == COARSE && drawn.levels <= COARSE).then_some((drawn.gbuffer, drawn.size / 2));
         drawn.levels = drawn.levels.max(level + 1);
-        now.comparison = Some(drawn.comparison(picture, level, pose));
+        now.accumulation = Some(drawn.accumulation(picture, level, pose));
         if let Some(ahead) = self.ahead.as_mut().filter(|ahead| ahead.levels == 0) {
             (after.drawing, ahead.levels) = (Some(self.maps.drawing(&ahead.in_window(), ahead.gbuffer)), 1);
         }
@@ -140,7 +140,7 @@ impl TrackingWindow {
             camera_from_head: matrix(pose),
             drawn_from_head: matrix(&drawn.scene.pose),
             window: (&drawn.window(FINE)).into(),
-            crop: PatchParams::new(&drawn.crops[FINE].expect("the fine level is measured first"), drawn.gbuffer),
+            frame_patch: PatchParams::new(&drawn.crops[FINE].expect("the fine level is measured first"), drawn.gbuffer),
             light: light.into(),
             rates,
             last_pixel: (drawn.size - 1).as_vec2(),
@@ -167,7 +167,7 @@ impl TrackingWindow {
     }
 }
 
-impl Drawn {
+impl Target {
     fn window(&self, level: usize) -> Camera {
         self.scene.camera.cropped(self.region, self.size >> level as u32)
     }
@@ -176,7 +176,7 @@ impl Drawn {
         Scene { camera: self.window(FINE), ..self.scene }
     }
 
-    fn comparison(&mut self, picture: &Picture, level: usize, pose: &Pose) -> AccumulateJob {
+    fn accumulation(&mut self, picture: &Picture, level: usize, pose: &Pose) -> AccumulateJob {
         let (window, mut patch) = (self.window(level), None);
         let crop = self.crops[level].get_or_insert_with(|| {
             let pixel = self.region.size.x / f64::from(window.size.x);
@@ -190,7 +190,7 @@ impl Drawn {
             tried_from_drawn: matrix(&Pose { rotation, translation }),
             window: (&window).into(),
             light: (&self.scene.light).into(),
-            crop: PatchParams::new(crop, self.gbuffer),
+            frame_patch: PatchParams::new(crop, self.gbuffer),
             pivot: pose.camera_from_head(PIVOT).as_vec3(),
             side: SIDE >> level,
             cells: window.size / CELL_SIDE,

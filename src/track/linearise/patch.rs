@@ -9,7 +9,7 @@ use crate::photometry::srgb;
 use crate::render::view::Pinhole;
 use crate::{Camera, Picture, Rect};
 
-/// The longest side of a crop, in texels.
+/// The longest side of a patch, in texels.
 pub const MAX_SIDE: u32 = 152;
 
 /// Averaging pixels gives more than eight bits, so the table is finer than the codes.
@@ -19,7 +19,7 @@ const STEPS: usize = 2048;
 static LINEAR: LazyLock<[f32; STEPS]> =
     LazyLock::new(|| std::array::from_fn(|step| srgb::decode(step as f32 / (STEPS - 1) as f32)));
 
-/// `PatchParams` in `shaders/crop.wgsl`.
+/// `PatchParams` in `shaders/track/patch.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct PatchParams {

@@ -8,22 +8,22 @@ struct Rates {
     recent: f32,
 }
 
-struct Lesson {
+struct UpdateParams {
     camera_from_head: mat4x4f,
     drawn_from_head: mat4x4f,
     window: Pinhole,
     light: Harmonics,
-    crop: Crop,
+    frame_patch: PatchParams,
     @size(16) rates: Rates,
     last_pixel: vec2f,
 }
 
-@group(0) @binding(0) var<uniform> lessons: array<Lesson, BATCH>;
+@group(0) @binding(0) var<uniform> batch: array<UpdateParams, BATCH>;
 // For each texel its position in head axes, and its normal: see `pack_normal`.
-@group(0) @binding(1) var surface: Canvas;
+@group(0) @binding(1) var surface: Packed;
 // A sampled texture, because a kernel may have only four storage ones.
 @group(0) @binding(2) var window: texture_2d<u32>;
-// Below each crop: for each cell of the window, the chance that it is not covered.
+// Below each patch: for each cell of the window, the chance that it is not covered.
 @group(0) @binding(3) var frame: Scalars;
 // The lasting and the recent albedo, then the weight of each.
 @group(0) @binding(4) var before: Vectors;
@@ -38,9 +38,9 @@ const MEMORY = 8.0;
 const MIRRORED = 0.08;
 
 @compute @workgroup_size(8, 8)
-fn learn(@builtin(global_invocation_id) thread: vec3u) {
-    let l = lessons[thread.z * SHARED];
-    let map = corner_of(seat_of(l.crop.canvas), MAP_SIDE);
+fn update_albedo(@builtin(global_invocation_id) thread: vec3u) {
+    let l = batch[thread.z * SHARED];
+    let map = corner_of(slot_of(l.frame_patch.gbuffer), MAP_SIDE);
     let half = vec2i(0, i32(MAP_SIDE / 2u));
     var place = vec2i(thread.xy);
     loop {
@@ -55,7 +55,7 @@ fn learn(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-fn learned_at(l: Lesson, map: vec2i, place: vec2i) -> vec4f {
+fn learned_at(l: UpdateParams, map: vec2i, place: vec2i) -> vec4f {
     let here = map + place;
     let skin = textureLoad(surface, here);
     let head_point = bitcast<vec3f>(skin.xyz);
@@ -63,12 +63,12 @@ fn learned_at(l: Lesson, map: vec2i, place: vec2i) -> vec4f {
     let normal = move_direction(l.camera_from_head, unpack_normal(skin.w));
     let drawn = move_point(l.drawn_from_head, head_point);
     let in_window = clamp(project(l.window, drawn), vec2f(0.0), l.last_pixel);
-    let nearest = bitcast<f32>(textureLoad(window, corner_of(l.crop.canvas, WINDOW_SIDE) + vec2i(in_window + 0.5), 0).w);
-    let observed = observe(l.crop, point);
+    let nearest = bitcast<f32>(textureLoad(window, corner_of(l.frame_patch.gbuffer, WINDOW_SIDE) + vec2i(in_window + 0.5), 0).w);
+    let observed = observe(l.frame_patch, point);
     let seen = ((nearest == 0.0) | (drawn.z < nearest + HIDDEN)) & (observed >= 0.0);
     let facing = select(0.0, facing_weight(point, normal), seen);
     let in_cells = taps_at((in_window + 0.5) / f32(CELL) - 0.5, floor(l.last_pixel / f32(CELL)));
-    let t = taps_from(in_cells, corner_of(l.crop.canvas, FRAME_SIDE) + vec2i(0, i32(CROP_SIDE)));
+    let t = taps_from(in_cells, corner_of(l.frame_patch.gbuffer, FRAME_SIDE) + vec2i(0, i32(PATCH_SIDE)));
     let clear = dot(vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x), t.weights);
     let shading = shade(l.light, normal);
     let albedo = max(observed / shading, 1e-3);

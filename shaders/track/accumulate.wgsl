@@ -1,14 +1,14 @@
 // Compares a frame with the prediction, and sums the terms of the normal equations. One thread takes one
 // cell of the window, so the CPU can weigh each cell and solve again without another dispatch.
 
-struct Probe {
+struct AccumulateParams {
     // From where the window was drawn to the pose being tried.
     tried_from_drawn: mat4x4f,
     window: Pinhole,
     light: Harmonics,
-    crop: Crop,
+    frame_patch: PatchParams,
     pivot: vec3f,
-    // Pixels across a canvas at this level.
+    // Pixels across a G-buffer at this level.
     side: u32,
     cells: vec2u,
     // Where the sums go.
@@ -17,7 +17,7 @@ struct Probe {
 
 // Sums over a cell's pixels of products of (slope x, slope y, predicted, residual) about their means. Pixel
 // values enter as logarithms, so a cell's overall gain drops out with the mean.
-struct Detail {
+struct DetailSums {
     squares: vec4f,
     // Each element times the next, round to the first.
     next: vec4f,
@@ -34,11 +34,11 @@ struct CellSums {
     // By column: A and B for a slope of 1 along x and along y, which hardly vary within a cell; then A and B
     // of the mean intensity.
     motion: array<vec4f, 5>,
-    details: array<Detail, 2>,
+    details: array<DetailSums, 2>,
 }
 
-@group(0) @binding(0) var<uniform> probes: array<Probe, BATCH>;
-@group(0) @binding(1) var window: Canvas;
+@group(0) @binding(0) var<uniform> batch: array<AccumulateParams, BATCH>;
+@group(0) @binding(1) var window: Packed;
 @group(0) @binding(2) var frame: Scalars;
 @group(0) @binding(3) var<storage, read_write> cells: array<CellSums>;
 
@@ -56,15 +56,15 @@ fn with_sample(m: Moments, weight: f32, v: vec4f) -> Moments {
     return Moments(m.weight + weight, m.sum + w, m.squares + w * v, m.next + w * v.yzwx, m.across + w.xy * v.zw);
 }
 
-fn about_mean(m: Moments) -> Detail {
+fn about_mean(m: Moments) -> DetailSums {
     let mean = m.sum / max(m.weight, 1e-6);
-    return Detail(m.squares - m.sum * mean, m.next - m.sum * mean.yzwx, vec4f(m.across - m.sum.xy * mean.zw, m.weight, 0.0));
+    return DetailSums(m.squares - m.sum * mean, m.next - m.sum * mean.yzwx, vec4f(m.across - m.sum.xy * mean.zw, m.weight, 0.0));
 }
 
 @compute @workgroup_size(8, 8)
-fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let p = probes[group.z * SHARED];
-    let canvas = corner_of(p.crop.canvas, p.side);
+fn accumulate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let p = batch[group.z * SHARED];
+    let gbuffer = corner_of(p.frame_patch.gbuffer, p.side);
     let cell = min(group.x * 64u + thread, p.cells.x * p.cells.y - 1u);
     let last = vec2i(p.cells) * CELL - 1;
     let dark = dark_level(p.light);
@@ -76,16 +76,16 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     var intensity_and_clipped = vec2f(0.0);
     var pixel = corner;
     loop {
-        let drawn = unpack_drawn(textureLoad(window, canvas + pixel));
-        let left = textureLoad(window, canvas + vec2i(max(pixel.x - 1, 0), pixel.y)).x;
-        let right = textureLoad(window, canvas + vec2i(min(pixel.x + 1, last.x), pixel.y)).x;
-        let above = textureLoad(window, canvas + vec2i(pixel.x, max(pixel.y - 1, 0))).x;
-        let below = textureLoad(window, canvas + vec2i(pixel.x, min(pixel.y + 1, last.y))).x;
+        let drawn = unpack_fragment(textureLoad(window, gbuffer + pixel));
+        let left = textureLoad(window, gbuffer + vec2i(max(pixel.x - 1, 0), pixel.y)).x;
+        let right = textureLoad(window, gbuffer + vec2i(min(pixel.x + 1, last.x), pixel.y)).x;
+        let above = textureLoad(window, gbuffer + vec2i(pixel.x, max(pixel.y - 1, 0))).x;
+        let below = textureLoad(window, gbuffer + vec2i(pixel.x, min(pixel.y + 1, last.y))).x;
         let inside = (drawn.depth != 0.0) & (min(min(left, right), min(above, below)) != 0u);
 
         let ray = ray_through(p.window, vec2f(pixel));
         let point = move_point(p.tried_from_drawn, ray * select(1e3, drawn.depth, inside));
-        let observed = observe(p.crop, point);
+        let observed = observe(p.frame_patch, point);
         let weight = select(0.0, facing_weight(ray, drawn.normal), inside & (observed >= 0.0));
 
         let here = drawn.predicted;

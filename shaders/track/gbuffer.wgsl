@@ -1,7 +1,7 @@
 // One pixel of the tracking window. It is packed into a single texel, because stores are the dearest thing that a
 // software adapter does.
 
-struct Drawn {
+struct Fragment {
     // The logarithm of the lasting and of the recent albedo once shaded, and the weight of each.
     predicted: vec2f,
     weights: vec2f,
@@ -12,8 +12,8 @@ struct Drawn {
     depth: f32,
 }
 
-alias Canvas = texture_storage_2d<rgba32uint, read>;
-alias NewCanvas = texture_storage_2d<rgba32uint, write>;
+alias Packed = texture_storage_2d<rgba32uint, read>;
+alias NewPacked = texture_storage_2d<rgba32uint, write>;
 
 const LOGARITHMS = vec2f(-6.5, 2.5);
 // The range of a normal's stereographic coordinates: up to 113° from facing the camera.
@@ -30,19 +30,19 @@ fn unpack_pair(word: u32, range: vec2f) -> vec2f {
 }
 
 // All zero off the face. The weights take the last twelve bits of the albedo.
-fn pack_drawn(d: Drawn) -> vec4u {
+fn pack_fragment(d: Fragment) -> vec4u {
     let weights = vec2u(vec2i(saturate(d.weights) * 63.0 + 0.5));
     let albedo = (bitcast<u32>(d.albedo) & 0xfffff000u) | (weights.x << 6u) | weights.y;
     let normal = pack_pair(d.normal.xy / max(1.0 - d.normal.z, 1e-3), TILTS);
     return select(vec4u(0u), vec4u(pack_pair(d.predicted, LOGARITHMS), normal, albedo, bitcast<u32>(d.depth)), d.depth != 0.0);
 }
 
-fn unpack_drawn(texel: vec4u) -> Drawn {
+fn unpack_fragment(texel: vec4u) -> Fragment {
     let tilt = unpack_pair(texel.y, TILTS);
     let scale = 2.0 / (1.0 + dot(tilt, tilt));
     let weights = vec2f(vec2i(vec2u(texel.z >> 6u, texel.z) & vec2u(63u))) * (1.0 / 63.0);
     let normal = vec3f(scale * tilt, 1.0 - scale);
-    return Drawn(unpack_pair(texel.x, LOGARITHMS), weights, normal, bitcast<f32>(texel.z), bitcast<f32>(texel.w));
+    return Fragment(unpack_pair(texel.x, LOGARITHMS), weights, normal, bitcast<f32>(texel.z), bitcast<f32>(texel.w));
 }
 
 // A normal in any direction, or zero, in ten bits a component.

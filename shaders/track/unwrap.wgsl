@@ -5,8 +5,8 @@
 @group(0) @binding(1) var<storage, read> visibility: array<u32>;
 @group(0) @binding(2) var mesh: Vectors;
 // The normal is zero off the face.
-@group(0) @binding(3) var surface: NewCanvas;
-@group(0) @binding(4) var<uniform> seat: vec4u;
+@group(0) @binding(3) var surface: NewPacked;
+@group(0) @binding(4) var<uniform> slot: vec4u;
 
 @compute @workgroup_size(8, 8)
 fn unwrap(@builtin(global_invocation_id) thread: vec3u) {
@@ -21,6 +21,6 @@ fn unwrap(@builtin(global_invocation_id) thread: vec3u) {
         position = (p * weights).xyz;
         normal = normalize((n * weights).xyz);
     }
-    let texel = corner_of(seat.x, MAP_SIDE) + vec2i(thread.xy);
+    let texel = corner_of(slot.x, MAP_SIDE) + vec2i(thread.xy);
     textureStore(surface, texel, vec4u(bitcast<vec3u>(position), pack_normal(normal)));
 }

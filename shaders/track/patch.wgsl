@@ -1,10 +1,10 @@
 // The face's part of a frame, in linear light. The stage declares `frame: Scalars`.
 
-struct Crop {
+struct PatchParams {
     camera: Pinhole,
     // The last texel that holds pixels of this frame.
     last: vec2f,
-    @size(8) canvas: u32,
+    @size(8) gbuffer: u32,
 }
 
 // Pixels across a cell of the window.
@@ -14,9 +14,9 @@ const CELL: i32 = 4;
 const CLIPPED = 0.92;
 
 // The value that a point in camera axes has in the frame; negative outside it.
-fn observe(crop: Crop, point: vec3f) -> f32 {
-    let at = project(crop.camera, point);
-    let t = taps_from(taps_at(at, crop.last), corner_of(crop.canvas, FRAME_SIDE));
+fn observe(frame_patch: PatchParams, point: vec3f) -> f32 {
+    let at = project(frame_patch.camera, point);
+    let t = taps_from(taps_at(at, frame_patch.last), corner_of(frame_patch.gbuffer, FRAME_SIDE));
     let texels = vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x);
-    return select(-1.0, dot(texels, t.weights), all(at >= vec2f(0.0)) & all(at <= crop.last));
+    return select(-1.0, dot(texels, t.weights), all(at >= vec2f(0.0)) & all(at <= frame_patch.last));
 }

@@ -4,15 +4,15 @@
 @group(0) @binding(1) var mesh: Vectors;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // The lasting and the recent albedo, then the weight of each.
-@group(0) @binding(3) var appearance: Vectors;
-@group(0) @binding(4) var window: NewCanvas;
+@group(0) @binding(3) var albedos: Vectors;
+@group(0) @binding(4) var window: NewPacked;
 
 @compute @workgroup_size(8, 8)
 fn predict(@builtin(global_invocation_id) thread: vec3u) {
     let v = views[thread.z * SHARED];
-    let canvas = v.first_word / (WINDOW_SIDE * WINDOW_SIDE);
-    let corner = corner_of(canvas, WINDOW_SIDE);
-    let map = corner_of(seat_of(canvas), MAP_SIDE);
+    let gbuffer = v.first_word / (WINDOW_SIDE * WINDOW_SIDE);
+    let corner = corner_of(gbuffer, WINDOW_SIDE);
+    let map = corner_of(slot_of(gbuffer), MAP_SIDE);
     let half = vec2i(0, i32(v.size.y / 2u));
     var pixel = vec2i(thread.xy);
     loop {
@@ -31,9 +31,9 @@ fn predicted_at(v: View, map: vec2i, pixel: vec2i) -> vec4u {
     let triangle = visible_triangle(v, visibility[v.first_word + u32(pixel.y) * v.size.x + u32(pixel.x)]);
     let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(pixel));
     let t = taps_from(taps_at_uv(surface.uv, vec2u(MAP_SIDE)), map);
-    let learned = mat4x4f(textureLoad(appearance, t.a), textureLoad(appearance, t.b), textureLoad(appearance, t.c), textureLoad(appearance, t.d)) * t.weights;
+    let learned = mat4x4f(textureLoad(albedos, t.a), textureLoad(albedos, t.b), textureLoad(albedos, t.c), textureLoad(albedos, t.d)) * t.weights;
     // The sensor would cut off the prediction as it does the frame.
     let shaded = min(learned.xy * shade(v.light, surface.normal), vec2f(1.0));
     let depth = select(surface.position.z, 0.0, triangle == 0u);
-    return pack_drawn(Drawn(log(shaded + dark_level(v.light)), learned.zw, surface.normal, learned.x, depth));
+    return pack_fragment(Fragment(log(shaded + dark_level(v.light)), learned.zw, surface.normal, learned.x, depth));
 }
