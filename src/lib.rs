@@ -30,10 +30,11 @@
 //! # Synthesise and recognise
 //!
 //! [`gallery`] builds a person's face from video, photographs or a scan. [`synth`] draws many faces under one motion and
-//! light, and [`recognize`] names the person in a probe. Here three made-up people stand in for a gallery.
+//! light, and [`recognize`] names the person in a probe. Here `somebody` makes up a [`face::Face`], and
+//! three of them stand in for a gallery.
 //!
 //! ```
-//! use ninelight::bench::reference::somebody;
+//! # use ninelight::bench::reference::somebody;
 //! use ninelight::gallery::{Model, View};
 //! use ninelight::recognize::{Method, Probe, Recognizer};
 //! use ninelight::render::{Renderer, Scene};
@@ -73,6 +74,14 @@
 //!
 //! # Features
 //!
+//! `cli`, which is on by default, builds the `ninelight` program. To use the library alone:
+//!
+//! ```toml
+//! ninelight = { git = "URL", default-features = false, features = ["ffmpeg"] }
+//! ```
+//!
+//! `sysinfo`, which `cli` turns on, names the processor and the system in a benchmark's results.
+//!
 //! `ffmpeg`, which is on by default, reads video files, cameras and streams, and writes MP4. It needs FFmpeg's headers
 //! and clang to build. Without it, images, folders of images and frames from memory still work.
 #![deny(missing_docs)]
@@ -98,6 +107,7 @@ pub use geometry::camera::{Camera, Lens, Rect};
 pub use geometry::pose::Pose;
 pub use glam;
 pub use image;
+#[doc(hidden)]
 pub use io::pending_file::PendingFile;
 pub use photometry::light::Light;
 pub use picture::{Picture, PictureError, PixelFormat, Plane, YuvMatrix, YuvRange};

@@ -8,7 +8,8 @@ use crate::Picture;
 use crate::render::Renderer;
 
 /// A stage that can be timed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Workload {
@@ -28,9 +29,14 @@ pub enum Workload {
     Score,
 }
 
+impl Workload {
+    pub(super) const ALL: &[Self] =
+        &[Self::Raster, Self::Basis, Self::Jacobians, Self::Sums, Self::Track, Self::Synth, Self::Score];
+}
+
 impl Display for Workload {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.pad(clap::ValueEnum::to_possible_value(self).unwrap_or_default().get_name())
+        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
-use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 /// What speed depends on, beside the adapter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,14 +18,20 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// The one that this program runs on.
+    /// The one that this program runs on. Without the `sysinfo` feature, the processor and the system's version are unknown.
     pub fn this() -> Self {
-        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        #[cfg(feature = "sysinfo")]
+        let (os, cpu) = {
+            use sysinfo::{CpuRefreshKind, RefreshKind, System};
+            let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+            (System::long_os_version(), system.cpus().first().map(|cpu| cpu.brand().trim().to_owned()))
+        };
+        #[cfg(not(feature = "sysinfo"))]
+        let (os, cpu) = (None::<String>, None::<String>);
         Self {
-            os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
+            os: os.unwrap_or_else(|| std::env::consts::OS.into()),
             arch: std::env::consts::ARCH.into(),
-            cpu: brand.unwrap_or("unknown processor").into(),
+            cpu: cpu.filter(|brand| !brand.is_empty()).unwrap_or_else(|| "unknown processor".into()),
             threads: std::thread::available_parallelism().map_or(1, usize::from),
         }
     }

@@ -1,8 +1,7 @@
 //! Times the shaders on any adapter, and checks what they give. `docs/bench.md` describes the workloads.
 //!
 //! A [`Plan`] lists [`Case`]s and measures each. [`Results`] gathers the measurements as one JSON document, and
-//! [`Comparison`] shows any number of those as a table or a chart. A [`Worker`] measures in another process, which
-//! a driver that crashes or hangs takes down alone.
+//! [`Comparison`] shows any number of those as a table or a chart.
 //!
 //! ```
 //! use ninelight::bench::{AdapterResults, Comparison, Plan, Results, Workload};
@@ -25,6 +24,7 @@ mod comparison;
 mod machine;
 mod measurement;
 mod plan;
+#[doc(hidden)]
 pub mod reference;
 mod results;
 mod table;
@@ -40,6 +40,7 @@ pub use machine::Machine;
 pub use measurement::{Check, Measurement, PerFrame, Summary, Timing};
 pub use plan::{Footage, Plan};
 pub use results::{AdapterResults, Results};
+#[doc(hidden)]
 pub use worker::Worker;
 
 /// Why a benchmark cannot start, or its results cannot be read. A case that fails is a [`Measurement`] instead.

@@ -3,8 +3,6 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
-use clap::ValueEnum;
-
 use super::workloads::{self, Failure, nearest_mesh};
 use super::{BenchError, Case, Measurement, Workload, timing};
 use crate::Lens;
@@ -66,7 +64,7 @@ impl Footage {
     }
 }
 
-/// The values of each size that a workload is run at by default, the usual one first. It has no size with none.
+/// A workload's default frame, mesh and batch sizes, the usual one first. A list is empty where that size does not apply.
 fn default_sizes(workload: Workload) -> (&'static [[u32; 2]], &'static [u32], &'static [u32]) {
     const FRAMES: &[[u32; 2]] = &[[640, 480], [320, 240], [1920, 1080]];
     match workload {
@@ -78,7 +76,7 @@ fn default_sizes(workload: Workload) -> (&'static [[u32; 2]], &'static [u32], &'
     }
 }
 
-/// The values to run of one size, the usual one first.
+/// The values to run for the frame, mesh or batch size, the usual one first. `None` where it does not apply.
 fn values<T: Copy>(given: &[T], defaults: &[T], is_sweep: bool) -> Vec<Option<T>> {
     let chosen = match (given, defaults) {
         (_, []) => return vec![None],
@@ -102,7 +100,7 @@ impl Plan {
         let video = video.transpose()?;
         let is_sweep = video.is_none() && self.sizes.is_empty() && self.triangles.is_empty() && self.batches.is_empty();
         let workloads = match (&self.workloads[..], &video) {
-            ([], None) => Workload::value_variants(),
+            ([], None) => Workload::ALL,
             ([], Some(_)) => &[Workload::Track],
             (given, _) => given,
         };

@@ -21,8 +21,8 @@ pub struct PendingFile {
 
 impl PendingFile {
     /// Starts a file that will appear at `path`, or where `path` points if it is a symbolic link. Dropping it removes it.
-    pub fn create(path: &Path) -> io::Result<Self> {
-        Self::start(path, false, |_| false)
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        Self::start(path.as_ref(), false, |_| false)
     }
 
     /// As [`Self::create`], for a file of which any start is worth having. Dropping it leaves what was written under the

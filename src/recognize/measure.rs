@@ -4,7 +4,8 @@
 const PERCENTILE: f64 = 0.8;
 
 /// How the distances of single frames are combined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Measure {
     /// The 20th percentile, which is the paper's choice
     #[default]

@@ -1,7 +1,8 @@
 //! The ways to rank a gallery.
 
 /// How a probe is compared with the enrolled people.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
     /// Fine contrast on the surface of the face, aligned patch by patch; the most accurate
     #[default]

@@ -44,4 +44,6 @@ pub use measure::Measure;
 pub use method::Method;
 pub use probe::{Part, Probe};
 pub use recognizer::Recognizer;
-pub use synthesis::{Comparer, Difference};
+#[doc(hidden)]
+pub use synthesis::Comparer;
+pub use synthesis::Difference;

@@ -35,7 +35,8 @@ const _: () = assert!(Probe::MAX_FRAMES <= BATCH && BATCH as u32 <= WINDOWS_PER_
 type ShiftSums = [[f32; 4]; 3];
 
 /// How a frame is compared with its synthesis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Difference {
     /// The squared difference after each cell of 4×4 pixels is brought to unit contrast, with each quarter at its best shift
     #[default]

@@ -15,7 +15,8 @@ use crate::render::{RenderError, Renderer, Scene, SurfacePoint};
 use crate::{Camera, Rect};
 
 /// An array with a value for each pixel's centre in each frame. It is zero off the face.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Layer {
     /// Unit normals in camera axes
     Normals,

@@ -18,7 +18,8 @@ use crate::video::VideoWriter;
 const PNG_BACKLOG: usize = 16 << 20;
 
 /// How a person's frames are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Format {
     /// NAME.mp4, in H.264
     #[cfg(feature = "ffmpeg")]

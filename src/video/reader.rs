@@ -75,6 +75,7 @@ impl Video {
     }
 
     /// Whether this file would be one of the frames if its folder were opened.
+    #[doc(hidden)]
     pub fn is_folder_frame(path: &Path) -> bool {
         still::looks_like_picture(path)
     }
