@@ -9,13 +9,13 @@ const LONGEST_TEXT: usize = 240;
 
 /// The results of one or more runs, ready to be shown as a [table](Self::table) or a [chart](Self::chart).
 pub struct Comparison<'a> {
-    pub(super) columns: Vec<Column<'a>>,
+    pub(super) columns: Vec<AdapterColumn<'a>>,
     /// Every case that any column has.
     pub(super) cases: BTreeSet<&'a Case>,
 }
 
 /// One adapter in one run.
-pub(super) struct Column<'a> {
+pub(super) struct AdapterColumn<'a> {
     /// A, B and so on.
     pub letter: String,
     pub adapter: String,
@@ -33,7 +33,7 @@ impl<'a> Comparison<'a> {
                 let round = Some(columns.len() / 26).filter(|&round| round > 0).map(|round| round.to_string());
                 let described =
                     crate::gpu::Adapter::describe(&adapter.name, &adapter.backend, adapter.software, &adapter.driver);
-                columns.push(Column {
+                columns.push(AdapterColumn {
                     letter: format!("{letter}{}", round.unwrap_or_default()),
                     adapter: printable(&described),
                     origin: printable(&format!("{label}: {machine}, ninelight {ninelight}")),
@@ -46,10 +46,10 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Text on one line that cannot steer a terminal or reverse what follows it.
+/// Text on one line without terminal controls or changes of writing direction.
 pub(super) fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    shortened(&text.split_whitespace().collect::<Vec<_>>().join(" ").replace(steers, "\u{fffd}"), LONGEST_TEXT)
+    let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    shortened(&text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_control, "\u{fffd}"), LONGEST_TEXT)
 }
 
 /// At most `most` characters.

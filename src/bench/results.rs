@@ -47,7 +47,7 @@ impl AdapterResults {
 
 /// What every version of the document starts with.
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct DocumentHeader {
     format: String,
     version: u32,
 }
@@ -79,11 +79,12 @@ impl Results {
         #[derive(Serialize)]
         struct Document<'a> {
             #[serde(flatten)]
-            header: Header,
+            header: DocumentHeader,
             #[serde(flatten)]
             results: &'a Results,
         }
-        let document = Document { header: Header { format: FORMAT.into(), version: Self::VERSION }, results: self };
+        let document =
+            Document { header: DocumentHeader { format: FORMAT.into(), version: Self::VERSION }, results: self };
         serde_json::to_string(&document).expect("all keys are text")
     }
 
@@ -99,8 +100,8 @@ impl Results {
 
 fn parse(text: &str) -> Result<Results, String> {
     const REMEDY: &str = "give a file that `ninelight bench -o FILE` or `--json` wrote";
-    let version = match serde_json::from_str::<Header>(text) {
-        Ok(Header { format, version }) if format == FORMAT => version,
+    let version = match serde_json::from_str::<DocumentHeader>(text) {
+        Ok(DocumentHeader { format, version }) if format == FORMAT => version,
         _ if text.trim().is_empty() => return Err(format!("it is empty; {REMEDY}")),
         Err(error) if error.is_eof() => return Err("it is cut short".into()),
         Err(error) if error.is_syntax() => return Err(format!("it is not one JSON document ({error}); {REMEDY}")),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::comparison::{Column, figure, printable};
+use super::comparison::{AdapterColumn, figure, printable};
 use super::{Case, Comparison, Measurement, Timing};
 
 const DETAILS: [&str; 11] =
@@ -11,7 +11,7 @@ const DETAILS: [&str; 11] =
 impl Comparison<'_> {
     /// All the statistics, in a table for each adapter. Times and traffic are for one frame.
     pub fn details(&self) -> String {
-        let table = |column: &Column| {
+        let table = |column: &AdapterColumn| {
             let rows = column.measurements.iter().map(|(case, measurement)| match &measurement.timing {
                 Some(timing) => [vec![name(case)], statistics(timing)].concat(),
                 None => vec![name(case), "failed".into()],
@@ -25,7 +25,7 @@ impl Comparison<'_> {
     pub fn table(&self) -> String {
         let fps = |measurement: &&Measurement| Some(measurement.timing.as_ref()?.summary().fps);
         let mut header = vec!["frames a second".to_owned()];
-        for (index, Column { letter, .. }) in self.columns.iter().enumerate() {
+        for (index, AdapterColumn { letter, .. }) in self.columns.iter().enumerate() {
             header.push(letter.clone());
             header.extend((index > 0).then(|| format!("{letter}/A")));
         }
@@ -43,7 +43,7 @@ impl Comparison<'_> {
         });
         let mut text = self.columns.iter().map(heading).collect::<String>() + "\n" + &aligned(header, rows);
         let mut gap = "\n";
-        for Column { letter, measurements, .. } in &self.columns {
+        for AdapterColumn { letter, measurements, .. } in &self.columns {
             let failures: Vec<_> = measurements.values().filter_map(|m| Some((&m.case, m.failure.as_ref()?))).collect();
             for alike in failures.chunk_by(|a, b| a.1 == b.1) {
                 let more = if alike.len() > 1 { format!(" and {} more", alike.len() - 1) } else { String::new() };
@@ -59,7 +59,7 @@ pub(super) fn name(case: &Case) -> String {
     super::comparison::shortened(&printable(&case.to_string()), 60)
 }
 
-fn heading(Column { letter, adapter, origin, .. }: &Column) -> String {
+fn heading(AdapterColumn { letter, adapter, origin, .. }: &AdapterColumn) -> String {
     format!("{letter:<3}{adapter}\n   {origin}\n")
 }
 
@@ -71,7 +71,7 @@ fn statistics(timing: &Timing) -> Vec<String> {
     [&times[..], &middle, &moved, &[timing.seconds.len().to_string()]].concat()
 }
 
-/// Lines of cells, the first to the left and the others to the right.
+/// A table whose first column is aligned left, and the others right.
 fn aligned(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let rows: Vec<_> = [header].into_iter().chain(rows).collect();
     let width = |index: usize| rows.iter().filter_map(|row| row.get(index)).map(|cell| cell.chars().count()).max();

@@ -2,23 +2,23 @@
 
 use std::time::Instant;
 
-use super::workloads::{Failure, Work};
+use super::workloads::{Failure, TimedWork};
 use super::{Case, Measurement, PerFrame, Timing};
 use crate::gpu::stopwatch::Stopwatch;
 use crate::gpu::{Gpu, Traffic};
 
 /// The warm-up and the steps with timestamps each take this share of the sampling time.
-const SHARE: f64 = 0.2;
-/// It bounds the size of the results.
+const EXTRA_TIME: f64 = 0.2;
+/// This limits the size of the results.
 const MOST_SAMPLES: usize = 20_000;
 
-struct Stepper<'a> {
+struct Sampler<'a> {
     gpu: &'a Gpu,
-    work: &'a mut dyn Work,
+    work: &'a mut dyn TimedWork,
     steps: usize,
 }
 
-impl Stepper<'_> {
+impl Sampler<'_> {
     /// Takes steps until there are `least` and `seconds` have passed. `sample` gets the wall time of each.
     fn repeat<T>(
         &mut self,
@@ -38,17 +38,17 @@ impl Stepper<'_> {
     }
 }
 
-pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn Work, seconds: f64) -> Result<Measurement, Failure> {
+pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn TimedWork, seconds: f64) -> Result<Measurement, Failure> {
     let (settling, least, frames_per_sample) = (work.settling_steps(), work.least_steps(), work.frames());
-    let mut stepper = Stepper { gpu, work, steps: 0 };
-    // Drivers compile in the first step, which would use up the time in which clocks are to rise.
-    stepper.repeat(1, 0.0, Ok)?;
-    stepper.repeat(settling, SHARE * seconds, Ok)?;
+    let mut sampler = Sampler { gpu, work, steps: 0 };
+    // Drivers compile shaders in the first step, so it is left out of the warm-up, which lets the clock speed rise.
+    sampler.repeat(1, 0.0, Ok)?;
+    sampler.repeat(settling, EXTRA_TIME * seconds, Ok)?;
 
     let before = gpu.traffic();
-    let wall = stepper.repeat(least, seconds, Ok)?;
+    let wall = sampler.repeat(least, seconds, Ok)?;
     let per_frame = per_frame(gpu.traffic() - before, wall.len() as f64 * f64::from(frames_per_sample));
-    let check = stepper.work.check();
+    let check = sampler.work.check();
     if !check.passed() {
         let error = check.error.map_or("unknown".into(), |error| format!("{error:.3}"));
         let reason = format!("wrong answer: the {} is {error}, and the limit {}", check.measure, check.limit);
@@ -57,7 +57,7 @@ pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn Work, seconds: f64)
 
     // Timestamps cost time themselves, so they get steps of their own. The answer does not depend on them.
     let laps = Stopwatch::start(gpu).and_then(|stopwatch| {
-        let laps = stepper.repeat(1, SHARE * seconds, |_| Ok(stopwatch.lap()?)).ok()?;
+        let laps = sampler.repeat(1, EXTRA_TIME * seconds, |_| Ok(stopwatch.lap()?)).ok()?;
         // A tracker with no face in view dispatches nothing.
         Some(laps.into_iter().flatten().map(|lap| lap.as_secs_f64()).collect())
     });
@@ -77,9 +77,9 @@ mod tests {
     use crate::bench::{Check, Plan, Workload, workloads};
 
     /// A real workload with a fault.
-    struct Faulty<F>(Box<dyn Work>, F);
+    struct Faulty<F>(Box<dyn TimedWork>, F);
 
-    impl<F: FnMut(&mut dyn Work, usize) -> Result<(), Failure>> Work for Faulty<F> {
+    impl<F: FnMut(&mut dyn TimedWork, usize) -> Result<(), Failure>> TimedWork for Faulty<F> {
         fn step(&mut self, index: usize) -> Result<(), Failure> {
             self.1(self.0.as_mut(), index)
         }
@@ -91,7 +91,7 @@ mod tests {
 
     fn measure_with(
         gpu: &Gpu,
-        fault: impl FnMut(&mut dyn Work, usize) -> Result<(), Failure>,
+        fault: impl FnMut(&mut dyn TimedWork, usize) -> Result<(), Failure>,
     ) -> Result<Measurement, Failure> {
         let plan = Plan { workloads: vec![Workload::Raster], sizes: vec![[96, 96]], ..Plan::default() };
         let case = &plan.cases()?[0];
@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn a_device_that_is_lost_midway_is_a_failure() {
         let gpu = Gpu::new(None).unwrap();
-        let lose = |work: &mut dyn Work, index| {
+        let lose = |work: &mut dyn TimedWork, index| {
             if index == 4 {
                 gpu.lose();
             }

@@ -10,19 +10,19 @@ use std::time::{Duration, Instant};
 use super::{Case, Measurement};
 
 /// What an answer's line starts with. Drivers print to standard output too.
-const MARK: &str = "measurement ";
+const PREFIX: &str = "measurement ";
 /// After this many crashes or hangs in a row, an adapter is given up.
-const STRIKES: u32 = 2;
-/// How often a wait looks whether it is to stop.
+const MOST_CRASHES: u32 = 2;
+/// How often a wait checks for a request to stop.
 const POLL: Duration = Duration::from_millis(50);
 
-/// Has one adapter's cases measured by a program that calls [`Worker::serve`], and starts it again if it dies.
+/// Sends one adapter's cases to a child process that calls [`Worker::serve`], and restarts the child if it dies.
 #[derive(Debug)]
 pub struct Worker {
     command: Command,
     timeout: Duration,
     process: Option<Process>,
-    strikes: u32,
+    crashes: u32,
 }
 
 #[derive(Debug)]
@@ -34,7 +34,7 @@ struct Process {
 impl Drop for Process {
     fn drop(&mut self) {
         _ = self.child.kill();
-        // A process that is stuck in a driver may not even die, so it is not waited for here.
+        // A process that is stuck in a driver may never die, so the wait is limited to a second.
         for _ in 0..20 {
             if !matches!(self.child.try_wait(), Ok(None)) {
                 break;
@@ -48,7 +48,7 @@ impl Worker {
     /// `command` is started when first needed. A case that takes longer than `timeout` counts as hung.
     pub fn new(mut command: Command, timeout: Duration) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        Self { command, timeout, process: None, strikes: 0 }
+        Self { command, timeout, process: None, crashes: 0 }
     }
 
     /// The child's side: answers each case of `input` on `output`, until the input ends.
@@ -59,23 +59,26 @@ impl Worker {
     ) -> io::Result<()> {
         for line in input.lines() {
             let answer = serde_json::to_string(&measure(&serde_json::from_str(&line?)?))?;
-            output.write_all(format!("\n{MARK}{answer}\n").as_bytes())?;
+            output.write_all(format!("\n{PREFIX}{answer}\n").as_bytes())?;
             output.flush()?;
         }
         Ok(())
     }
 
-    /// Has one case measured. It gives `None` as soon as `stop` holds.
+    /// Measures one case in the child. Returns `None` as soon as `stop` is true.
     pub fn measure(&mut self, case: &Case, stop: impl Fn() -> bool) -> Option<Measurement> {
-        if self.strikes == STRIKES {
-            return Some(Measurement::failed(case, format!("not tried, after {STRIKES} crashes or hangs in a row")));
+        if self.crashes == MOST_CRASHES {
+            return Some(Measurement::failed(
+                case,
+                format!("not tried, after {MOST_CRASHES} crashes or hangs in a row"),
+            ));
         }
         let outcome = self.ask(case, &stop);
         if stop() {
             self.process = None;
             return None;
         }
-        self.strikes = if outcome.is_ok() { 0 } else { self.strikes + 1 };
+        self.crashes = if outcome.is_ok() { 0 } else { self.crashes + 1 };
         Some(outcome.unwrap_or_else(|reason| Measurement::failed(case, reason)))
     }
 
@@ -106,7 +109,7 @@ impl Worker {
         let child = self.command.spawn().map_err(|error| io::Error::other(format!("no process started: {error}")))?;
         let mut process = Process { child, answers };
         let output = BufReader::new(process.child.stdout.take().expect("it is piped"));
-        let answer = |line: Vec<u8>| serde_json::from_slice(line.strip_prefix(MARK.as_bytes())?).ok();
+        let answer = |line: Vec<u8>| serde_json::from_slice(line.strip_prefix(PREFIX.as_bytes())?).ok();
         let forward =
             move || output.split(b'\n').map_while(Result::ok).filter_map(answer).try_for_each(|m| sender.send(m).ok());
         std::thread::Builder::new().name("answers".into()).spawn(forward)?;

@@ -10,7 +10,7 @@ use ninelight::report::CmcPlot;
 use serde::Serialize;
 
 use super::destination::{Destination, FileKind};
-use super::recognition::{self, ProbeReader, spelling};
+use super::recognition::{self, ProbeReader, method_name};
 use super::{UsageError, counted, last_error, print, progress, tell_error};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ struct Trial {
 }
 
 fn serialize_method<S: serde::Serializer>(method: &Method, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&spelling(*method))
+    serializer.serialize_str(&method_name(*method))
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -135,7 +135,7 @@ fn run_probes(
 
 impl Trial {
     fn label(&self) -> String {
-        format!("{}, {}", spelling(self.method), self.part.label())
+        format!("{}, {}", method_name(self.method), self.part.label())
     }
 }
 
@@ -152,14 +152,14 @@ fn readable(trial: &Trial) -> String {
 fn plot(manifest: &Path, trials: &[Trial]) -> String {
     let mut plot = CmcPlot::new(&manifest.file_name().unwrap_or_default().to_string_lossy());
     for trial in trials {
-        plot.add(&spelling(trial.method), trial.part.label(), trial.tally.cmc_shares());
+        plot.add(&method_name(trial.method), trial.part.label(), trial.tally.cmc_shares());
     }
     plot.to_string()
 }
 
 fn curves(trials: &[Trial]) -> String {
     let rows = trials.iter().flat_map(|trial| {
-        let (method, part) = (spelling(trial.method), trial.part.label().replace(' ', "_"));
+        let (method, part) = (method_name(trial.method), trial.part.label().replace(' ', "_"));
         (1..).zip(trial.tally.cmc_shares()).map(move |(rank, share)| format!("{method},{part},{rank},{share:.6}\n"))
     });
     format!("method,part,rank,rate\n{}", rows.collect::<String>())

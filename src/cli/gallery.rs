@@ -48,14 +48,14 @@ pub fn list(options: &List) -> Result<()> {
     report_unreadable(&unreadable)
 }
 
-/// The people of a gallery that a command needs to hold somebody.
+/// The people of a gallery. An empty gallery is an error.
 pub fn everyone(gallery: &Path) -> Result<Vec<Entry>> {
     let entries = Gallery::open(gallery)?.entries()?;
     ensure!(!entries.is_empty(), "nobody is enrolled in {}; use ninelight enroll", gallery.display());
     Ok(entries)
 }
 
-/// Names each file that was passed over, and fails if there is one.
+/// Names each file that was skipped, and fails if there is one.
 pub fn report_unreadable(errors: &[GalleryError]) -> Result<()> {
     errors.iter().for_each(tell);
     ensure!(errors.is_empty(), "{} of the gallery could not be read", counted(errors.len(), "file"));

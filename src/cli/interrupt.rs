@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-/// Some programs send the signal to a process and again to its group. That is one request.
+/// Some programs send the signal to a process and again to its group. Signals this close together are one request.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
 /// What shells report for a program ended by Ctrl-C.
 const KILLED: i32 = 130;

@@ -53,7 +53,7 @@ enum Command {
     /// Time the shaders on every adapter, and check their results; needs no input and no download
     Bench(Box<bench::Options>),
     /// List the cameras that are attached
-    Cameras(track::source::Driver),
+    Cameras(track::source::DriverOption),
     /// List the adapters that can run the shaders, the default first
     Adapters,
     /// Print a script that completes this program's commands and options in a shell
@@ -77,7 +77,7 @@ impl AdapterOption {
         Gpu::new(self.adapter.as_deref())
     }
 
-    /// Opens the adapter, which takes tens of milliseconds, while `work` runs. If both fail, the error is the work's.
+    /// Opens the adapter, which takes tens of milliseconds, while `work` runs. If both fail, `work`'s error is returned.
     fn open_during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
         std::thread::scope(|scope| {
             let gpu = scope.spawn(|| self.open());

@@ -40,7 +40,7 @@ pub fn is_folder(path: &Path) -> bool {
 /// told apart by their whole paths below the folder that they have in common.
 pub fn output_names(inputs: &[PathBuf]) -> Vec<PathBuf> {
     let whole = |input: &PathBuf| {
-        // Links keep their own names, but `..` has none.
+        // A link's name is used as it is. A path with `..` must be resolved to get a name.
         let named = input.components().all(|part| part != Component::ParentDir);
         let path = path::absolute(input).ok().filter(|_| named).unwrap_or_else(|| resolved(input));
         path.components().filter(|part| matches!(part, Component::Normal(_))).collect()

@@ -84,6 +84,6 @@ impl ProbeReader {
 }
 
 /// A method as the command line spells it.
-pub fn spelling(method: Method) -> String {
+pub fn method_name(method: Method) -> String {
     method.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }

@@ -7,11 +7,11 @@ use std::path::Path;
 /// Bytes. The system takes about half as long over whole, aligned pieces for which room was reserved.
 const PIECE: usize = 256 << 10;
 
-pub(super) struct BulkFile(BufWriter<Stream>);
+pub(super) struct BulkFile(BufWriter<RawFile>);
 
 impl BulkFile {
     pub fn create(path: &Path, length: u64) -> io::Result<Self> {
-        Ok(Self(BufWriter::with_capacity(PIECE, stream(File::create(path)?, length)?)))
+        Ok(Self(BufWriter::with_capacity(PIECE, reserve(File::create(path)?, length)?)))
     }
 }
 
@@ -27,15 +27,15 @@ impl Write for BulkFile {
 }
 
 #[cfg(not(target_os = "linux"))]
-type Stream = File;
+type RawFile = File;
 
 #[cfg(not(target_os = "linux"))]
-fn stream(file: File, _length: u64) -> io::Result<File> {
+fn reserve(file: File, _length: u64) -> io::Result<File> {
     Ok(file)
 }
 
 #[cfg(target_os = "linux")]
-use linux::{Stream, stream};
+use linux::{RawFile, reserve};
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -53,20 +53,20 @@ mod linux {
     /// As an offset, it stands for the file's own position.
     const POSITION: u64 = u64::MAX;
 
-    pub struct Stream {
+    pub struct RawFile {
         file: File,
         is_uncached: bool,
     }
 
     /// A disk that is too small is reported at once. A file system that cannot reserve room is no error.
-    pub fn stream(file: File, length: u64) -> io::Result<Stream> {
+    pub fn reserve(file: File, length: u64) -> io::Result<RawFile> {
         match fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length) {
             Err(Errno::NOSPC) => Err(Errno::NOSPC.into()),
-            _ => Ok(Stream { file, is_uncached: length >= LARGE }),
+            _ => Ok(RawFile { file, is_uncached: length >= LARGE }),
         }
     }
 
-    impl Write for Stream {
+    impl Write for RawFile {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             if self.is_uncached {
                 match pwritev2(&self.file, &[IoSlice::new(bytes)], POSITION, DONT_CACHE) {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use sha2::{Digest, Sha256};
 
 use super::folder::Folder;
-use super::sink::Sink;
+use super::sink::FrameWriter;
 use super::synthesiser::check_shots;
 use super::{Format, Layer, Script, Style, SynthError, Synthesiser, contact_sheet};
 use crate::Camera;
@@ -198,7 +198,7 @@ impl Job {
                 Some(open) => open,
                 None => {
                     let draft = folder.draft(&tasks[person].name, &tasks[person].digest)?;
-                    open.insert((Sink::create(self.format, &draft.path, self.camera.size, &self.script)?, draft))
+                    open.insert((FrameWriter::create(self.format, &draft.path, self.camera.size, &self.script)?, draft))
                 }
             };
             sink.write(frame, shots[frame].timestamp, rgb)?;

@@ -41,7 +41,7 @@ impl Format {
     }
 }
 
-pub(super) struct Sink {
+pub(super) struct FrameWriter {
     path: PathBuf,
     size: UVec2,
     encoder: Encoder,
@@ -54,7 +54,7 @@ enum Encoder {
     Npy(BulkFile),
 }
 
-impl Sink {
+impl FrameWriter {
     pub fn create(format: Format, path: &Path, size: UVec2, script: &Script) -> Result<Self, SynthError> {
         let shape = [script.shots.len(), size.y as usize, size.x as usize, 3];
         let encoder = match format {

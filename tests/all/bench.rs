@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use ninelight::bench::reference::Take;
+use ninelight::bench::reference::FilmFrame;
 use ninelight::bench::{PerFrame, Results, Workload};
 use ninelight::gpu::Gpu;
 use ninelight::register::SevenPoints;
@@ -132,9 +132,9 @@ fn a_video_of_the_user_is_tracked() {
     let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("clip")).unwrap();
     for index in 0..12 {
-        Take::looking_around(index).picture().save(folder.path().join(format!("clip/{index}.png"))).unwrap();
+        FilmFrame::looking_around(index).picture().save(folder.path().join(format!("clip/{index}.png"))).unwrap();
     }
-    let Registration::Manual(SevenPoints(points)) = Take::looking_around(0).registration() else { panic!() };
+    let Registration::Manual(SevenPoints(points)) = FilmFrame::looking_around(0).registration() else { panic!() };
     let rows = SevenPoints::NAMES.iter().zip(points).map(|(name, point)| format!("{name},{},{}\n", point.x, point.y));
     fs::write(folder.path().join("points.csv"), rows.collect::<String>()).unwrap();
     let (json, _) =

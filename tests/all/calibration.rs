@@ -10,7 +10,7 @@ use ninelight::track::{Registration, TrackError, Tracker};
 use ninelight::{Calibration, Distortion, Lens, Picture};
 
 use crate::every_gpu;
-use crate::film::{self, Take};
+use crate::film::{self, FilmFrame};
 
 pub fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name)
@@ -46,7 +46,7 @@ fn a_calibration_scales_to_pictures_of_its_proportions_only() {
     let calibration = Calibration::read(sample("ros.yaml")).unwrap();
     let camera = calibration.camera(UVec2::new(480, 360));
     assert_eq!((camera.focal, camera.centre), (DVec2::new(800.0, 820.0), DVec2::new(224.5, 190.5)));
-    let registration = Take::looking_around(0).registration();
+    let registration = FilmFrame::looking_around(0).registration();
     let mut tracker = Tracker::new(&every_gpu()[0], Lens::Calibrated(calibration), registration).unwrap();
     let upright = tracker.push(&Picture::grey(180, 240, &[0; 180 * 240]).unwrap(), 0.0);
     assert!(matches!(upright, Err(TrackError::Calibration(_))));
@@ -73,13 +73,15 @@ fn a_wrong_file_names_its_fault() {
 fn a_distorted_film_gives_the_poses_of_the_clean_one() {
     let (camera, distortion) = (film::camera(), Distortion::Fisheye([-1.5, 0.0, 0.0, 0.0]));
     let last_face = |filmed: Distortion, believed: Distortion| {
-        let Registration::Manual(SevenPoints(points)) = Take::looking_around(0).registration() else { unreachable!() };
+        let Registration::Manual(SevenPoints(points)) = FilmFrame::looking_around(0).registration() else {
+            unreachable!()
+        };
         let points = SevenPoints(points.map(|point| filmed.apply(&camera, point)));
         let lens =
             Lens::Calibrated(Calibration { size: None, focal: camera.focal, centre: None, distortion: believed });
         let mut tracker = Tracker::new(&every_gpu()[0], lens, Registration::Manual(points)).unwrap();
         for index in 0..10 {
-            let clean = Take::looking_around(index).picture();
+            let clean = FilmFrame::looking_around(index).picture();
             let frame = GrayImage::from_fn(clean.width(), clean.height(), |x, y| {
                 let source = filmed.remove(&camera, UVec2::new(x, y).as_dvec2()).as_vec2();
                 image::imageops::interpolate_bilinear(&clean, source.x, source.y).unwrap_or([0].into())

@@ -12,7 +12,7 @@ use ninelight::video::{Delivery, Fault, Input, Video};
 
 use crate::clips::Studio;
 use crate::command_line::{column, ended_with, ninelight, read, run, studio, write_points};
-use crate::film::Take;
+use crate::film::FilmFrame;
 use crate::opentrack::{Listener, assert_near};
 
 const TRACK: &str = "track --points points.csv --focal 400";
@@ -120,7 +120,7 @@ fn a_udp_stream_that_is_silent_or_falls_silent_is_an_error() {
 #[test]
 fn opentrack_gets_each_axis_with_its_sign() {
     let (studio, listener) = (studio(), Listener::new());
-    let start = Take::turned(DVec3::ZERO);
+    let start = FilmFrame::turned(DVec3::ZERO);
     let Registration::Manual(points) = start.registration() else { unreachable!() };
     write_points(&studio, points);
     let (shift, turn) = (25.0, 8_f64.to_radians());
@@ -132,7 +132,7 @@ fn opentrack_gets_each_axis_with_its_sign() {
             for index in 0..10 {
                 let share = sign * f64::from(index) / 9.0;
                 let pose = start.pose.moved(shift * share, turn * share, DVec3::ZERO);
-                let picture = Take { pose, ..start }.picture();
+                let picture = FilmFrame { pose, ..start }.picture();
                 picture.save(studio.path(format!("frames/{index}.png"))).unwrap();
             }
             let address = listener.0.local_addr().unwrap();

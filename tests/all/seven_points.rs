@@ -67,7 +67,7 @@ fn files_as_people_save_them_read_the_same() {
         FILE.replace(',', "   ").replace('\n', "\r"),
         FILE.replace(',', " , ").replace('_', " ").replace('\n', "\n\n,,\n"),
         FILE.replace("281.5", "\"281,5\"").replace("left_eye_outer", "\"Left eye, outer corner\""),
-        format!("\u{feff}Take 2, frame 1 of 300\n# by eye\n{FILE}"),
+        format!("\u{feff}FilmFrame 2, frame 1 of 300\n# by eye\n{FILE}"),
         FILE.lines().skip(1).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n"),
         FILE.lines().map(reorder).collect(),
     ];

@@ -42,7 +42,7 @@ fn spreadsheets_change_nothing() {
     assert_eq!(read(utf16).unwrap(), read(TRACK).unwrap());
     for variant in [
         format!("\u{feff}{}", TRACK.replace('\n', "\r\n")),
-        format!("Take 2, 4 frames\n\n{TRACK},,,\n").replace('\n', "\r"),
+        format!("FilmFrame 2, 4 frames\n\n{TRACK},,,\n").replace('\n', "\r"),
         format!("{header}\n{}", rows.lines().rev().collect::<Vec<_>>().join("\n")),
         TRACK.replace(',', ", ").to_uppercase(),
         TRACK.replace("1200.125", "\"1,200.125\""),

@@ -9,17 +9,17 @@ use ninelight::track::{TrackError, TrackedFace, Tracker};
 use ninelight::{Lens, Picture};
 
 use crate::every_gpu;
-use crate::film::{LENS, Take};
+use crate::film::{FilmFrame, LENS};
 
 const FRAMES: usize = 64;
 
-static LOOKING_AROUND: LazyLock<Vec<(Take, GrayImage)>> = LazyLock::new(|| film(Take::looking_around));
+static LOOKING_AROUND: LazyLock<Vec<(FilmFrame, GrayImage)>> = LazyLock::new(|| film(FilmFrame::looking_around));
 
-fn film(take: impl Fn(usize) -> Take) -> Vec<(Take, GrayImage)> {
+fn film(take: impl Fn(usize) -> FilmFrame) -> Vec<(FilmFrame, GrayImage)> {
     (0..FRAMES).map(take).map(|take| (take, take.picture())).collect()
 }
 
-fn tracker(gpu: &Gpu, film: &[(Take, GrayImage)]) -> Tracker {
+fn tracker(gpu: &Gpu, film: &[(FilmFrame, GrayImage)]) -> Tracker {
     Tracker::new(gpu, LENS, film[0].0.registration()).unwrap()
 }
 
@@ -27,16 +27,16 @@ fn push(tracker: &mut Tracker, index: usize, frame: &GrayImage) -> Option<Tracke
     tracker.push(&Picture::grey(frame.width(), frame.height(), frame).unwrap(), index as f64 / 30.0).unwrap()
 }
 
-fn play(tracker: &mut Tracker, film: &[(Take, GrayImage)]) -> Vec<Option<TrackedFace>> {
+fn play(tracker: &mut Tracker, film: &[(FilmFrame, GrayImage)]) -> Vec<Option<TrackedFace>> {
     film.iter().enumerate().map(|(index, (_, frame))| push(tracker, index, frame)).collect()
 }
 
-fn track(film: &[(Take, GrayImage)]) -> Vec<TrackedFace> {
+fn track(film: &[(FilmFrame, GrayImage)]) -> Vec<TrackedFace> {
     play(&mut tracker(&every_gpu()[0], film), film).into_iter().map(Option::unwrap).collect()
 }
 
 /// Each frame's error of rotation in degrees, once the first frame's is removed.
-fn errors(film: &[(Take, GrayImage)], faces: &[TrackedFace]) -> Vec<f64> {
+fn errors(film: &[(FilmFrame, GrayImage)], faces: &[TrackedFace]) -> Vec<f64> {
     let offset = |i: usize| film[i].0.pose.rotation.inverse() * faces[i].pose.rotation;
     (0..faces.len()).map(|i| offset(i).angle_between(offset(0)).to_degrees()).collect()
 }
@@ -89,7 +89,7 @@ fn switched_lamps_and_exposure_do_not_pull_the_pose() {
     let lamps = [(0.0, 0.0, 1.0), (1.5, 0.0, 0.5), (-1.5, -0.5, 1.6), (0.0, -1.0, 0.15)];
     let film = film(|index| {
         let (x, y, exposure) = lamps[index / 8 % 4];
-        Take { lamp: DVec3::new(x, y, -1.0).normalize(), exposure, ..Take::looking_around(index) }
+        FilmFrame { lamp: DVec3::new(x, y, -1.0).normalize(), exposure, ..FilmFrame::looking_around(index) }
     });
     let faces = track(&film);
     assert_below(mean(errors(&film, &faces)), 1.5);
@@ -120,7 +120,7 @@ fn cover(frame: &mut GrayImage, edge: u32) {
 #[test]
 fn slow_and_sudden_cover_is_reported_and_not_learned() {
     for arrives_in in [1, 12] {
-        let mut film = film(|index| Take::turned(DVec3::Y * 6.0 * (0.15 * index as f64).sin()));
+        let mut film = film(|index| FilmFrame::turned(DVec3::Y * 6.0 * (0.15 * index as f64).sin()));
         for (since, (_, frame)) in film[10..56].iter_mut().enumerate() {
             cover(frame, 58 + 36 * (since as u32 + 1).min(arrives_in) / arrives_in);
         }
@@ -174,7 +174,7 @@ fn odd_timestamps_give_finite_results() {
 #[test]
 fn impossible_lenses_are_refused() {
     for lens in [Lens::Focal(0.0), Lens::Focal(f64::NAN), Lens::FieldOfView(-3.0), Lens::FieldOfView(180.0)] {
-        let made = Tracker::new(&every_gpu()[0], lens, Take::looking_around(0).registration());
+        let made = Tracker::new(&every_gpu()[0], lens, FilmFrame::looking_around(0).registration());
         assert!(matches!(made, Err(TrackError::Lens)), "{lens:?}");
     }
 }

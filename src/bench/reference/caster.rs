@@ -32,7 +32,7 @@ pub struct Caster<'a> {
     face: &'a Face,
     scene: Scene,
     points: Vec<DVec3>,
-    /// For each tile of the picture, the triangles that may reach it. Those at the border go on without end.
+    /// For each tile of the picture, the triangles that may reach it. Border tiles also cover all beyond the picture.
     tiles: Vec<Vec<usize>>,
     last_tile: UVec2,
 }
@@ -86,7 +86,7 @@ impl<'a> Caster<'a> {
     pub fn may_show(&self, x: f64, y: f64, triangle: Option<usize>) -> bool {
         let shows = |offset: DVec2| self.cast(x + offset.x, y + offset.y).map(|hit| hit.triangle);
         let mut around = (0..16).map(|k| 0.02 * DVec2::from_angle(f64::from(k) * FRAC_PI_8));
-        // A rasteriser may draw a hair beyond an edge, but must leave no hole.
+        // A rasteriser may draw slightly beyond an edge, but must leave no hole.
         shows(DVec2::ZERO) == triangle || (triangle.is_some() && around.any(|offset| shows(offset) == triangle))
     }
 

@@ -32,7 +32,7 @@ static PERSON: LazyLock<Face> = LazyLock::new(|| {
 
 /// One frame of a film.
 #[derive(Clone, Copy, Debug)]
-pub struct Take {
+pub struct FilmFrame {
     /// The head's pose.
     pub pose: Pose,
     /// The unit vector towards the lamp.
@@ -43,7 +43,7 @@ pub struct Take {
     pub camera: Camera,
 }
 
-impl Take {
+impl FilmFrame {
     /// The head turned by `degrees` about its middle, under a lamp near the camera.
     pub fn turned(degrees: DVec3) -> Self {
         let facing = Pose::from_angles(DVec3::ZERO, DVec3::new(0.0, -15.0, 520.0));

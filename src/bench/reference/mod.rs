@@ -6,6 +6,6 @@ mod film;
 mod shapes;
 
 pub use caster::{Caster, Hit, encoded};
-pub use film::Take;
+pub use film::FilmFrame;
 pub(super) use shapes::subdivided;
 pub use shapes::{hill, sheet, somebody};

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use super::tracking::{Sighting, Source};
+use super::tracking::{FramePose, FrameSource};
 use crate::bench::{BenchError, Check, Footage};
 use crate::face::{Face, luminance};
 use crate::track::Registration;
@@ -46,7 +46,7 @@ impl Clip {
     }
 }
 
-impl Source for Clip {
+impl FrameSource for Clip {
     fn length(&self) -> usize {
         self.frames.len()
     }
@@ -67,16 +67,16 @@ impl Source for Clip {
         (0, self.footage.registration.clone())
     }
 
-    fn check(&self, tracks: &[&[Sighting]]) -> Check {
+    fn check(&self, tracks: &[&[FramePose]]) -> Check {
         let edges = Face::generic().mesh.edges();
-        let mismatch = |pair: &[Sighting]| {
+        let mismatch = |pair: &[FramePose]| {
             let [earlier, later] = [pair[0], pair[pair.len() - 1]]
                 .map(|(frame, pose)| pose.map(|pose| self.contrasts(frame, &pose, &edges)));
             let pairs = earlier?.into_iter().zip(later?).filter_map(|(a, b)| a.zip(b));
             let sums: DVec3 = pairs.map(|(a, b)| DVec3::new(a * b, a * a, b * b)).sum();
             Some(1.0 - sums.x / ((sums.y * sums.z).sqrt() + 1e-9))
         };
-        let median = |track: &&[Sighting]| {
+        let median = |track: &&[FramePose]| {
             let pairs = track.windows((GAP + 1).min(track.len()).max(1)).step_by(track.len() / 100 + 1);
             let mut mismatches: Vec<_> = pairs.filter_map(mismatch).collect();
             mismatches.sort_by(f64::total_cmp);
@@ -93,23 +93,24 @@ impl Source for Clip {
 mod tests {
     use glam::UVec2;
 
-    use super::super::take;
+    use super::super::swinging_head;
     use super::*;
 
     #[test]
     fn poses_that_leave_the_skin_fail() {
         let folder = tempfile::tempdir().unwrap();
-        let takes: Vec<_> = (0..12).map(|frame| take(UVec2::new(200, 160), f64::from(frame) / 8.0 - 0.7)).collect();
-        for (frame, take) in takes.iter().enumerate() {
-            take.picture().save(folder.path().join(format!("{frame}.png"))).unwrap();
+        let shots: Vec<_> =
+            (0..12).map(|frame| swinging_head(UVec2::new(200, 160), f64::from(frame) / 8.0 - 0.7)).collect();
+        for (frame, shot) in shots.iter().enumerate() {
+            shot.picture().save(folder.path().join(format!("{frame}.png"))).unwrap();
         }
-        let (lens, registration) = (Lens::Focal(takes[0].camera.focal.x), takes[0].registration());
+        let (lens, registration) = (Lens::Focal(shots[0].camera.focal.x), shots[0].registration());
         let clip = Clip::read(&Footage { path: folder.path().into(), lens, registration }).unwrap();
         let passes = |pose: &dyn Fn(usize) -> Option<Pose>| {
             clip.check(&[&(0..12).map(|frame| (frame, pose(frame))).collect::<Vec<_>>()]).passed()
         };
-        assert!(passes(&|frame| Some(takes[frame].pose)));
-        assert!(!passes(&|_| Some(takes[0].pose)));
+        assert!(passes(&|frame| Some(shots[frame].pose)));
+        assert!(!passes(&|_| Some(shots[0].pose)));
         assert!(!passes(&|_| None));
     }
 }

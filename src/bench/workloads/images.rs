@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, UVec2};
 
-use super::{Failure, Work, pixel_check, refined, take, worst, wrong_share};
+use super::{Failure, TimedWork, pixel_check, swinging_head, with_finer_mesh, worst, wrong_share};
 use crate::bench::Check;
 use crate::bench::reference::Caster;
 use crate::face::Face;
@@ -11,31 +11,31 @@ use crate::render::{Image, Jacobian, RenderError, Renderer, Scene, TriangleId};
 
 type Draw<T> = fn(&Renderer, &Scene) -> Result<Image<T>, RenderError>;
 /// Whether a pixel's value is right, given the point that the head turns about.
-type Judge<T> = fn(&T, &Caster, DVec2, DVec3) -> bool;
+type PixelTest<T> = fn(&T, &Caster, DVec2, DVec3) -> bool;
 
-pub struct Drawing<T> {
+pub struct ImageWork<T> {
     face: Face,
     renderer: Renderer,
     draw: Draw<T>,
-    is_right: Judge<T>,
+    is_right: PixelTest<T>,
     scene: Scene,
     image: Option<Image<T>>,
 }
 
-pub fn raster(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<Drawing<TriangleId>, RenderError> {
-    Drawing::new(gpu, size, cuts, Renderer::triangles, |found, caster, at, _| {
+pub fn raster(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<ImageWork<TriangleId>, RenderError> {
+    ImageWork::new(gpu, size, cuts, Renderer::triangles, |found, caster, at, _| {
         caster.may_show(at.x, at.y, found.index())
     })
 }
 
-pub fn basis(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<Drawing<[f32; 9]>, RenderError> {
-    Drawing::new(gpu, size, cuts, Renderer::basis_images, |found, caster, at, _| {
+pub fn basis(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<ImageWork<[f32; 9]>, RenderError> {
+    ImageWork::new(gpu, size, cuts, Renderer::basis_images, |found, caster, at, _| {
         worst(caster.basis(at.x, at.y).iter().zip(found).map(|(expected, &found)| expected - f64::from(found))) < 3e-3
     })
 }
 
-pub fn jacobians(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<Drawing<[Jacobian; 9]>, RenderError> {
-    Drawing::new(gpu, size, cuts, Renderer::jacobians, |found, caster, at, pivot| {
+pub fn jacobians(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<ImageWork<[Jacobian; 9]>, RenderError> {
+    ImageWork::new(gpu, size, cuts, Renderer::jacobians, |found, caster, at, pivot| {
         let expected = caster.jacobians(at.x, at.y, pivot);
         // A and B have different units, so each is held to a hundredth of its own largest row. The floors allow for
         // the 1/256 of a pixel by which triangles grow.
@@ -47,17 +47,17 @@ pub fn jacobians(gpu: &Gpu, size: UVec2, cuts: u32) -> Result<Drawing<[Jacobian;
     })
 }
 
-impl<T> Drawing<T> {
-    fn new(gpu: &Gpu, size: UVec2, cuts: u32, draw: Draw<T>, is_right: Judge<T>) -> Result<Self, RenderError> {
-        let face = refined(Face::generic().clone(), cuts);
+impl<T> ImageWork<T> {
+    fn new(gpu: &Gpu, size: UVec2, cuts: u32, draw: Draw<T>, is_right: PixelTest<T>) -> Result<Self, RenderError> {
+        let face = with_finer_mesh(Face::generic().clone(), cuts);
         let renderer = Renderer::new(gpu, &face)?;
-        Ok(Self { face, renderer, draw, is_right, scene: take(size, 0.0).scene(), image: None })
+        Ok(Self { face, renderer, draw, is_right, scene: swinging_head(size, 0.0).scene(), image: None })
     }
 }
 
-impl<T> Work for Drawing<T> {
+impl<T> TimedWork for ImageWork<T> {
     fn step(&mut self, index: usize) -> Result<(), Failure> {
-        self.scene = take(self.scene.camera.size, [-0.9, 0.3, 1.0, -0.4][index % 4]).scene();
+        self.scene = swinging_head(self.scene.camera.size, [-0.9, 0.3, 1.0, -0.4][index % 4]).scene();
         self.image = None;
         self.image = Some((self.draw)(&self.renderer, &self.scene)?);
         Ok(())
@@ -80,17 +80,17 @@ mod tests {
 
     const SIZE: UVec2 = UVec2::new(120, 90);
 
-    fn pixels<T>(work: &mut Drawing<T>) -> &mut [T] {
+    fn pixels<T>(work: &mut ImageWork<T>) -> &mut [T] {
         &mut work.image.as_mut().unwrap().pixels
     }
 
     #[test]
     fn wrong_images_fail() {
-        assert_check_catches::<Drawing<TriangleId>>(
+        assert_check_catches::<ImageWork<TriangleId>>(
             |gpu| raster(gpu, SIZE, 2).unwrap(),
             &[|work| pixels(work).rotate_left(1), |work| pixels(work).fill(bytemuck::Zeroable::zeroed())],
         );
-        assert_check_catches::<Drawing<[f32; 9]>>(
+        assert_check_catches::<ImageWork<[f32; 9]>>(
             |gpu| basis(gpu, SIZE, 1).unwrap(),
             &[
                 |work| pixels(work).iter_mut().for_each(|terms| terms[8] *= 1.05),
@@ -98,7 +98,7 @@ mod tests {
                 |work| pixels(work)[..SIZE.x as usize].fill([0.5; 9]),
             ],
         );
-        assert_check_catches::<Drawing<[Jacobian; 9]>>(
+        assert_check_catches::<ImageWork<[Jacobian; 9]>>(
             |gpu| jacobians(gpu, SIZE, 1).unwrap(),
             &[
                 |work| pixels(work).as_flattened_mut().iter_mut().for_each(|row| row.a *= 1.03),

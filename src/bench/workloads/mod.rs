@@ -9,7 +9,7 @@ mod tracking;
 
 use glam::{DVec3, UVec2};
 
-use super::reference::{Take, subdivided};
+use super::reference::{FilmFrame, subdivided};
 use super::{Case, Check, Footage, Workload};
 use crate::Camera;
 use crate::face::Face;
@@ -20,9 +20,9 @@ use crate::render::Renderer;
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// About this many pixels of a picture are compared with the reference.
-const PROBES: u32 = 20_000;
+const CHECKED_PIXELS: u32 = 20_000;
 
-pub(super) trait Work {
+pub(super) trait TimedWork {
     /// Does the work once. Neighbouring values of `index` give other inputs, so that a stale result is a wrong one.
     fn step(&mut self, index: usize) -> Result<(), Failure>;
 
@@ -34,7 +34,7 @@ pub(super) trait Work {
         1
     }
 
-    /// The fewest steps after which the work costs what it will go on costing.
+    /// The warm-up steps needed before the time of a step is steady.
     fn settling_steps(&self) -> usize {
         1
     }
@@ -45,7 +45,7 @@ pub(super) trait Work {
     }
 }
 
-pub(super) fn prepare(gpu: &Gpu, case: &Case, footage: Option<&Footage>) -> Result<Box<dyn Work>, Failure> {
+pub(super) fn prepare(gpu: &Gpu, case: &Case, footage: Option<&Footage>) -> Result<Box<dyn TimedWork>, Failure> {
     let (size, batch) = (case.size.unwrap_or_default().into(), case.batch.unwrap_or(1));
     let cuts = case.triangles.map_or(1, cuts_for);
     Ok(match case.workload {
@@ -68,7 +68,7 @@ fn cuts_for(triangles: u32) -> u32 {
     exact(triangles as usize).round().clamp(1.0, exact(Renderer::MAX_TRIANGLES).floor()) as u32
 }
 
-/// The size of the mesh that stands in for one of `triangles`. One past the limit is left to be refused.
+/// The nearest count of triangles that subdivision gives. A count past the limit is kept, for the plan to refuse.
 pub(super) fn nearest_mesh(triangles: u32) -> u32 {
     match triangles as usize {
         ..=Renderer::MAX_TRIANGLES => cuts_for(triangles).pow(2) * Face::generic().mesh.triangles.len() as u32,
@@ -76,17 +76,17 @@ pub(super) fn nearest_mesh(triangles: u32) -> u32 {
     }
 }
 
-fn refined(face: Face, cuts: u32) -> Face {
+fn with_finer_mesh(face: Face, cuts: u32) -> Face {
     Face { mesh: subdivided(&face.mesh, cuts), ..face }
 }
 
 /// A head and a lamp that swing from side to side as `swing` goes from −1 to 1. The face is nearly half as high as
 /// the picture's shorter side.
-fn take(size: UVec2, swing: f64) -> Take {
-    Take {
+fn swinging_head(size: UVec2, swing: f64) -> FilmFrame {
+    FilmFrame {
         camera: Camera::centred(size, 1.3 * f64::from(size.min_element())),
         lamp: DVec3::new(0.2 - 0.5 * swing, -0.3, -1.0).normalize(),
-        ..Take::turned(swing * DVec3::new(6.0, 20.0, -4.0))
+        ..FilmFrame::turned(swing * DVec3::new(6.0, 20.0, -4.0))
     }
 }
 
@@ -95,7 +95,7 @@ fn take(size: UVec2, swing: f64) -> Take {
 fn wrong_share(size: UVec2, judge: impl Fn(UVec2) -> Option<bool>) -> f64 {
     let sample = |part: UVec2| {
         let (pixels, corner, mut random) = (part.element_product(), (size - part) / 2, fastrand::Rng::with_seed(1));
-        let stride = pixels.div_ceil(PROBES / 2);
+        let stride = pixels.div_ceil(CHECKED_PIXELS / 2);
         let indices = (0..pixels / stride).map(move |run| run * stride + random.u32(..stride));
         indices.map(move |index| corner + UVec2::new(index % part.x, index / part.x))
     };
@@ -109,20 +109,20 @@ fn pixel_check(wrong_share: f64) -> Check {
     Check::new("share of pixels unlike the f64 ray caster's", wrong_share, 0.02)
 }
 
-/// The largest of some errors. One that is not a number is the largest of all, and so is none.
+/// The largest absolute error. NaN, which fails every check, if any is NaN or there are none.
 fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
     errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
 }
 
-/// Runs a few steps, asserts that they pass, and that they fail once any of `spoilers` has changed the result.
+/// Runs a few steps, asserts that they pass, and that they fail once any of `corruptions` has changed the result.
 #[cfg(test)]
-fn assert_check_catches<W: Work>(make: fn(&Gpu) -> W, spoilers: &[fn(&mut W)]) {
+fn assert_check_catches<W: TimedWork>(make: fn(&Gpu) -> W, corruptions: &[fn(&mut W)]) {
     let gpu = Gpu::new(None).unwrap();
-    for (number, spoil) in spoilers.iter().enumerate() {
+    for (number, corrupt) in corruptions.iter().enumerate() {
         let mut work = make(&gpu);
         (0..work.least_steps()).for_each(|index| work.step(index).unwrap());
         assert!(work.check().passed(), "{:?}", work.check());
-        spoil(&mut work);
-        assert!(!work.check().passed(), "spoiler {number}: {:?}", work.check());
+        corrupt(&mut work);
+        assert!(!work.check().passed(), "corruption {number}: {:?}", work.check());
     }
 }

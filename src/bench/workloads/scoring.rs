@@ -3,7 +3,7 @@
 use glam::UVec2;
 use image::DynamicImage;
 
-use super::{Failure, Work, refined, take, worst};
+use super::{Failure, TimedWork, swinging_head, with_finer_mesh, worst};
 use crate::bench::Check;
 use crate::bench::reference::somebody;
 use crate::face::Face;
@@ -31,13 +31,14 @@ impl Scoring {
         let last = (people as usize).max(PROBE_FRAMES) - 1;
         let shown: Vec<_> = (0..PROBE_FRAMES).map(|frame| frame * last / (PROBE_FRAMES - 1)).collect();
         let view = |(frame, &seed): (usize, &usize)| {
-            let (take, face) = (take(FRAME_SIZE, 2.0 * frame as f64 / PROBE_FRAMES as f64 - 1.0), person(seed));
-            let picture = DynamicImage::from(take.picture_of(&face)).into_rgba8();
-            View { picture, scene: take.scene(), shape: face.mesh.positions, quality: 1.0 }
+            let (shot, face) =
+                (swinging_head(FRAME_SIZE, 2.0 * frame as f64 / PROBE_FRAMES as f64 - 1.0), person(seed));
+            let picture = DynamicImage::from(shot.picture_of(&face)).into_rgba8();
+            View { picture, scene: shot.scene(), shape: face.mesh.positions, quality: 1.0 }
         };
         Self {
             comparer: Comparer::new(gpu),
-            faces: (0..people as usize).map(|seed| refined(person(seed), cuts)).collect(),
+            faces: (0..people as usize).map(|seed| with_finer_mesh(person(seed), cuts)).collect(),
             frames: shown.iter().enumerate().map(view).collect(),
             shown,
             distances: Vec::new(),
@@ -45,7 +46,7 @@ impl Scoring {
     }
 }
 
-impl Work for Scoring {
+impl TimedWork for Scoring {
     fn step(&mut self, _: usize) -> Result<(), Failure> {
         self.frames.rotate_left(1);
         self.shown.rotate_left(1);

@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, UVec2};
 use image::GrayImage;
 
-use super::{Failure, Work, worst};
+use super::{Failure, TimedWork, worst};
 use crate::bench::Check;
 use crate::bench::reference::{encoded, sheet};
 use crate::gpu::Gpu;
@@ -84,7 +84,7 @@ impl Card {
                 worst(flows.map(|(exact, found)| exact.distance(found) / (2e-3 * exact.length() + 1e-5))),
             ])
         };
-        // How much of the true motion the normal equations ask for: all of it, if they are right.
+        // The solution of the normal equations as a share of the true motion: 1 if they are right.
         let along_truth = |cell| {
             let truth = flow(cell, MOTION);
             DVec2::new(truth.dot(cell.rhs), truth.dot(cell.normal * truth))
@@ -97,7 +97,7 @@ impl Card {
     }
 }
 
-impl Work for Card {
+impl TimedWork for Card {
     fn step(&mut self, index: usize) -> Result<(), Failure> {
         let picture = &self.pictures[index % 2];
         self.cells[index % 2] = self.sums.measure(&Picture::grey(picture.width(), picture.height(), picture)?)?;
@@ -119,16 +119,16 @@ mod tests {
             let mut card = Card::new(&Gpu::new(Some(&index.to_string())).unwrap(), UVec2::splat(200)).unwrap();
             (0..2).for_each(|index| card.step(index).unwrap());
             assert!(card.check().passed(), "{:?}", card.check());
-            let spoilers: [fn(&mut CellMeans); 5] = [
+            let corruptions: [fn(&mut CellMeans); 5] = [
                 |cell| cell.basis[6] *= 1.01,
                 |cell| cell.intensity *= 1.1,
                 |cell| cell.flows[4] *= 1.01,
                 |cell| cell.rhs *= 0.5,
                 |cell| cell.point = DVec3::NAN,
             ];
-            for spoil in spoilers {
+            for corrupt in corruptions {
                 let mut means = card.cells.each_ref().map(Cells::means);
-                means.iter_mut().flatten().for_each(spoil);
+                means.iter_mut().flatten().for_each(corrupt);
                 assert!(!card.check_means(means).passed());
             }
         }

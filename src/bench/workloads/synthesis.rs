@@ -2,7 +2,7 @@
 
 use glam::{DVec3, UVec2};
 
-use super::{Failure, Work, pixel_check, refined, worst, wrong_share};
+use super::{Failure, TimedWork, pixel_check, with_finer_mesh, worst, wrong_share};
 use crate::Camera;
 use crate::bench::Check;
 use crate::bench::reference::{Caster, somebody};
@@ -34,7 +34,7 @@ impl Synthesis {
         let total = people as usize * script.shots.len();
         Ok(Self {
             synthesiser: Synthesiser::new(gpu, Style::default())?,
-            faces: (0..people).map(|seed| refined(somebody(seed.into()), cuts)).collect(),
+            faces: (0..people).map(|seed| with_finer_mesh(somebody(seed.into()), cuts)).collect(),
             camera: Script::yaw_sweep(-30.0, 30.0, 9).framing(size),
             shots: script.shots,
             kept: [0, total / 2, total - 1].map(|place| (place, Vec::new())),
@@ -54,17 +54,17 @@ impl Synthesis {
     }
 }
 
-impl Work for Synthesis {
+impl TimedWork for Synthesis {
     fn step(&mut self, index: usize) -> Result<(), Failure> {
         self.shots.iter_mut().for_each(|shot| shot.pose.translation.x += [2.0, -2.0][index % 2]);
         self.delivered = 0;
-        let take = |person: usize, frame: usize, rgb: &[u8]| {
+        let shot = |person: usize, frame: usize, rgb: &[u8]| {
             let wanted = self.kept.iter_mut().filter(|(place, _)| *place == person * self.shots.len() + frame);
             wanted.for_each(|(_, kept)| rgb.clone_into(kept));
             self.delivered += 1;
             Ok::<_, SynthError>(())
         };
-        Ok(self.synthesiser.render(self.faces.iter().cloned().map(Ok), &self.camera, &self.shots, take)?)
+        Ok(self.synthesiser.render(self.faces.iter().cloned().map(Ok), &self.camera, &self.shots, shot)?)
     }
 
     fn check(&self) -> Check {

@@ -6,41 +6,41 @@ use glam::UVec2;
 use image::GrayImage;
 use rayon::prelude::*;
 
-use super::{Failure, Work, take};
+use super::{Failure, TimedWork, swinging_head};
 use crate::bench::Check;
-use crate::bench::reference::Take;
+use crate::bench::reference::FilmFrame;
 use crate::gpu::Gpu;
 use crate::track::{Registration, TrackError, Tracker, TrackerGroup};
 use crate::{Lens, Picture, Pose};
 
-/// Frames of each stream in one step of a batch, over which starting the threads counts for little.
+/// Frames of each stream in one step of a batch: enough to make the cost of starting its threads small.
 const BATCH_STEP: usize = 4;
 /// The made-up film's frames from one side to the other.
 const FILM_FRAMES: usize = 21;
 
 /// Frames that are played forth and back, so that the motion never jumps.
-pub trait Source: Sync {
+pub trait FrameSource: Sync {
     fn length(&self) -> usize;
     fn picture(&self, frame: usize) -> Picture<'_>;
     fn frame_rate(&self) -> f64;
     fn lens(&self) -> Lens;
     /// The frame that a stream starts at, and how its face is found there.
     fn start(&self, stream: usize) -> (usize, Registration);
-    /// Judges what each stream found.
-    fn check(&self, tracks: &[&[Sighting]]) -> Check;
+    /// Checks the poses of each stream.
+    fn check(&self, tracks: &[&[FramePose]]) -> Check;
 }
 
 /// A frame of the source, and the pose found in it.
-pub type Sighting = (usize, Option<Pose>);
+pub type FramePose = (usize, Option<Pose>);
 
-struct Stream {
+struct TrackedStream {
     tracker: Tracker,
     first: usize,
-    track: Vec<Sighting>,
+    track: Vec<FramePose>,
 }
 
-impl Stream {
-    fn advance(&mut self, source: &impl Source) -> Result<(), TrackError> {
+impl TrackedStream {
+    fn advance(&mut self, source: &impl FrameSource) -> Result<(), TrackError> {
         let period = (2 * source.length() - 2).max(1);
         let phase = (self.first + self.track.len()) % period;
         let frame = phase.min(period - phase);
@@ -52,10 +52,10 @@ impl Stream {
 
 pub struct Tracking<S> {
     source: S,
-    streams: Vec<Stream>,
+    streams: Vec<TrackedStream>,
 }
 
-impl<S: Source> Tracking<S> {
+impl<S: FrameSource> Tracking<S> {
     pub fn new(gpu: &Gpu, source: S, streams: u32) -> Result<Self, TrackError> {
         let group = (streams > 1).then(|| TrackerGroup::new(gpu, streams as usize));
         let stream = |index| {
@@ -64,7 +64,7 @@ impl<S: Source> Tracking<S> {
                 Some(group) => group.tracker(source.lens(), registration)?,
                 None => Tracker::new(gpu, source.lens(), registration)?,
             };
-            Ok(Stream { tracker, first, track: Vec::new() })
+            Ok(TrackedStream { tracker, first, track: Vec::new() })
         };
         let streams = (0..streams as usize).map(stream).collect::<Result<_, TrackError>>()?;
         Ok(Self { source, streams })
@@ -76,10 +76,10 @@ impl<S: Source> Tracking<S> {
     }
 }
 
-impl<S: Source> Work for Tracking<S> {
+impl<S: FrameSource> TimedWork for Tracking<S> {
     fn step(&mut self, _: usize) -> Result<(), Failure> {
         let (source, stride) = (&self.source, self.stride());
-        let advance = |stream: &mut Stream| (0..stride).try_for_each(|_| stream.advance(source));
+        let advance = |stream: &mut TrackedStream| (0..stride).try_for_each(|_| stream.advance(source));
         if let [only] = &mut self.streams[..] {
             return Ok(advance(only)?);
         }
@@ -108,18 +108,18 @@ impl<S: Source> Work for Tracking<S> {
 }
 
 /// A made-up person whose head and lamp swing from side to side.
-pub struct Film(Vec<(Take, GrayImage)>);
+pub struct Film(Vec<(FilmFrame, GrayImage)>);
 
 impl Film {
     pub fn new(size: UVec2) -> Self {
         let swing = |frame| -(std::f64::consts::PI * frame as f64 / (FILM_FRAMES - 1) as f64).cos();
-        let takes = (0..FILM_FRAMES).into_par_iter().map(|frame| take(size, swing(frame)));
+        let shots = (0..FILM_FRAMES).into_par_iter().map(|frame| swinging_head(size, swing(frame)));
         // Large pictures take the ray caster a while.
-        Self(takes.map(|take| (take, take.picture())).collect())
+        Self(shots.map(|shot| (shot, shot.picture())).collect())
     }
 }
 
-impl Source for Film {
+impl FrameSource for Film {
     fn length(&self) -> usize {
         self.0.len()
     }
@@ -138,13 +138,13 @@ impl Source for Film {
     }
 
     fn start(&self, stream: usize) -> (usize, Registration) {
-        // Neighbours are out of step, so that a stream which gets another's results fails.
+        // Adjacent streams start at different frames, so that mixing up their results fails the check.
         let first = FILM_FRAMES / 2 + [0, 4, 2][stream % 3] - 2 * usize::from(stream % 2 == 1);
         (first, self.0[first].0.registration())
     }
 
-    fn check(&self, tracks: &[&[Sighting]]) -> Check {
-        let error = |&(frame, pose): &Sighting| {
+    fn check(&self, tracks: &[&[FramePose]]) -> Check {
+        let error = |&(frame, pose): &FramePose| {
             pose.map_or(180.0, |pose| pose.rotation.angle_between(self.0[frame].0.pose.rotation).to_degrees())
         };
         let means = tracks.iter().map(|track| track.iter().map(error).sum::<f64>() / track.len() as f64);

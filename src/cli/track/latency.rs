@@ -15,7 +15,7 @@ impl Latencies {
         *self.0.entry(latency.as_micros().div_ceil(BIN).min(LAST_BIN) as u32).or_default() += 1;
     }
 
-    /// The milliseconds that this percentage of frames kept within.
+    /// The latency, in milliseconds, that this percentage of frames did not exceed.
     pub fn percentile(&self, percent: u64) -> Option<f64> {
         let (total, mut below) = (self.0.values().sum::<u64>(), 0);
         let (&bin, _) = self.0.iter().find(|&(_, count)| {

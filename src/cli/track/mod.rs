@@ -90,8 +90,8 @@ pub fn run(options: &Options) -> Result<()> {
     run_one(options, job)
 }
 
-/// One stream's dispatches are so short that Mesa's software adapters lose more in waking their workers than a few
-/// cores win back, and those cores have the decoder and the solver to run.
+/// One stream's dispatches are so short that, on a few cores, waking Mesa's worker threads costs more than they save.
+/// The decoder and the solver need those cores too.
 ///
 /// # Safety
 /// It sets an environment variable, so no other thread may be running.

@@ -38,7 +38,7 @@ pub struct Requests {
     pub recentre: bool,
 }
 
-/// Passes on every press. The state of the keys would miss one that is over within a frame.
+/// Forwards every key press. Polling the keys would miss a press that is shorter than a frame.
 struct Keyboard(Sender<Key>);
 
 impl InputCallback for Keyboard {

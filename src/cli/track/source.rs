@@ -29,11 +29,11 @@ pub struct Options {
     #[arg(long, value_name = "FORMAT", help_heading = "Camera")]
     camera_format: Option<String>,
     #[command(flatten)]
-    driver: Driver,
+    driver: DriverOption,
 }
 
 #[derive(clap::Args)]
-pub struct Driver {
+pub struct DriverOption {
     /// FFmpeg's input device
     #[arg(long, value_name = "NAME", default_value = CameraRequest::DEFAULT_DRIVER, help_heading = "Camera")]
     camera_driver: String,
@@ -59,7 +59,7 @@ impl Options {
     }
 }
 
-pub fn list_cameras(driver: &Driver) -> Result<()> {
+pub fn list_cameras(driver: &DriverOption) -> Result<()> {
     let cameras = Video::cameras(&driver.camera_driver)?;
     if cameras.is_empty() {
         tell("no camera was found");
