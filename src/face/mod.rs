@@ -1,7 +1,8 @@
-//! The face model as plain data: a mesh and its albedo.
+//! The face model as plain data: a mesh, its albedo and its expressions.
 
 mod albedo;
 pub mod anatomy;
+pub mod expression;
 mod generic;
 mod mesh;
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use ninelight::face::anatomy::{self, CHIN, EYES, LANDMARKS, LIPS, NOSE_TIP, OUTLINE, PUPIL_DISTANCE, centre_of};
+use ninelight::face::expression::{BlendShape, SHAPES, deformed};
 use ninelight::face::{Face, MEAN_ALBEDO, luminance};
 use ninelight::glam::{Vec2, Vec3};
 
@@ -79,4 +80,49 @@ fn the_nose_and_forehead_are_rigid_and_the_lips_and_chin_are_not() {
     assert!(rigidity.iter().all(|share| (0.0..=1.0).contains(share)));
     assert!(rigidity[NOSE_TIP] > 0.7 && rigidity[OUTLINE[0]] > 0.7);
     assert!(LIPS.iter().chain(&[CHIN]).all(|&vertex| rigidity[vertex] < 0.15));
+}
+
+fn with_expression(weights: &[(BlendShape, f32)]) -> Vec<Vec3> {
+    let mut all = [0.0; SHAPES];
+    weights.iter().for_each(|&(shape, weight)| all[shape as usize] = weight);
+    deformed(&Face::generic().mesh.positions, &all)
+}
+
+#[test]
+fn each_blend_shape_mirrors_its_twin_and_leaves_the_skull_still() {
+    for shape in BlendShape::ALL {
+        let name = shape.name();
+        let twin = if name.ends_with("Left") { name.replace("Left", "Right") } else { name.replace("Right", "Left") };
+        let twin = BlendShape::ALL.into_iter().find(|other| other.name() == twin).unwrap();
+        let steps = shape.displacements();
+        for (step, &partner) in steps.iter().zip(anatomy::mirror()) {
+            assert_eq!(step.with_x(-step.x), twin.displacements()[partner], "{name}");
+        }
+        assert!(steps.iter().any(|step| step.length() > 2.0), "{name}");
+        let skull = [anatomy::INNER_EYE_CORNERS, anatomy::OUTER_EYE_CORNERS, [OUTLINE[8], OUTLINE[28]], [6, 197]];
+        assert!(skull.as_flattened().iter().all(|&vertex| steps[vertex] == Vec3::ZERO), "{name}");
+    }
+}
+
+#[test]
+fn no_expression_folds_a_triangle() {
+    use BlendShape::*;
+    let laugh = vec![(JawOpen, 0.6), (MouthSmileLeft, 1.0), (MouthSmileRight, 1.0), (MouthUpperUpLeft, 0.6)];
+    let surprise = vec![(JawOpen, 0.7), (MouthPucker, 0.5), (BrowInnerUp, 1.0), (BrowOuterUpLeft, 1.0)];
+    let neutral = &Face::generic().mesh;
+    for weights in BlendShape::ALL.map(|shape| vec![(shape, 1.0)]).into_iter().chain([laugh, surprise]) {
+        let mut mesh = neutral.clone();
+        mesh.set_positions(with_expression(&weights));
+        for &triangle in &mesh.triangles {
+            assert!(mesh.area_normal(triangle).dot(neutral.area_normal(triangle)) > 0.0, "{weights:?} {triangle:?}");
+        }
+    }
+}
+
+#[test]
+fn the_left_blink_shuts_the_eye_on_the_right_of_the_picture_and_the_jaw_parts_the_lips() {
+    let shape = with_expression(&[(BlendShape::EyeBlinkLeft, 1.0), (BlendShape::JawOpen, 1.0)]);
+    let gap = |upper: usize, lower: usize| shape[lower].y - shape[upper].y;
+    assert!(gap(EYES[0][4], EYES[0][12]) > 8.0 && (0.0..1.0).contains(&gap(EYES[1][4], EYES[1][12])));
+    assert!(gap(anatomy::MOUTH[5], anatomy::MOUTH[15]) > 25.0);
 }
