@@ -1,4 +1,4 @@
-// The shading that the tracker divides out of a frame to learn albedo, and multiplies back to predict one.
+// The shading that is divided out of a frame to learn albedo, and multiplied back to predict one.
 
 // As a share of the irradiance facing the light.
 const SHADE_FLOOR = 0.08;

@@ -8,18 +8,13 @@
 @group(0) @binding(3) var visibility: texture_storage_2d<r32uint, read>;
 @group(0) @binding(4) var syntheses: NewVectors;
 
-// Nine terms ring around zero in shadow, so shading is held smoothly above this share of the mean light.
-const SHADE_FLOOR = 0.3;
-
 // It is negative off the face.
 fn radiance_at(view: View, frame: u32, pixel: vec2u) -> f32 {
     let triangle = visible_triangle(view, textureLoad(visibility, vec2u(pixel.y * SIDE + pixel.x, frame)).x);
     let surface = surface_at(view, max(triangle, 1u) - 1u, vec2f(pixel));
     let t = taps_at_uv(surface.uv, textureDimensions(albedo));
     let texels = vec4f(textureLoad(albedo, t.a).w, textureLoad(albedo, t.b).w, textureLoad(albedo, t.c).w, textureLoad(albedo, t.d).w);
-    let lit = irradiance(view.light, surface.normal);
-    let held = 0.5 * (lit + length(vec2f(lit, SHADE_FLOOR * BAND_0 * view.light.low.x)));
-    return select(saturate(dot(texels, t.weights) * held), -1.0, triangle == 0u);
+    return select(saturate(dot(texels, t.weights) * shade(view.light, surface.normal)), -1.0, triangle == 0u);
 }
 
 // A workgroup takes a frame, and a thread one row of it.

@@ -84,7 +84,7 @@ fn colour(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     let fragment = fragment_at(pixel_of(thread));
-    let encoded = encode_srgb(saturate(fragment.albedo.rgb * irradiance(view.light, fragment.normal)));
+    let encoded = srgb_levels(saturate(fragment.albedo * irradiance(view.light, fragment.normal))).rgb / 255.0;
     words[first_word(thread, 1u)] = pack4x8unorm(vec4f(encoded, f32(fragment.triangle != 0u)));
 }
 

@@ -58,6 +58,11 @@ struct Tile {
     first_link: u32,
 }
 
+// The texel of a tile's row at which each part starts.
+const SAMPLES_FROM_HEAD = 0u;
+const COUNTS = 3u;
+const FIRST_RESULT = 4u;
+
 fn tile_texel(tile: u32, index: u32) -> vec4f {
     return textureLoad(tiles, vec2u(index, tile), 0);
 }
@@ -71,10 +76,10 @@ fn tile_transform(tile: u32, first: u32) -> mat4x4f {
 }
 
 fn load_tile(params: DispatchParams, tile: u32) -> Tile {
-    let counts = vec4u(tile_texel(tile, 3u));
+    let counts = vec4u(tile_texel(tile, COUNTS));
     let first_cell = interleaved(params, tile, params.blocks.x * (2u * params.blocks.y + GRIDS));
     let first_link = params.first_link + interleaved(params, tile, params.triangles * SPAN * SPAN);
-    return Tile(tile_transform(tile, 0u), counts.xy, counts.z, counts.w, u32(tile_texel(tile, 4u).x), first_cell, first_link);
+    return Tile(tile_transform(tile, SAMPLES_FROM_HEAD), counts.xy, counts.z, counts.w, u32(tile_texel(tile, FIRST_RESULT).x), first_cell, first_link);
 }
 
 // A thread's tile, and which of that tile's `parts` it does. A spare thread gets the part `parts`, which is none.

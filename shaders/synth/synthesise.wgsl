@@ -25,11 +25,21 @@ struct Paint {
     head_from_samples: mat4x4f,
 }
 
+// The texel of a tile's row at which each part starts.
+const LINEAR = 5u;
+const MIXED = 8u;
+const SQUARES = 11u;
+const ALBEDO_SIZE_AND_ROW = 14u;
+const LAMP_DIRECTION = 15u;
+const LAMP_COLOUR_AND_BIAS = 16u;
+const HEAD_FROM_SAMPLES = 17u;
+
 fn load_paint(tile: u32) -> Paint {
-    let albedo = tile_texel(tile, 14u);
+    let albedo = tile_texel(tile, ALBEDO_SIZE_AND_ROW);
+    let lamp = tile_texel(tile, LAMP_COLOUR_AND_BIAS);
     return Paint(
-        tile_matrix(tile, 5u), tile_matrix(tile, 8u), tile_matrix(tile, 11u), albedo.xy, albedo.z,
-        tile_texel(tile, 15u).xyz, tile_texel(tile, 16u).xyz, tile_texel(tile, 16u).w, tile_transform(tile, 17u),
+        tile_matrix(tile, LINEAR), tile_matrix(tile, MIXED), tile_matrix(tile, SQUARES), albedo.xy, albedo.z,
+        tile_texel(tile, LAMP_DIRECTION).xyz, lamp.xyz, lamp.w, tile_transform(tile, HEAD_FROM_SAMPLES),
     );
 }
 

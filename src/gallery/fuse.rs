@@ -10,8 +10,8 @@ use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy, luminance};
 use crate::geometry::ramp::smooth_ramp;
 use crate::gpu::Gpu;
 use crate::photometry::srgb;
+use crate::render::uv_space::laid_flat;
 use crate::render::{RenderError, Renderer, Scene};
-use crate::{Camera, Light, Pose};
 
 /// The albedo's side. A texel is about 0.7 mm.
 const SIDE: u32 = 256;
@@ -23,8 +23,6 @@ const BALANCE_SIDE: u32 = 16;
 const HIDDEN: f64 = 5.0;
 /// Millimetres inside the silhouette within which a pixel may still show the background.
 const SILHOUETTE: f64 = 5.0;
-/// Nine terms ring around zero in shadow, so shading is held smoothly above this share of its peak.
-const SHADE_FLOOR: f64 = 0.2;
 /// A texel with less weight than this borrows from the other side of the face, and then from its neighbours.
 const ENOUGH: f32 = 0.08;
 /// The power to which weights are raised for detail. Averaging views that differ by an expression would blur it.
@@ -38,11 +36,13 @@ pub(super) fn model(gpu: &Gpu, views: &[View]) -> Result<Model, EnrollError> {
     let total: f32 = weights.iter().sum();
     let mesh = Mesh::of_landmarks((0..anatomy::LANDMARKS).map(|vertex| mean(vertex) / total).collect());
 
-    let mut renderer = Renderer::new(gpu, &Face { mesh: laid_flat(&mesh), albedo: Rgb32FImage::new(1, 1) })?;
-    let chart = chart(&renderer, &mesh)?;
+    let (flat, scene) = laid_flat(&mesh, SIDE);
+    let flat = Face { mesh: flat, albedo: Rgb32FImage::new(1, 1) };
+    let mut renderer = Renderer::new(gpu, &flat)?;
+    let texels = mesh_points(&renderer, &flat.mesh, &scene)?;
     let mut maps = Vec::new();
     for (view, &weight) in views.iter().zip(&weights) {
-        maps.push(unlit(&mut renderer, &chart, view, weight)?);
+        maps.push(unlit(&mut renderer, &texels, view, weight)?);
     }
     let map = mirrored_into_gaps(&balanced(&blended(&maps))).filled(ENOUGH);
     let mut albedo = Rgb32FImage::from_fn(SIDE, SIDE, |x, y| Rgb(colour(map.at(UVec2::new(x, y))).into()));
@@ -70,21 +70,10 @@ pub(super) fn mean_luminance(mesh: &Mesh, albedo: &Rgb32FImage, counts: impl Fn(
     (sums.x / sums.y).max(1e-6)
 }
 
-/// The mesh with each vertex at its texture coordinates, as [`chart`] looks at it.
-fn laid_flat(mesh: &Mesh) -> Mesh {
-    Mesh { positions: mesh.uvs.iter().map(|uv| uv.extend(1.0) * SIDE as f32).collect(), ..mesh.clone() }
-}
-
-/// The point of the mesh at each texel, from a renderer that holds it laid flat.
-fn chart(renderer: &Renderer, mesh: &Mesh) -> Result<Vec<Option<MeshPoint>>, RenderError> {
-    let camera = Camera { size: UVec2::splat(SIDE), focal: DVec2::splat(SIDE.into()), centre: DVec2::splat(-0.5) };
-    mesh_points(renderer, &laid_flat(mesh), &Scene { camera, pose: Pose::default(), light: Light::default() })
-}
-
 /// One view's estimate of the albedo: its colours over its shading, trusted where it sees the face well and well lit.
 fn unlit(
     renderer: &mut Renderer,
-    chart: &[Option<MeshPoint>],
+    texels: &[Option<MeshPoint>],
     view: &View,
     weight: f32,
 ) -> Result<TextureMap, RenderError> {
@@ -105,7 +94,6 @@ fn unlit(
         let is_hidden = nearest.triangle().is_some() && point.z > f64::from(nearest.position.z) + HIDDEN;
         let seen = bilinear(pixel.as_vec2(), camera.size, linear);
         let lit = light.irradiance(normal) / peak;
-        let shading = peak * 0.5 * (lit + lit.hypot(SHADE_FLOOR));
         let facing = smooth_ramp(-point.normalize().dot(normal), -0.1, 0.8);
         let trust = facing * smooth_ramp(lit, -0.05, 0.7).max(0.01) * smooth_ramp(inset, 0.0, 4.0) * seen.w * weight;
         let reach = camera.focal * SILHOUETTE / point.z;
@@ -113,9 +101,9 @@ fn unlit(
             let near = (pixel + side * reach).round().as_uvec2().min(camera.size - 1);
             surface.at(near.x, near.y).triangle().is_some()
         });
-        (is_inside && !is_hidden).then(|| (seen.truncate() / shading as f32).extend(1.0) * trust)
+        (is_inside && !is_hidden).then(|| (seen.truncate() / light.shading(normal) as f32).extend(1.0) * trust)
     };
-    Ok(TextureMap { side: SIDE, texels: chart.iter().map(|at| at.and_then(texel).unwrap_or(Vec4::ZERO)).collect() })
+    Ok(TextureMap { side: SIDE, texels: texels.iter().map(|at| at.and_then(texel).unwrap_or(Vec4::ZERO)).collect() })
 }
 
 /// The tone of all the maps, with the detail of the best at each texel.

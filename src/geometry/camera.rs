@@ -45,7 +45,7 @@ impl Camera {
 
     /// The whole picture, out to the outer edges of its border pixels.
     pub fn bounds(&self) -> Rect {
-        Rect { corner: DVec2::splat(-0.5), size: self.size.as_dvec2() }
+        Rect::of_pixels(UVec2::ZERO, self.size)
     }
 }
 
@@ -110,6 +110,11 @@ impl Rect {
         let (low, high) =
             points.into_iter().fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(low, high), p| (low.min(p), high.max(p)));
         Self { corner: low, size: high - low }
+    }
+
+    /// The rectangle that so many pixels cover, from the `first`.
+    pub(crate) fn of_pixels(first: UVec2, count: UVec2) -> Self {
+        Self { corner: first.as_dvec2() - 0.5, size: count.as_dvec2() }
     }
 
     /// The square with the given centre and side.

@@ -7,6 +7,9 @@ use crate::io::text;
 /// The header is sought in this many lines, below any titles.
 const HEADER_LINES: usize = 50;
 
+/// A comma may be a decimal mark, and a space may be part of a name, so they are tried last.
+pub const SEPARATORS: [u8; 5] = *b";\t|, ";
+
 /// A row's line number, and its value in each column asked for. An empty cell or an absent column gives NaN.
 pub type Row = (usize, Vec<f64>);
 
@@ -19,7 +22,7 @@ pub fn read(text: &str, columns: &[String]) -> Result<Vec<Row>, String> {
 }
 
 /// The lines that are not blank, with their numbers.
-fn filled_lines(text: &str) -> Vec<(usize, &str)> {
+pub fn filled_lines(text: &str) -> Vec<(usize, &str)> {
     let lines = (1..).zip(text::lines(text).map(|line| line.trim_start_matches('\u{feff}')));
     lines.filter(|(_, line)| !line.trim().is_empty()).collect()
 }
@@ -63,7 +66,7 @@ impl Table {
         }
         let keys: Vec<_> = columns.iter().map(|name| key(name)).collect();
         let candidates =
-            (0..lines.len().min(HEADER_LINES)).flat_map(|index| b",;\t| ".map(|separator| (index, separator)));
+            (0..lines.len().min(HEADER_LINES)).flat_map(|index| SEPARATORS.map(|separator| (index, separator)));
         let header_at = |(index, separator): (usize, u8)| {
             let names: Vec<_> = records(lines[index].1, separator).next()?.iter().map(key).collect();
             (names.iter().filter(|name| keys.contains(name)).count() >= 3).then_some((index, separator, names))
@@ -91,13 +94,13 @@ impl Table {
     }
 
     fn numbers(self, columns: &[String]) -> Result<Vec<Row>, String> {
-        let mark = decimal_mark(self.records.iter().take(1000).flat_map(|record| &record.cells));
+        let mark = decimal_mark(self.records.iter().take(1000).flat_map(|record| &record.cells).map(String::as_str));
         let row = |Record { line, cells, has_extra_cells, length }| {
             if has_extra_cells {
                 return Err(format!("line {line} has more cells than the header; with decimal commas, use semicolons"));
             }
             let value = |(cell, name): (&String, &String)| {
-                number(cell, mark)
+                cell_value(cell, mark)
                     .ok_or_else(|| format!("line {line}: {name} is {cell:?}, not a number such as 12{mark}5"))
             };
             let values: Vec<_> = cells.iter().zip(columns).map(value).collect::<Result<_, _>>()?;
@@ -111,7 +114,7 @@ impl Table {
     }
 }
 
-fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
+pub fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
     let mut format = csv::ReaderBuilder::new();
     format.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator);
     // Text in memory, in rows of any length, gives no errors.
@@ -125,19 +128,25 @@ fn key(name: &str) -> String {
 }
 
 /// The mark that most cells have last. Angles and light always have decimals, so they outvote thousands.
-fn decimal_mark<'a>(cells: impl Iterator<Item = &'a String>) -> char {
+pub fn decimal_mark<'a>(cells: impl Iterator<Item = &'a str>) -> char {
     let marks = cells.filter_map(|cell| cell.chars().rfind(|letter| ['.', ','].contains(letter)));
     if marks.map(|mark| if mark == ',' { 1 } else { -1 }).sum::<i64>() > 0 { ',' } else { '.' }
 }
 
-fn number(cell: &str, mark: char) -> Option<f64> {
-    let cell = cell.trim_matches(['"', '\'']).replace('−', "-");
+/// A number, a truth value as 0 or 1, or NaN for a missing value.
+fn cell_value(cell: &str, mark: char) -> Option<f64> {
+    let cell = cell.trim_matches(['"', '\'']);
     match cell.to_ascii_lowercase().as_str() {
-        "" | "nan" | "na" | "n/a" | "#n/a" | "null" | "none" => return Some(f64::NAN),
-        "true" => return Some(1.0),
-        "false" => return Some(0.0),
-        _ => {}
+        "" | "nan" | "na" | "n/a" | "#n/a" | "null" | "none" => Some(f64::NAN),
+        "true" => Some(1.0),
+        "false" => Some(0.0),
+        _ => number(cell, mark),
     }
+}
+
+/// A finite number with this decimal mark, and perhaps marks between its thousands.
+pub fn number(cell: &str, mark: char) -> Option<f64> {
+    let cell = cell.replace('−', "-");
     let (whole, fraction) = cell.split_once(mark).map_or((&*cell, None), |(whole, rest)| (whole, Some(rest)));
     let groups: Vec<_> = whole.split(['.', ',', ' ', '\'', '\u{a0}', '\u{202f}']).collect();
     let leads_thousands = groups[0].parse().is_ok_and(|lead: i32| (1..1000).contains(&lead.unsigned_abs()));

@@ -11,6 +11,9 @@ const BAND_FACTORS: [f64; 9] = {
     [PI, first, first, first, second, second, second, second, second]
 };
 
+/// As in `shaders/common/shading.wgsl`: a share of the irradiance facing the light.
+const SHADE_FLOOR: f64 = 0.08;
+
 /// Linear radiance in camera axes, as the coefficients of the first nine spherical harmonics.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Light(pub [f64; 9]);
@@ -37,6 +40,13 @@ impl Light {
     /// The irradiance on a surface with this unit normal. Times the albedo, it is the linear pixel value.
     pub fn irradiance(&self, normal: DVec3) -> f64 {
         Self::basis(normal).iter().zip(&self.0).map(|(b, l)| b * l).sum()
+    }
+
+    /// The irradiance that albedo is divided by. Nine terms ring around zero in shadow, so it is held smoothly above
+    /// a floor. It is `shade` in the shaders.
+    pub(crate) fn shading(&self, normal: DVec3) -> f64 {
+        let (irradiance, floor) = (self.irradiance(normal), 2.0 * SHADE_FLOOR * self.peak_irradiance());
+        0.5 * (irradiance + (irradiance * irradiance + floor * floor + 1e-12).sqrt())
     }
 
     /// The irradiance facing the light, from the first two bands: a measure of its strength.
@@ -66,4 +76,13 @@ fn harmonics(DVec3 { x, y, z }: DVec3) -> [f64; 9] {
         1.092548 * x * z,
         0.546274 * (x * x - y * y),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_shading_floor_matches_wgsl() {
+        let declaration = format!("const SHADE_FLOOR = {};", super::SHADE_FLOOR);
+        assert!(include_str!("../../shaders/common/shading.wgsl").contains(&declaration));
+    }
 }

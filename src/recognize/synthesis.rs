@@ -16,7 +16,7 @@ use crate::render::raster;
 use crate::render::view::{self, BATCH};
 use crate::render::{RenderError, Renderer, Scene, albedo_texture, check_face, check_scene};
 
-const SHADE_FRAMES: Shader = shader!("common/view" "common/mesh" "common/bilinear_model" "common/srgb" "recognize/frame_atlas" => "recognize/shade_frames");
+const SHADE_FRAMES: Shader = shader!("common/view" "common/mesh" "common/bilinear_model" "common/shading" "common/srgb" "recognize/frame_atlas" => "recognize/shade_frames");
 const COMPARE: Shader = shader!("common/view" "recognize/frame_atlas" => "recognize/compare");
 const SIDE: u32 = Comparer::WINDOW;
 const WINDOWS_PER_ROW: u32 = 8;

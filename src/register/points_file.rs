@@ -6,6 +6,7 @@ use glam::DVec2;
 
 use super::{PointsError, SevenPoints};
 use crate::Picture;
+use crate::io::table;
 
 /// In bytes.
 pub const LARGEST_FILE: u64 = 64 << 10;
@@ -14,37 +15,37 @@ impl FromStr for SevenPoints {
     type Err = PointsError;
 
     fn from_str(text: &str) -> Result<Self, PointsError> {
-        let mut table = Table::default();
-        for (index, line) in crate::io::text::lines(text).enumerate() {
-            table.read_row(&cells(line)).map_err(|cause| PointsError::Line { line: index + 1, cause })?;
+        let mut found = FoundPoints::default();
+        for (line, text) in table::filled_lines(text) {
+            found.read_row(&cells(text)).map_err(|cause| PointsError::Line { line, cause })?;
         }
-        let missing = Self::NAMES.into_iter().zip(table.points).filter(|(_, point)| point.is_none());
+        let missing = Self::NAMES.into_iter().zip(found.points).filter(|(_, point)| point.is_none());
         match missing.map(|(name, _)| name).collect::<Vec<_>>() {
-            missing if missing.is_empty() => Ok(Self(table.points.map(Option::unwrap_or_default))),
+            missing if missing.is_empty() => Ok(Self(found.points.map(Option::unwrap_or_default))),
             missing => Err(PointsError::Missing(missing)),
         }
     }
 }
 
 #[derive(Default)]
-struct Table {
-    header: Option<Header>,
+struct FoundPoints {
+    header: Option<CoordinateColumns>,
     points: [Option<DVec2>; 7],
 }
 
-struct Header {
+struct CoordinateColumns {
     /// Where x and y are.
     coordinates: [usize; 2],
     width: usize,
 }
 
-impl Table {
+impl FoundPoints {
     fn read_row(&mut self, cells: &[String]) -> Result<(), String> {
         let column = |axis| cells.iter().position(|cell| words(cell).iter().any(|word| word == axis));
         let point = cells.iter().enumerate().find_map(|(column, cell)| Some((column, point_named(cell)?)));
         let Some((name_column, point)) = point else {
             if let (Some(x), Some(y)) = (column("x"), column("y")) {
-                self.header = (x != y).then_some(Header { coordinates: [x, y], width: cells.len() });
+                self.header = (x != y).then_some(CoordinateColumns { coordinates: [x, y], width: cells.len() });
             } else if cells.iter().filter(|cell| number(cell).is_ok()).count() >= 2 && !self.is_title(cells) {
                 let name: String = cells[0].chars().take(40).collect();
                 return Err(format!("{name:?} is not one of {}", SevenPoints::NAMES.join(", ")));
@@ -78,16 +79,13 @@ impl Table {
 
 /// A line's cells, without empty ones at the end. A comment has none.
 fn cells(line: &str) -> Vec<String> {
-    let line = line.trim_start_matches('\u{feff}');
     if line.trim_start().starts_with('#') {
         return Vec::new();
     }
-    // A comma may be a decimal mark, so it separates only where nothing else gives a whole row.
-    let rows = b";\t|, ".map(|separator| {
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.as_bytes());
-        let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+    let rows = table::SEPARATORS.map(|separator| {
+        let record = table::records(line, separator).next().unwrap_or_default();
         let cells = record.iter().filter(|cell| separator != b' ' || !cell.is_empty());
-        let mut cells: Vec<_> = cells.map(|cell| cell.trim().trim_matches(['"', '\'']).to_owned()).collect();
+        let mut cells: Vec<_> = cells.map(|cell| cell.trim_matches(['"', '\'']).to_owned()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         cells
     });
@@ -118,6 +116,6 @@ fn number(cell: &str) -> Result<f64, String> {
     {
         return Err(format!("{cell} may be {whole} or {}: write one of those", cell.replace(',', ".")));
     }
-    let value = cell.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite());
+    let value = table::number(cell, table::decimal_mark([cell].into_iter()));
     value.ok_or_else(|| format!("{cell:?} is not a number of pixels"))
 }

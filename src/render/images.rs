@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec3};
 
-use super::hull::Hull;
+use super::bounds::pixels_touched;
 use super::limits::{self, check_face, check_mesh, check_scene};
 use super::mesh::GpuMesh;
 use super::raster::Visibility;
@@ -106,7 +106,7 @@ pub struct Renderer {
     gpu: Gpu,
     mesh: GpuMesh,
     albedo: Texture,
-    hull: Hull,
+    vertices: Vec<Vec3>,
     /// The last drawing's buffers, which are bound to `mesh`.
     spare: Mutex<Option<DrawBuffers>>,
 }
@@ -126,7 +126,7 @@ impl Renderer {
             gpu: gpu.clone(),
             mesh: GpuMesh::new(gpu, &face.mesh),
             albedo: albedo_texture(gpu, face),
-            hull: Hull::of(&face.mesh),
+            vertices: face.mesh.positions.clone(),
             spare: Mutex::default(),
         })
     }
@@ -134,7 +134,8 @@ impl Renderer {
     /// Replaces the mesh, and keeps the albedo.
     pub(crate) fn reshape(&mut self, mesh: &Mesh) -> Result<(), RenderError> {
         check_mesh(mesh).map_err(RenderError::Face)?;
-        (self.mesh, self.hull, self.spare) = (GpuMesh::new(&self.gpu, mesh), Hull::of(mesh), Mutex::default());
+        (self.mesh, self.vertices, self.spare) =
+            (GpuMesh::new(&self.gpu, mesh), mesh.positions.clone(), Mutex::default());
         Ok(())
     }
 
@@ -182,9 +183,8 @@ impl Renderer {
         let size = scene.camera.size;
         // Memory that starts as zeros costs nothing until it is touched.
         let mut image = Image { size, pixels: bytemuck::zeroed_vec(size.element_product() as usize) };
-        let Some((corner, part)) = self.hull.reach(scene) else { return Ok(image) };
-        let region = Rect { corner: corner.as_dvec2() - 0.5, size: part.as_dvec2() };
-        let scene = Scene { camera: scene.camera.cropped(region, part), ..*scene };
+        let (corner, part) = pixels_touched(&self.vertices, &scene.camera, &scene.pose);
+        let scene = Scene { camera: scene.camera.cropped(Rect::of_pixels(corner, part), part), ..*scene };
 
         let (gpu, width, words_per_row) = (&self.gpu, part.x as usize, part.x as usize * size_of::<T>() / 4);
         let band_rows = (BAND_BYTES / 4 / words_per_row).min(part.y as usize);

@@ -16,13 +16,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod hull;
+mod bounds;
 mod images;
 mod limits;
 pub(crate) mod mesh;
 pub(crate) mod raster;
+pub(crate) mod uv_space;
 pub(crate) mod view;
 
+pub(crate) use bounds::pixels_touched;
 pub(crate) use images::albedo_texture;
 pub use images::{Image, Jacobian, Renderer, SurfacePoint, TriangleId};
 pub(crate) use limits::{check_face, check_scene};

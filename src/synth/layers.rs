@@ -7,11 +7,10 @@ use bytemuck::cast_slice;
 use glam::UVec2;
 
 use super::bulk_file::BulkFile;
-use super::gpu::pixels_touched;
 use super::npy::{self, Element};
 use super::{Shot, SynthError};
 use crate::face::Mesh;
-use crate::render::{RenderError, Renderer, Scene, SurfacePoint};
+use crate::render::{RenderError, Renderer, Scene, SurfacePoint, pixels_touched};
 use crate::{Camera, Rect};
 
 /// An array with a value for each pixel's centre in each frame. It is zero off the face.
@@ -55,8 +54,8 @@ impl Layer {
         let shape = [&[shots.len(), camera.size.y as usize, camera.size.x as usize], pixel].concat();
         let mut file = npy::create(path, element, &shape).map_err(failed)?;
         for shot in shots {
-            let (corner, size) = pixels_touched(mesh, camera, &shot.pose);
-            let part = camera.cropped(Rect { corner: corner.as_dvec2() - 0.5, size: size.as_dvec2() }, size);
+            let (corner, size) = pixels_touched(&mesh.positions, camera, &shot.pose);
+            let part = camera.cropped(Rect::of_pixels(corner, size), size);
             let scene = Scene { camera: part, pose: shot.pose, light: shot.lighting.grey() };
             self.draw(renderer, &scene, |bytes| write_frame(&mut file, camera.size, corner, size, bytes))?
                 .map_err(failed)?;

@@ -60,9 +60,11 @@ fn reference_distances(frame: &View, face: &Face) -> [f64; 2] {
     let Scene { camera, light, .. } = frame.scene;
     let window = Scene { camera: camera.cropped(Comparer::window(frame), UVec2::splat(64)), ..frame.scene };
     let caster = Caster::new(face, &window);
+    let terms = Light::basis(DVec3::Z);
+    let peak = terms[0] * light.0[0] + terms[2] * DVec3::from_slice(&light.0[1..]).length();
     let shade = |hit: Hit| {
         let lit = light.irradiance(hit.normal);
-        encoded(albedo(&hit) * 0.5 * (lit + lit.hypot(0.3 * Light::basis(DVec3::Z)[0] * light.0[0])))
+        encoded(albedo(&hit) * 0.5 * (lit + lit.hypot(0.16 * peak)))
     };
     let sample = |pixel: DVec2| {
         let at = camera.project(window.camera.ray(pixel));

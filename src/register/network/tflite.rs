@@ -75,12 +75,6 @@ fn word(file: &[u8], position: usize) -> Read<usize> {
     Ok(Verifier::new(&VerifierOptions::default(), file).get_uoffset(position)? as usize)
 }
 
-/// A finite f16. Its bits, moved into place, are an f32 that is too small by the difference in exponent bias, 112.
-fn from_half(bits: u16) -> f32 {
-    let bits = u32::from(bits);
-    f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * f32::from_bits((127 + 112) << 23)
-}
-
 /// An activation, or a constant with its data. Images are laid out as batch, height, width, channels.
 pub struct Tensor<'a> {
     pub shape: Vec<usize>,
@@ -176,7 +170,7 @@ impl<'a> Graph<'a> {
     /// A tensor of weights. Both networks store them all as f16, behind a conversion.
     pub fn weights(&self, tensor: usize) -> Vec<f32> {
         let stored = self.maker_of(tensor).map_or(tensor, |conversion| conversion.inputs[0]);
-        self.tensors[stored].data.as_chunks().0.iter().map(|&half| from_half(u16::from_le_bytes(half))).collect()
+        self.tensors[stored].data.as_chunks().0.iter().map(|&bytes| half::f16::from_le_bytes(bytes).to_f32()).collect()
     }
 }
 
@@ -248,11 +242,5 @@ mod tests {
             assert!(named.chain(&outputs).chain([&input]).all(|&index| index < tensors.len()));
         }
         assert!((1000..5000).contains(&refused), "{refused}");
-    }
-
-    #[test]
-    fn halves_convert_exactly() {
-        let cases = [(0, 0.0), (0x3c00, 1.0), (0xc100, -2.5), (0x7bff, 65504.0), (1, 1.0 / 16_777_216.0)];
-        assert_eq!(cases.map(|(bits, _)| from_half(bits)), cases.map(|(_, value)| value));
     }
 }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use bytemuck::Zeroable;
 use glam::UVec2;
 
-use super::prepared_face::{PreparedFace, pixels_touched};
+use super::prepared_face::PreparedFace;
 use super::tile::{BLOCK, Paint, Tile, TileRow, block_size};
+use crate::render::pixels_touched;
 use crate::synth::{Shot, Style};
 use crate::{Camera, Rect};
 
@@ -41,7 +42,7 @@ impl Placement {
         camera: &Camera,
         style: &Style,
     ) -> impl Iterator<Item = Self> {
-        let (corner, size) = pixels_touched(&face.mesh, camera, &shot.pose);
+        let (corner, size) = pixels_touched(&face.mesh.positions, camera, &shot.pose);
         let (person, rows) = (face.index, BAND_ROWS.min(SAMPLES / (size.x * style.samples.pow(2))));
         (0..size.y).step_by(rows as usize).map(move |top| Self {
             person,
@@ -88,7 +89,7 @@ impl Batch {
             self.faces.push(face.clone());
         }
         let (first_triangle, albedo_row) = self.before(face);
-        let region = Rect { corner: place.corner.as_dvec2() - 0.5, size: place.size.as_dvec2() };
+        let region = Rect::of_pixels(place.corner, place.size);
         let tile = Tile::new(face, &camera.cropped(region, place.size * style.samples), &shot.pose, style);
         self.places.push(place);
         self.tiles.push(Tile { first_triangle, first_result: self.quads, ..tile });

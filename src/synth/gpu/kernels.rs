@@ -194,9 +194,34 @@ impl Scratch {
 
 #[cfg(test)]
 mod tests {
+    use std::mem::offset_of;
+
     use super::super::{atlas, tile};
     use super::*;
     use crate::gpu::reflect::{assert_same_layout, constant, validate};
+
+    #[test]
+    fn each_part_of_a_row_is_where_wgsl_reads_it() {
+        macro_rules! assert_texels {
+            ($start:expr, $name:ty { $($field:ident),* }) => {$(
+                let texel = constant(SYNTHESISE, &stringify!($field).to_uppercase()) as usize;
+                assert_eq!(texel * size_of::<Vec4>(), $start + offset_of!($name, $field), stringify!($field));
+            )*};
+        }
+        assert_texels!(0, TileRow { samples_from_head, counts, first_result });
+        assert_texels!(
+            offset_of!(TileRow, paint),
+            tile::Paint {
+                linear,
+                mixed,
+                squares,
+                albedo_size_and_row,
+                lamp_direction,
+                lamp_colour_and_bias,
+                head_from_samples
+            }
+        );
+    }
 
     #[test]
     fn constants_match_wgsl() {

@@ -12,4 +12,4 @@ pub use frame_buffer::FrameBuffer;
 #[cfg(test)]
 pub use kernels::Schedule;
 pub use kernels::{BatchRenderer, PixelQuad, SynthKernels};
-pub use prepared_face::{PreparedFace, pixels_touched};
+pub use prepared_face::PreparedFace;

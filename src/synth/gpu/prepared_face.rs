@@ -1,6 +1,6 @@
 //! A face checked, measured and sorted for drawing in batches.
 
-use glam::{Affine3A, DQuat, DVec2, DVec3, UVec2, Vec3, Vec3A};
+use glam::{DQuat, DVec3, UVec2, Vec3};
 use image::Rgb32FImage;
 
 use crate::face::{Face, Mesh};
@@ -54,26 +54,6 @@ impl PreparedFace {
         let camera = Camera::centred(UVec2::splat(SHADOW_SIDE), 0.49 * f64::from(SHADOW_SIDE) * LAMP_DISTANCE);
         (camera, Pose { rotation, translation })
     }
-}
-
-/// The corner and size of the pixels that a mesh may touch. At least one pixel is included.
-pub fn pixels_touched(mesh: &Mesh, camera: &Camera, pose: &Pose) -> (UVec2, UVec2) {
-    let transform = Affine3A::from_rotation_translation(pose.rotation.as_quat(), pose.translation.as_vec3());
-    let (mut low, mut high) = (Vec3A::INFINITY, Vec3A::NEG_INFINITY);
-    for &position in &mesh.positions {
-        let point = transform.transform_point3a(position.into());
-        let ray_and_depth = point / Vec3A::splat(point.z).with_z(1.0);
-        (low, high) = (low.min(ray_and_depth), high.max(ray_and_depth));
-    }
-    if low.z < 1.0 {
-        return (UVec2::ZERO, if high.z < 1.0 { UVec2::ONE } else { camera.size });
-    }
-    let pixel = |ray: Vec3A, slack: f64| {
-        let place = camera.project(ray.as_dvec3().with_z(1.0)) + slack;
-        place.round().clamp(DVec2::ZERO, (camera.size - 1).as_dvec2()).as_uvec2()
-    };
-    let corner = pixel(low, -0.1);
-    (corner, pixel(high, 0.1).max(corner) - corner + 1)
 }
 
 /// Sorts the triangles into bands, each from left to right. Shading a row then reads their links nearly in order,

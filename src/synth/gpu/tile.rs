@@ -61,23 +61,23 @@ impl Tile {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct TileRow {
-    samples_from_head: [Vec4; 3],
-    counts: Vec4,
-    first_result: Vec4,
-    paint: Paint,
+    pub samples_from_head: [Vec4; 3],
+    pub counts: Vec4,
+    pub first_result: Vec4,
+    pub paint: Paint,
 }
 
 /// `Paint` in `shaders/synth/synthesise.wgsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Paint {
-    linear: [Vec4; 3],
-    mixed: [Vec4; 3],
-    squares: [Vec4; 3],
-    albedo_size_and_row: Vec4,
-    lamp_direction: Vec4,
-    lamp_colour_and_bias: Vec4,
-    head_from_samples: [Vec4; 3],
+    pub linear: [Vec4; 3],
+    pub mixed: [Vec4; 3],
+    pub squares: [Vec4; 3],
+    pub albedo_size_and_row: Vec4,
+    pub lamp_direction: Vec4,
+    pub lamp_colour_and_bias: Vec4,
+    pub head_from_samples: [Vec4; 3],
 }
 
 impl Paint {

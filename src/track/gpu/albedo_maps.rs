@@ -1,17 +1,17 @@
 //! A tracked face on the device: its mesh, and the maps of what has been learned about its skin.
 
-use glam::{DVec2, UVec2};
+use glam::UVec2;
 
 use crate::face::{MEAN_ALBEDO, Mesh};
 use crate::gpu::{Dispatch, Gpu, GpuError, Output, Uniform};
 use crate::render::Scene;
 use crate::render::mesh::{GpuMesh, TRIANGLE_TEXELS};
 use crate::render::raster;
+use crate::render::uv_space::laid_flat;
 use crate::render::view::{BATCH, View};
 use crate::track::gpu::atlas::{DrawJob, MAP_SIDE, Slot, corner_of};
 use crate::track::gpu::batcher::Batcher;
 use crate::track::linearise::cell::SIDE;
-use crate::{Camera, Light, Pose};
 
 const MAP_SIZE: UVec2 = UVec2::splat(MAP_SIDE);
 const MAP_TEXELS: usize = (MAP_SIDE * MAP_SIDE) as usize;
@@ -28,15 +28,13 @@ pub struct AlbedoMaps {
 impl AlbedoMaps {
     /// A face of this shape, of which nothing has been seen.
     pub fn new(batcher: &Batcher, mesh: &Mesh) -> Self {
-        // The mesh is drawn once in its texture coordinates, beyond the near plane, to find each texel's triangle.
-        let flat = Mesh { positions: mesh.uvs.iter().map(|uv| 2.0 * uv.extend(1.0)).collect(), ..mesh.clone() };
+        let (flat, scene) = laid_flat(mesh, MAP_SIDE);
         let gpu = &batcher.gpu;
         let (flat, mesh) = (GpuMesh::new(gpu, &flat), GpuMesh::new(gpu, mesh));
         let slot = batcher.slot(mesh.corners.size());
         let (atlas, slot_uniform, chart) = (&slot.atlas, Uniform::new(gpu), Uniform::<[View; BATCH]>::new(gpu));
         slot_uniform.write(gpu, &[slot.index; 4]);
-        let camera = Camera { size: MAP_SIZE, focal: MAP_SIZE.as_dvec2(), centre: DVec2::splat(-0.5) };
-        let views = [View::new(&Scene { camera, pose: Pose::default(), light: Light::default() }, &flat.extent)];
+        let views = [View::new(&scene, &flat.extent)];
         chart.write_start(gpu, &views);
         let words = gpu.buffer(4 * MAP_TEXELS, wgpu::BufferUsages::STORAGE);
         let mut encoder = gpu.encoder();
