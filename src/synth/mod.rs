@@ -18,23 +18,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod bulk_file;
-mod contact_sheet;
 mod error;
-mod folder;
 mod gpu;
 mod input;
-mod job;
-mod layers;
-mod npy;
-mod sink;
+mod output;
 mod style;
 mod synthesiser;
 
 pub use error::SynthError;
 pub use input::{Lamp, Lighting, Script, Shot, TrackFile};
-pub use job::{Job, Progress, Shard};
-pub use layers::Layer;
-pub use sink::Format;
+pub use output::{Format, Job, Layer, Progress, Shard};
 pub use style::Style;
 pub use synthesiser::Synthesiser;

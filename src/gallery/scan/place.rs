@@ -31,7 +31,7 @@ const PORTRAITS: usize = 3;
 const NEAR_LANDMARK: f32 = 12.0;
 
 /// How the landmarks in one picture of the scan fit the generic face.
-struct Alignment {
+struct ScanFit {
     head_from_scan: Similarity,
     misfit: f64,
     picture: RgbaImage,
@@ -55,8 +55,8 @@ pub(super) fn best(gpu: &Gpu, finder: &FaceFinder, mut faces: Vec<Face>) -> Resu
         let mut found = Vec::new();
         for (face, renderer) in faces.iter().zip(&renderers) {
             // Even light shows the texture whichever way the normals point.
-            if let Some(alignment) = align(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
-                found.extend(refine(gpu, finder, face.clone(), alignment)?);
+            if let Some(fit) = align(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
+                found.extend(refine(gpu, finder, face.clone(), fit)?);
             }
         }
         if let Some((_, evidence)) = found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -79,7 +79,7 @@ fn scene(pose: Pose, radius: f64) -> Scene {
     Scene { camera, pose, light: Light::lamp(DVec3::NEG_Z, 0.45) + Light::ambient(0.3) }
 }
 
-fn align(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Option<Alignment>, EnrollError> {
+fn align(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Option<ScanFit>, EnrollError> {
     let picture = renderer.picture(scene)?;
     let rgb = DynamicImage::from(picture.clone()).into_rgb8();
     let Some(landmarks) = finder.find(&Picture::rgb(SIDE, SIDE, &rgb).expect("it was drawn at this size"))? else {
@@ -103,7 +103,7 @@ fn align(renderer: &Renderer, finder: &FaceFinder, scene: &Scene) -> Result<Opti
     let misfit = (squares / pairs.clone().map(|(_, _, weight)| weight).sum::<f64>()).sqrt();
     let is_plausible = pairs.clone().count() > anatomy::LANDMARKS / 2 && misfit < 2.0 * GREATEST_MISFIT;
     let head_from_scan = without_outliers(head_from_scan, pairs);
-    Ok(is_plausible.then_some(Alignment { head_from_scan, misfit, picture, landmarks, lifted }))
+    Ok(is_plausible.then_some(ScanFit { head_from_scan, misfit, picture, landmarks, lifted }))
 }
 
 /// Fits again with little weight on points that lie far off. On the steep sides of a head, a pixel's error in a
@@ -120,25 +120,25 @@ fn refine(
     gpu: &Gpu,
     finder: &FaceFinder,
     mut face: Face,
-    mut alignment: Alignment,
+    mut fit: ScanFit,
 ) -> Result<Option<(f64, Evidence)>, EnrollError> {
     let front =
         scene(Pose { rotation: DQuat::IDENTITY, translation: DVec3::Z * DISTANCE - PORTRAIT_CENTRE }, PORTRAIT_RADIUS);
     let generic = &Face::generic().mesh.positions;
     for _ in 0..PORTRAITS {
-        transform(&mut face.mesh, &alignment.head_from_scan);
+        transform(&mut face.mesh, &fit.head_from_scan);
         turn_outward(&mut face.mesh);
         normalise_albedo(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
         match align(&Renderer::new(gpu, &face)?, finder, &front)? {
-            Some(closer) if closer.misfit < GREATEST_MISFIT => alignment = closer,
+            Some(closer) if closer.misfit < GREATEST_MISFIT => fit = closer,
             _ => return Ok(None),
         }
     }
-    let (pose, shape) = alignment.landmarks.personal_shape(&front.camera);
-    let landmarks = alignment.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
+    let (pose, shape) = fit.landmarks.personal_shape(&front.camera);
+    let landmarks = fit.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
     let scan = Some(Model { face, landmarks: landmarks.collect() });
-    let view = View { picture: alignment.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
-    Ok(Some((alignment.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
+    let view = View { picture: fit.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
+    Ok(Some((fit.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
 }
 
 fn transform(mesh: &mut Mesh, map: &Similarity) {

@@ -2,9 +2,9 @@
 
 use image::{RgbImage, imageops};
 
-use super::{Script, SynthError, Synthesiser};
 use crate::Camera;
 use crate::face::Face;
+use crate::synth::{Script, SynthError, Synthesiser};
 
 /// The most people on a sheet.
 pub(super) const ROWS: usize = 32;

@@ -8,14 +8,15 @@ use std::str::FromStr;
 use sha2::{Digest, Sha256};
 
 use super::folder::Folder;
-use super::sink::FrameWriter;
-use super::synthesiser::check_shots;
-use super::{Format, Layer, Script, Style, SynthError, Synthesiser, contact_sheet};
+use super::frame_writer::FrameWriter;
+use super::{Format, Layer, contact_sheet};
 use crate::Camera;
 use crate::face::Face;
 use crate::gallery::{Entry, GalleryError};
 use crate::gpu::Gpu;
 use crate::render::Renderer;
+use crate::synth::synthesiser::check_shots;
+use crate::synth::{Script, Style, SynthError, Synthesiser};
 
 /// One of several equal parts of a job. It parses from `K/N`, with K from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,9 +8,9 @@ use glam::UVec2;
 
 use super::bulk_file::BulkFile;
 use super::npy::{self, Element};
-use super::{Shot, SynthError};
 use crate::face::Mesh;
 use crate::render::{RenderError, Renderer, Scene, SurfacePoint, pixels_touched};
+use crate::synth::{Shot, SynthError};
 use crate::{Camera, Rect};
 
 /// An array with a value for each pixel's centre in each frame. It is zero off the face.

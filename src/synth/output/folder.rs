@@ -8,9 +8,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::SynthError;
-use super::sink::is_frame_name;
+use super::frame_writer::is_frame_name;
 use crate::PendingFile;
+use crate::synth::SynthError;
 
 const HIDDEN: &str = ".ninelight";
 /// The bytes of a file that its stamp holds: an MP4's length of video data, or an array's type and shape.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::bulk_file::BulkFile;
 use super::npy::{self, Element};
-use super::{Script, SynthError};
+use crate::synth::{Script, SynthError};
 #[cfg(feature = "ffmpeg")]
 use crate::video::VideoWriter;
 
