@@ -6,7 +6,7 @@ use std::path::Path;
 
 use exif::{Field, In, Tag, Value};
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder, tiff::TiffEncoder, webp::WebPEncoder};
-use image::{DynamicImage, ImageEncoder, Rgb, RgbImage};
+use image::{DynamicImage, ImageEncoder, Pixel, Rgb, RgbImage};
 use moxcms::ColorProfile;
 use ninelight::Lens;
 use ninelight::video::{Fault, Video};
@@ -180,7 +180,7 @@ fn an_hdr_photograph_is_brought_to_standard_range() {
     let studio = Studio::new();
     fs::write(studio.path("hdr.hif"), Grid::new(&studio, false, 10).file(&nclx(9, 16), &[])).unwrap();
     // A PQ signal of 128/255 is 94 cd/m², or 0.46 of diffuse white.
-    assert_colour(&picture(&studio.path("hdr.hif"))[(8, 112)], [181; 3]);
+    assert_colour(&picture(&studio.path("hdr.hif"))[(8, 112)].to_luma().to_rgb(), [181; 3]);
 }
 
 #[test]
@@ -214,7 +214,8 @@ fn a_damaged_heic_is_an_error_or_a_picture() {
         bytes.truncate(if random.bool() { random.usize(16..whole.len()) } else { whole.len() });
         fs::write(studio.path("damaged.heic"), bytes).unwrap();
         let result = Video::open(studio.path("damaged.heic")).unwrap().next().unwrap();
-        assert!(result.as_ref().err().is_none_or(|error| !matches!(error.fault, Fault::Codec(_))), "{result:?}");
+        let result = result.map_err(|error| error.fault);
+        assert!(matches!(result, Ok(_) | Err(Fault::Unreadable(_))), "{result:?}");
     }
 }
 
@@ -324,4 +325,21 @@ fn track_uses_the_stated_lens_unless_it_is_given_one() {
         |arguments| column(&run(&studio, 0, &format!("track --points points.csv {arguments}")).0, "pose_Tz")[0];
     assert!((distance("photo.png") / distance("frames/0.png --focal 416") - 1.0).abs() < 0.005);
     assert_eq!(distance("photo.png --fov 60"), distance("frames/0.png"));
+}
+
+#[test]
+#[ignore = "needs the photographs in ../shared/data"]
+fn one_portrait_is_the_same_as_heic_as_turned_avif_and_in_display_p3() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/faults");
+    let [heic, others @ ..] = ["phone.heic", "rotated.avif", "display_p3.jpg"].map(|name| picture(&folder.join(name)));
+    let mean = |image: &RgbImage, channel| {
+        image.pixels().map(|pixel| f64::from(pixel[channel])).sum::<f64>() / (image.len() / 3) as f64
+    };
+    for other in others {
+        assert_eq!(other.dimensions(), heic.dimensions());
+        let apart =
+            heic.iter().zip(other.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / heic.len() as f64;
+        let tint = [0, 1, 2].map(|channel| mean(&other, channel) - mean(&heic, channel));
+        assert!(apart < 4.0 && tint.iter().all(|tint| tint.abs() < 2.0), "{apart} {tint:?}");
+    }
 }

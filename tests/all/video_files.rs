@@ -81,7 +81,7 @@ fn formats_ranges_and_matrices_give_the_same_pictures() {
 
 #[test]
 fn a_variable_rate_keeps_every_frame_at_its_own_time() {
-    let options = "-vf setpts=N*N/25/TB -vsync passthrough -frames:v 5";
+    let options = "-vf setpts=N*N/25/TB -fps_mode passthrough -frames:v 5";
     let frames = frames_of(&studio().ffmpeg(&format!("{CLEAN} {H264} {options}"), "variable.mkv"));
     let times: Vec<_> = frames.iter().map(|frame| (frame.timestamp * 25.0).round()).collect();
     assert_eq!(times, [0.0, 1.0, 4.0, 9.0, 16.0]);

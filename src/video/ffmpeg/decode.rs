@@ -72,7 +72,7 @@ impl Source for Decoder {
 
     fn mode(&self) -> Option<String> {
         let format = match self.codec.id() {
-            codec::Id::RAWVIDEO => self.codec.format().descriptor()?.name(),
+            codec::Id::RAWVIDEO | codec::Id::WRAPPED_AVFRAME => self.codec.format().descriptor()?.name(),
             compressed => compressed.name(),
         };
         let rate = self.container.stated_rate().map(|rate| format!(" at {} fps", (rate * 100.0).round() / 100.0));
