@@ -17,8 +17,7 @@ pub(super) struct SharedLibrary<'a> {
 impl SharedLibrary<'_> {
     /// Loads it and lets `bind` find its functions. It is never unloaded. An error says how to install it.
     pub fn load<T>(&self, bind: impl FnOnce(&'static Library) -> Result<T, libloading::Error>) -> Result<T, String> {
-        // SAFETY: these are system libraries, whose initialisers are sound.
-        let attempts = self.files(OS).into_iter().map(|file| unsafe { Library::new(file) });
+        let attempts = self.files(OS).into_iter().map(open);
         let mut cause = String::new();
         let library = attempts.filter_map(|loaded| loaded.map_err(|error| cause = error.to_string()).ok()).next();
         let bound = library.ok_or(cause).and_then(|found| bind(Box::leak(found.into())).map_err(|e| e.to_string()));
@@ -45,6 +44,17 @@ impl SharedLibrary<'_> {
             "windows" => "put its DLL beside this program or on the PATH".into(),
             _ => format!("on Debian and Ubuntu: apt install {}", self.debian_package),
         }
+    }
+}
+
+fn open(file: String) -> Result<Library, libloading::Error> {
+    // SAFETY: these are system libraries, whose initialisers are sound.
+    unsafe {
+        // Where FFmpeg has brought another version of a codec, glibc would bind this library to that one, and crash.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        return libloading::os::unix::Library::open(Some(file), libc::RTLD_LAZY | libc::RTLD_DEEPBIND).map(Into::into);
+        #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+        Library::new(file)
     }
 }
 
