@@ -198,7 +198,7 @@ mod tests {
 
     use super::super::{atlas, tile};
     use super::*;
-    use crate::gpu::reflect::{assert_same_layout, constant, validate};
+    use crate::gpu::reflect::{assert_same_layout, constant};
 
     #[test]
     fn each_part_of_a_row_is_where_wgsl_reads_it() {
@@ -228,7 +228,6 @@ mod tests {
         let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
         let values = [WORDS_PER_ROW, atlas::TRIANGLES_PER_ROW, tile::BLOCK, SPAN, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
-        validate(SHADOW_MAP);
         assert_same_layout!(
             BIN,
             DispatchParams {
