@@ -2,8 +2,9 @@
 // cell of the window, so the CPU can weigh each cell and solve again without another dispatch.
 
 struct AccumulateParams {
-    // From where the window was drawn to the pose being tried.
-    tried_from_drawn: mat4x4f,
+    // From where the window was drawn, and to the pose being tried.
+    head_from_drawn: mat4x4f,
+    tried_from_head: mat4x4f,
     window: Pinhole,
     light: Harmonics,
     frame_patch: PatchParams,
@@ -27,7 +28,7 @@ struct DetailSums {
 
 // In whole vectors, which software adapters store as quickly as single values.
 struct CellSums {
-    // The mean point, and the total weight.
+    // The mean point at rest, in camera axes, and the total weight.
     point: vec4f,
     // The means of the nine basis images, the intensity and the clipped pixels.
     means: array<vec4f, 3>,
@@ -69,6 +70,7 @@ fn accumulate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     let last = vec2i(p.cells) * CELL - 1;
     let dark = dark_level(p.light);
     let corner = vec2i(vec2u(cell % p.cells.x, cell / p.cells.x)) * CELL;
+    let tried_from_drawn = p.tried_from_head * p.head_from_drawn;
     var lasting: Moments;
     var recent: Moments;
     var point_and_weight = vec4f(0.0);
@@ -84,8 +86,8 @@ fn accumulate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         let inside = (drawn.depth != 0.0) & (min(min(left, right), min(above, below)) != 0u);
 
         let ray = ray_through(p.window, vec2f(pixel));
-        let point = move_point(p.tried_from_drawn, ray * select(1e3, drawn.depth, inside));
-        let observed = observe(p.frame_patch, point);
+        let point = move_point(p.head_from_drawn, ray * select(1e3, drawn.depth, inside));
+        let observed = observe(p.frame_patch, move_point(p.tried_from_head, deformed(p.frame_patch, point)));
         let weight = select(0.0, facing_weight(ray, drawn.normal), inside & (observed >= 0.0));
 
         let here = drawn.predicted;
@@ -95,7 +97,7 @@ fn accumulate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         lasting = with_sample(lasting, weight * drawn.weights.x, vec4f(across.x, down.x, here.x, residual.x));
         recent = with_sample(recent, weight * drawn.weights.y, vec4f(across.y, down.y, here.y, residual.y));
 
-        let b = basis(weight * drawn.albedo, move_direction(p.tried_from_drawn, drawn.normal));
+        let b = basis(weight * drawn.albedo, move_direction(tried_from_drawn, drawn.normal));
         lit = Harmonics(lit.low + b.low, lit.high + b.high, lit.last + b.last);
         point_and_weight += weight * vec4f(point, 1.0);
         intensity_and_clipped += weight * vec2f(observed, step(CLIPPED, observed));
@@ -106,7 +108,7 @@ fn accumulate(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
 
     let share = 1.0 / max(point_and_weight.w, 1e-6);
-    let point = share * point_and_weight.xyz + vec3f(0.0, 0.0, 1e-3);
+    let point = move_point(p.tried_from_head, share * point_and_weight.xyz);
     let albedo = share * lit.low.x / BAND_0 + 1e-6;
     let normal = share * lit.low.wyz / (BAND_1 * albedo);
     let slope = lasting.sum.xy / max(lasting.weight, 1e-6) * (albedo * shade(p.light, normal) + dark);

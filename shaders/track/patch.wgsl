@@ -20,3 +20,17 @@ fn observe(frame_patch: PatchParams, point: vec3f) -> f32 {
     let texels = vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x);
     return select(-1.0, dot(texels, t.weights), all(at >= vec2f(0.0)) & all(at <= frame_patch.last));
 }
+
+// The field of expression lies to the right of each patch: see `linearise/deformation.rs`.
+const FIELD_LAST = vec2f(19.0, 25.0);
+const FIELD_ORIGIN = vec2f(-76.0, -72.0);
+const FIELD_SPACING = 8.0;
+
+// A point of the skin at rest, in head axes, after the expression has moved it.
+fn deformed(frame_patch: PatchParams, point: vec3f) -> vec3f {
+    let corner = corner_of(frame_patch.gbuffer, FRAME_SIDE) + vec2i(i32(PATCH_SIDE), 0);
+    let t = taps_from(taps_at((point.xy - FIELD_ORIGIN) / FIELD_SPACING, FIELD_LAST), corner);
+    let texels = vec4i(vec4f(textureLoad(frame, t.a).x, textureLoad(frame, t.b).x, textureLoad(frame, t.c).x, textureLoad(frame, t.d).x));
+    let bytes = mat3x4f(vec4f(texels & vec4i(255)), vec4f((texels >> vec4u(8u)) & vec4i(255)), vec4f(texels >> vec4u(16u)));
+    return point + 0.25 * (t.weights * bytes) - 32.0;
+}

@@ -59,7 +59,7 @@ fn learned_at(l: UpdateParams, map: vec2i, place: vec2i) -> vec4f {
     let here = map + place;
     let skin = textureLoad(surface, here);
     let head_point = bitcast<vec3f>(skin.xyz);
-    let point = move_point(l.camera_from_head, head_point);
+    let point = move_point(l.camera_from_head, deformed(l.frame_patch, head_point));
     let normal = move_direction(l.camera_from_head, unpack_normal(skin.w));
     let drawn = move_point(l.drawn_from_head, head_point);
     let in_window = clamp(project(l.window, drawn), vec2f(0.0), l.last_pixel);

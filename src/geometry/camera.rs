@@ -49,11 +49,15 @@ impl Camera {
     }
 }
 
+/// No camera takes a picture squarer than 6:5, so it was cut from a wider one. In degrees.
+const CROPPED_FIELD_OF_VIEW: f64 = 25.0;
+
 /// What is known about the camera before the picture's size is.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Lens {
     /// Nothing. [`Video::lens`](crate::video::Video::lens) puts what a file states in its place; failing that,
-    /// [`Self::DEFAULT_FIELD_OF_VIEW`] is assumed.
+    /// [`Self::DEFAULT_FIELD_OF_VIEW`] is assumed, or 25° for a picture that has been cropped about square, until a
+    /// [`Tracker`](crate::track::Tracker) has estimated better.
     #[default]
     Unknown,
     /// The focal length in pixels.
@@ -71,7 +75,11 @@ impl Lens {
     /// The camera for pictures of `size` pixels.
     pub fn camera(&self, size: UVec2) -> Camera {
         let focal = match *self {
-            Self::Unknown => return Self::FieldOfView(Self::DEFAULT_FIELD_OF_VIEW).camera(size),
+            Self::Unknown => {
+                let is_cropped = 6 * size.min_element() > 5 * size.max_element();
+                let degrees = if is_cropped { CROPPED_FIELD_OF_VIEW } else { Self::DEFAULT_FIELD_OF_VIEW };
+                return Self::FieldOfView(degrees).camera(size);
+            }
             Self::Focal(pixels) => pixels,
             Self::FieldOfView(degrees) => f64::from(size.max_element()) / 2.0 / (degrees.to_radians() / 2.0).tan(),
             Self::Calibrated(calibration) => return calibration.camera(size),

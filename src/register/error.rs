@@ -44,7 +44,7 @@ pub enum RegisterError {
 }
 
 impl RegisterError {
-    pub(super) fn network(cause: impl ToString) -> Self {
+    pub(crate) fn network(cause: impl ToString) -> Self {
         Self::Network(cause.to_string())
     }
 }

@@ -10,6 +10,7 @@ use super::network::Network;
 use super::{Detection, Effort, FetchProgress, Landmarks, NetworkSource, NetworkStore, Region, RegisterError};
 use super::{Sweep, detect};
 use crate::Picture;
+use crate::face::anatomy;
 
 /// The side of the landmark network's input, in samples.
 const LANDMARK_SAMPLES: usize = 192;
@@ -87,10 +88,27 @@ impl FaceFinder {
 
     /// The landmarks of the face in a crop, in the pixels of the picture that it was cut from.
     pub fn landmarks_in(&self, LandmarkCrop(crop): &LandmarkCrop) -> Result<Landmarks, RegisterError> {
-        let [points, logit] = self.landmarker.run(crop.planes(Border::Repeat))?;
+        self.run_landmarker(crop.planes(Border::Repeat), crop.region, |place| place)
+    }
+
+    /// The same from the crop's mirror image, on which the network errs differently.
+    pub(crate) fn mirrored_landmarks_in(&self, LandmarkCrop(crop): &LandmarkCrop) -> Result<Landmarks, RegisterError> {
+        let mut planes = crop.planes(Border::Repeat);
+        planes.chunks_mut(LANDMARK_SAMPLES).for_each(<[f32]>::reverse);
+        let seen = self.run_landmarker(planes, crop.region, |place| place.with_x(1.0 - place.x))?;
+        Ok(Landmarks { points: anatomy::mirror().iter().map(|&partner| seen.points[partner]).collect(), ..seen })
+    }
+
+    fn run_landmarker(
+        &self,
+        planes: Vec<f32>,
+        region: Region,
+        place: fn(DVec2) -> DVec2,
+    ) -> Result<Landmarks, RegisterError> {
+        let [points, logit] = self.landmarker.run(planes)?;
         let points = points.as_chunks::<3>().0.iter().map(|point| {
             let [x, y, z] = point.map(|value| f64::from(value) / LANDMARK_SAMPLES as f64);
-            crop.region.pixel(DVec2::new(x, y)).extend(z * crop.region.side)
+            region.pixel(place(DVec2::new(x, y))).extend(z * region.side)
         });
         Ok(Landmarks { points: points.collect(), presence: detect::probability(logit[0]) })
     }

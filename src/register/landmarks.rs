@@ -21,6 +21,22 @@ impl Landmarks {
         self.presence >= 0.5
     }
 
+    /// The logarithm of the odds that this is a face. It also tells how precise the points are.
+    pub(crate) fn log_odds(&self) -> f64 {
+        (self.presence / (1.0 - self.presence)).ln().clamp(-40.0, 40.0)
+    }
+
+    /// Those log odds, allowing for how much lower they are for a true face that is turned away.
+    pub(crate) fn face_evidence(&self) -> f64 {
+        let [left, right] = anatomy::OUTER_EYE_CORNERS.map(|corner| self.points[corner]);
+        self.log_odds() + 14.0 * (right - left).normalize_or_zero().z.powi(2)
+    }
+
+    /// Whether the network is surer than it is of things that only resemble a face. It takes those for frontal ones, so a turn counts twice.
+    pub(crate) fn is_certain(&self) -> bool {
+        2.0 * self.face_evidence() - self.log_odds() > 13.0
+    }
+
     /// The points in the picture, without their depth.
     pub fn pixels(&self) -> impl Iterator<Item = DVec2> + Clone {
         self.points.iter().map(|point| point.truncate())

@@ -15,7 +15,7 @@ const MOST_RUNS: usize = 8;
 /// Frames between looks at a view that has not changed, in case a face in it was missed.
 const IDLE_FRAMES: u64 = 8;
 
-struct View {
+struct Tile {
     region: Region,
     /// Its brightness when it was last searched, and the number of that frame.
     signature: Vec<f32>,
@@ -27,7 +27,7 @@ struct View {
 pub(crate) struct Search {
     size: UVec2,
     /// From coarse to fine.
-    views: Vec<View>,
+    views: Vec<Tile>,
     frame: u64,
 }
 
@@ -42,14 +42,17 @@ impl Search {
     }
 
     fn start(&mut self, picture: &Picture) {
-        let view = |region| View { region, signature: signature(picture, region), searched: 0 };
+        let view = |region| Tile { region, signature: signature(picture, region), searched: 0 };
         let views = tiles::levels(picture.size()).concat().into_iter().map(view).collect();
         *self = Self { size: picture.size(), views, frame: 0 };
     }
 
     fn due(&mut self, picture: &Picture) -> Vec<Region> {
         self.frame += 1;
-        let budget = (1 + (self.views.len() - 1).div_ceil(WITHIN_FRAMES)).min(MOST_RUNS);
+        // The tiles of a third level that only the least faces need are many, and get one run a frame between them.
+        let is_least = |view: &Tile| view.region.side == tiles::LEAST_SIDE && self.size.max_element() > 400;
+        let urgent = self.views[1..].iter().filter(|view| !is_least(view)).count();
+        let budget = (1 + urgent.div_ceil(WITHIN_FRAMES)).min(MOST_RUNS);
         let mut waiting: Vec<_> = self.views.iter_mut().map(|view| (signature(picture, view.region), view)).collect();
         // The whole picture stays first, and the tiles take turns.
         waiting[1..].sort_by_key(|(_, view)| view.searched);
@@ -57,11 +60,13 @@ impl Search {
         let idle = oldest.filter(|_| self.frame.is_multiple_of(IDLE_FRAMES));
         let due =
             waiting.into_iter().enumerate().filter(|(i, (now, view))| idle == Some(*i) || differ(now, &view.signature));
-        let mark = |(_, (now, view)): (_, (_, &mut View))| {
+        let mark = |(_, (now, view)): (_, (_, &mut Tile))| {
             (view.signature, view.searched) = (now, self.frame);
             view.region
         };
-        due.take(budget).map(mark).collect()
+        let (least, others): (Vec<_>, Vec<_>) = due.partition(|(_, (_, view))| is_least(view));
+        let spare = 1 + budget.saturating_sub(others.len());
+        others.into_iter().take(budget).chain(least.into_iter().take(spare)).map(mark).collect()
     }
 }
 
@@ -92,6 +97,6 @@ mod tests {
         assert!(views.iter().any(|view| view.side < 640.0) && corners.iter().all(|corner| corner.max_element() < 1.0));
 
         let searched: Vec<_> = (0..4).flat_map(|step| due(&|_, _| 100 + 40 * step)).collect();
-        assert!(tiles::levels(UVec2::new(640, 480)).concat().iter().all(|view| searched.contains(view)));
+        assert!(tiles::levels(UVec2::new(640, 480))[..2].concat().iter().all(|view| searched.contains(view)));
     }
 }

@@ -8,10 +8,10 @@ use super::Region;
 const SHRINK: f64 = 0.4;
 /// The longest step between tiles, over their side. The overlap holds the smallest faces whole.
 const STEP: f64 = 0.75;
-/// Smaller tiles would find faces with too few pixels to track.
-const LEAST_SIDE: f64 = 120.0;
+/// Tiles of this side find faces of 24 pixels. Smaller ones have too few to track.
+pub const LEAST_SIDE: f64 = 128.0;
 /// Levels, counting the whole picture. Each has about six times the tiles of the one above.
-const LEVELS: i32 = 3;
+const LEVELS: usize = 3;
 
 /// How much of the search for faces to do on one picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +35,8 @@ impl Effort {
 /// The views of a picture from coarse to fine, each level starting from the middle.
 pub fn levels(size: UVec2) -> Vec<Vec<Region>> {
     let size = size.as_dvec2();
-    let sides = (0..LEVELS).map(|level| size.max_element() * SHRINK.powi(level));
-    sides.filter(|&side| side >= LEAST_SIDE.min(size.max_element())).map(|side| tiles(size, side)).collect()
+    let smaller = |side: &f64| (*side > 1.15 * LEAST_SIDE).then_some((SHRINK * side).max(LEAST_SIDE));
+    std::iter::successors(Some(size.max_element()), smaller).take(LEVELS).map(|side| tiles(size, side)).collect()
 }
 
 fn tiles(size: DVec2, side: f64) -> Vec<Region> {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use crate::track::TrackedFace;
 
 /// Each column's name and decimal places.
-const COLUMNS: [(&str, usize); 28] = [
+const COLUMNS: [(&str, usize); 29] = [
     ("frame", 0),
     ("face_id", 0),
     ("timestamp", 6),
@@ -35,6 +35,7 @@ const COLUMNS: [(&str, usize); 28] = [
     ("sh_6", 6),
     ("sh_7", 6),
     ("sh_8", 6),
+    ("focal", 1),
 ];
 
 /// How rows are written. Both formats have the same columns.
@@ -113,6 +114,7 @@ fn cells(frame: u64, timestamp: f64, face: &TrackedFace) -> Vec<f64> {
         &[face.occlusion],
         &face.light_direction.to_array(),
         &face.light.0,
+        &[face.focal],
     ]
     .concat()
 }

@@ -3,11 +3,14 @@
 use crate::picture::KeptPicture;
 use crate::{Camera, Picture};
 
+/// Seconds between frames whose timestamps do not tell.
+pub const USUAL_INTERVAL: f64 = 1.0 / 30.0;
+
 /// A frame and the camera that took it.
 pub struct CameraFrame<'a> {
     pub picture: &'a Picture<'a>,
     pub camera: Camera,
-    /// Seconds since the frame before.
+    /// Seconds since the frame before. It is above 0.
     pub interval: f64,
 }
 
@@ -25,6 +28,6 @@ pub struct KeptFrame {
 
 impl KeptFrame {
     pub fn with_frame<T>(&self, work: impl FnOnce(&CameraFrame) -> T) -> T {
-        work(&CameraFrame { picture: &self.picture.view(), camera: self.camera, interval: 0.0 })
+        work(&CameraFrame { picture: &self.picture.view(), camera: self.camera, interval: USUAL_INTERVAL })
     }
 }

@@ -29,17 +29,23 @@
 
 mod align;
 mod background_task;
+mod detection;
 mod error;
+mod face_model;
 mod face_track;
 mod frame;
+mod fusion;
 mod gpu;
 mod group;
+mod lens_estimate;
 mod lifecycle;
 mod light;
 mod linearise;
 mod model;
 mod occlusion;
 mod output;
+mod parameters;
+mod pipeline;
 mod registration;
 pub(crate) mod sums;
 #[cfg(test)]
@@ -49,5 +55,6 @@ mod tracker;
 pub use error::TrackError;
 pub use group::TrackerGroup;
 pub use output::{Annotation, TrackedFace};
+pub use parameters::{Parameters, UnknownParameter};
 pub use registration::Registration;
 pub use tracker::Tracker;

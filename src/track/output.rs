@@ -11,7 +11,7 @@ use crate::{Camera, Distortion, Light, Pose, Rect};
 pub struct TrackedFace {
     /// Counts people from 0. A person who leaves and returns keeps their number.
     pub id: u32,
-    /// From 0 to 1. It falls as the error of the pose rises.
+    /// `1 / (1 + (e / 10°)²)`, for an expected error of rotation e: 0.99 at 1°, 0.8 at 5° and 0.5 at 10°.
     pub confidence: f64,
     /// The head's pose.
     pub pose: Pose,
@@ -23,6 +23,8 @@ pub struct TrackedFace {
     pub light: Light,
     /// The unit vector from the face towards the main light.
     pub light_direction: DVec3,
+    /// The focal length in pixels that the pose goes with: as given, as the file states it, or as estimated so far.
+    pub focal: f64,
 }
 
 /// All that can be drawn of a face in a frame.

@@ -7,12 +7,16 @@ use crate::geometry::calibration::Undistorter;
 use crate::gpu::{Gpu, GpuError};
 use crate::register::SevenPoints;
 use crate::track::background_task::Pacing;
+use crate::track::detection::detector::Detector;
 use crate::track::face_track::FaceTrack;
-use crate::track::frame::CameraFrame;
+use crate::track::frame::{CameraFrame, USUAL_INTERVAL};
 use crate::track::gpu::batcher::Batcher;
-use crate::track::lifecycle::manager::Manager;
-use crate::track::{Annotation, Registration, TrackError, TrackedFace};
+use crate::track::pipeline::Pipeline;
+use crate::track::{Annotation, Parameters, Registration, TrackError, TrackedFace};
 use crate::{Camera, Lens, Picture, Rect};
+
+/// A longer gap between two frames counts as this many seconds.
+const LONGEST_INTERVAL: f64 = 10.0;
 
 /// Takes up the largest face, or the largest few, and stays with them through the frames that it is given.
 ///
@@ -21,10 +25,11 @@ use crate::{Camera, Lens, Picture, Rect};
 pub struct Tracker {
     lens: Lens,
     undistorter: Undistorter,
-    registration: Registration,
+    /// The points in the first frame, if the face is registered by hand.
+    points: Option<SevenPoints>,
     /// The camera and the time of the last frame.
     last: Option<(Camera, f64)>,
-    manager: Manager,
+    pipeline: Pipeline,
     faces: Vec<TrackedFace>,
 }
 
@@ -41,15 +46,26 @@ impl Tracker {
         if !lens.is_possible() {
             return Err(TrackError::Lens);
         }
-        let manager = Manager::new(batcher);
-        Ok(Self { lens, undistorter: Undistorter::default(), registration, last: None, manager, faces: Vec::new() })
+        let (detector, points) = match registration {
+            Registration::Automatic(finder) => (Some(Arc::new(finder) as Arc<dyn Detector>), None),
+            Registration::Manual(points) => (None, Some(points)),
+        };
+        let pipeline = Pipeline::new(batcher, detector);
+        Ok(Self { lens, undistorter: Undistorter::default(), points, last: None, pipeline, faces: Vec::new() })
+    }
+
+    /// Replaces the tuning values.
+    #[must_use]
+    pub fn with_parameters(mut self, parameters: Parameters) -> Self {
+        self.pipeline.parameters = parameters;
+        self
     }
 
     /// Follows up to `count` faces, from 1 to [`Self::MAX_FACES`]. Only [`Registration::Automatic`] finds a second.
     #[must_use]
     pub fn with_faces(mut self, count: usize) -> Self {
-        self.manager.capacity = count.clamp(1, Self::MAX_FACES);
-        self.manager.batcher.expect_faces(self.manager.capacity);
+        self.pipeline.tracks.capacity = count.clamp(1, Self::MAX_FACES);
+        self.pipeline.batcher.expect_faces(self.pipeline.tracks.capacity);
         self
     }
 
@@ -57,7 +73,7 @@ impl Tracker {
     /// then found or given up a frame or two late, and the results depend on the machine's speed.
     #[must_use]
     pub fn live(mut self) -> Self {
-        self.manager.pacing = Pacing::Live;
+        self.pipeline.pacing = Pacing::Live;
         self
     }
 
@@ -67,26 +83,50 @@ impl Tracker {
         if matches!(self.lens, Lens::Calibrated(calibration) if !calibration.suits(picture.size())) {
             return Err(TrackError::Calibration(picture.size()));
         }
-        let (camera, distortion) = (self.lens.camera(picture.size()), self.lens.distortion());
-        let given = match (&self.registration, self.last) {
-            (Registration::Manual(SevenPoints(points)), None) => {
+        let interval = self.last.map(|(_, before)| timestamp - before).filter(|&seconds| seconds > 1e-4);
+        let interval = interval.map_or(USUAL_INTERVAL, |seconds| seconds.min(LONGEST_INTERVAL));
+        let (mut camera, distortion) = (self.lens.camera(picture.size()), self.lens.distortion());
+        if self.lens == Lens::Unknown {
+            // Pictures of another size are another camera's.
+            self.pipeline.lens.take_if(|_| self.last.is_some_and(|(last, _)| last.size != camera.size));
+            camera = self.pipeline.estimate_camera(camera, interval);
+        }
+        let given = match (self.points, self.last) {
+            (Some(SevenPoints(points)), None) => {
                 Some(SevenPoints(points.map(|point| distortion.remove(&camera, point))).fit(&camera)?)
             }
             _ => None,
         };
-        let interval = self.last.map_or(0.0, |(_, before)| timestamp - before);
         let frame = CameraFrame { picture: &self.undistorter.run(picture, &camera, &distortion), camera, interval };
         self.faces.clear();
         std::thread::scope(|scope| {
             // Beside the first search, which takes about as long.
             if self.last.is_none() {
-                let batcher = self.manager.batcher.clone();
+                let batcher = self.pipeline.batcher.clone();
                 scope.spawn(move || _ = batcher.kernels());
             }
-            self.manager.advance(&frame, &self.registration, given)
+            self.pipeline.advance(&frame, given)
         })?;
         self.last = Some((camera, timestamp));
-        self.faces.extend(self.manager.tracks().filter_map(|track| track.report(&camera, &distortion)));
+        for track in self.pipeline.tracks.followed() {
+            let (Some(id), face @ FaceTrack { model, .. }) = (track.id, &track.face) else { continue };
+            if face.confidence() >= self.pipeline.parameters.least_confidence {
+                let (confidence, pose, occlusion) = (face.confidence(), face.pose(), model.occlusion);
+                let bounds = Rect::around(model.pixels(&pose, &camera).map(|pixel| distortion.apply(&camera, pixel)));
+                let (light, light_direction) = (model.lighting.light, model.lighting.lamp.direction);
+                self.faces.push(TrackedFace {
+                    id,
+                    confidence,
+                    pose,
+                    bounds,
+                    occlusion,
+                    light,
+                    light_direction,
+                    focal: camera.focal.x,
+                });
+            }
+        }
+        self.faces.sort_by_key(|face| face.id);
         Ok(self.faces.first().copied())
     }
 
@@ -95,14 +135,19 @@ impl Tracker {
         &self.faces
     }
 
-    /// What to draw for each of those faces.
+    /// The mesh and the cover of each of those faces.
     pub fn annotations(&self) -> Vec<Annotation<'_>> {
         let Some(camera) = self.camera() else { return Vec::new() };
         let distortion = self.lens.distortion();
-        let pairs = self.faces.iter().zip(self.manager.tracks());
-        pairs
-            .map(|(face, FaceTrack { mesh, covered, .. })| Annotation { camera, distortion, face, mesh, covered })
-            .collect()
+        let annotate = |face| {
+            let FaceTrack { model, .. } = self.track_of(face)?;
+            Some(Annotation { camera, distortion, face, mesh: &model.mesh, covered: &model.covered })
+        };
+        self.faces.iter().filter_map(annotate).collect()
+    }
+
+    fn track_of(&self, face: &TrackedFace) -> Option<&FaceTrack> {
+        self.pipeline.tracks.followed().find(|track| track.id == Some(face.id)).map(|track| &track.face)
     }
 
     /// The camera of the last frame, without the lens's distortion.
@@ -112,22 +157,27 @@ impl Tracker {
 
     /// The shape of the first face in the last frame, as learned so far.
     pub fn mesh(&self) -> Option<&Mesh> {
-        self.manager.tracks().next().map(|track| &track.mesh)
+        self.annotations().first().map(|first| first.mesh)
     }
 
     /// The parts of the last frame in which that face was judged covered.
     pub fn covered(&self) -> Vec<Rect> {
-        self.manager.tracks().next().map_or(Vec::new(), |track| track.covered.clone())
+        self.annotations().first().map_or(Vec::new(), |first| first.covered.into())
     }
 
-    /// That face's shape up to the hairline, with the grey albedo learned so far. It costs a round trip.
+    /// [`Self::learned_face_of`] that face.
     pub fn learned_face(&self) -> Result<Option<Face>, GpuError> {
-        self.manager.tracks().next().map(FaceTrack::learned_face).transpose()
+        self.faces.first().map_or(Ok(None), |face| self.learned_face_of(face))
+    }
+
+    /// The shape up to the hairline, with the grey albedo learned so far, of a face in the last frame. It costs a round trip.
+    pub fn learned_face_of(&self, face: &TrackedFace) -> Result<Option<Face>, GpuError> {
+        self.track_of(face).map(|track| track.model.learned_face()).transpose()
     }
 
     /// Starts a second pass over the same frames, with what the first pass learned.
     pub fn rewind(&mut self) {
         (self.last, self.faces) = Default::default();
-        self.manager.rewind();
+        self.pipeline.rewind();
     }
 }

@@ -24,10 +24,3 @@ pub struct Alignment {
     /// Whether the face suddenly stopped looking as it just did.
     pub jolted: bool,
 }
-
-impl Alignment {
-    /// Whether the face and the frame both broke with the last, as at a cut.
-    pub fn is_abrupt(&self) -> bool {
-        self.jolted && !self.flows_on
-    }
-}

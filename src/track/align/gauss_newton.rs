@@ -1,44 +1,73 @@
 //! Alternates between light and motion on the sums of one dispatch.
 
-use nalgebra::{Matrix2, Matrix6, Vector2};
+use glam::FloatExt;
+use nalgebra::{Matrix2, Vector2};
 
-use crate::Light;
+use crate::track::Parameters;
+use crate::track::align::expression_flow::{FlowJacobian, FlowSums, Step, WeightPrior};
 use crate::track::light::sh_fit::{LightEquation, brightness_weight, solve_light};
-use crate::track::linearise::cell::{CELL_PIXELS, Cell, LASTING, RECENT, add_flow, detail_weight};
+use crate::track::linearise::cell::{CELL_PIXELS, Cell, LASTING, RECENT, detail_weight};
+use crate::track::linearise::deformation::Weights;
 use crate::track::linearise::normal_equations::{NormalEquations, NormalSums};
 use crate::track::linearise::twist::Twist;
+use crate::{Light, Pose};
 
 /// Rounds of light, then motion, each with new robust weights.
 const ROUNDS: usize = 3;
-/// What a cell's mean counts for the motion, beside its detail. Errors of shading go straight into it.
-const MEANS: f64 = 0.1;
 
 /// How far each albedo's detail in a cell is believed to move with the skull. `clear` is the chance that it is
 /// not covered.
-fn reliability(cell: &Cell, clear: f64) -> [f64; 2] {
-    let rigid = (0.3 + 0.7 * cell.skin.rigidity) * (0.7 + 0.3 * cell.skin.on_face);
+fn reliability(cell: &Cell, clear: f64, p: &Parameters) -> [f64; 2] {
+    let rigid = p.mobile_skin_weight.lerp(1.0, cell.skin.rigidity) * p.rim_weight.lerp(1.0, cell.skin.on_face);
     // DetailSums that the lasting albedo lacks is mostly the edge of a shadow or a highlight.
     let alike = cell.details[LASTING].as_ref().map_or(0.5, |detail| detail.likeness().max(0.05));
     // Occluders is in the recent albedo, so only the lasting one can show that the mask is wrong.
-    [rigid * alike.powf(1.3) * clear.max(0.1), rigid * alike * clear]
+    [rigid * alike.powf(p.lasting_likeness) * clear.max(0.1), rigid * alike.powf(p.recent_likeness) * clear]
 }
 
 pub struct Solution {
     pub motion: Twist,
     pub light: Light,
-    /// The inverse covariance of the motion.
-    pub information: Matrix6<f64>,
+    /// The expression, and its change from the one that was tried.
+    pub weights: Weights,
+    pub expression: Weights,
+    /// Each cell's flow for that motion and change.
+    pub flows: Vec<Vector2<f64>>,
 }
 
-/// Solves equation 5 for the motion and the change from the light that was `tried`. `clear` is the chance that
-/// each cell is not covered, and `gains` weigh the two albedos.
+impl Solution {
+    /// No change from `light`, for this many cells.
+    pub fn at_rest(light: Light, cells: usize) -> Self {
+        Self {
+            motion: Twist::zeros(),
+            light,
+            weights: Weights::zeros(),
+            expression: Weights::zeros(),
+            flows: vec![Vector2::zeros(); cells],
+        }
+    }
+}
+
+/// What is known before the solve.
+pub struct Start {
+    /// The pose, the light and the expression that the cells were measured with.
+    pub pose: Pose,
+    pub light: Light,
+    pub weights: Weights,
+    pub motion_prior: NormalEquations,
+    pub expression_prior: WeightPrior,
+}
+
+/// Solves equation 5 for the changes of motion, light and expression. `clear` is the chance that each cell is not
+/// covered, and `gains` weigh the two albedos.
 ///
-/// The cells' means give the light, and the detail within them gives most of the motion.
-pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, prior: &NormalEquations) -> Solution {
+/// The cells' means give the light, and the detail within them gives the expression and most of the motion.
+pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], start: &Start, p: &Parameters) -> Solution {
+    let (tried, jacobians) = (&start.light, FlowJacobian::of_cells(cells, &start.pose));
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| reliability(cell, clear)).collect();
-    let mut solution = Solution { motion: Twist::zeros(), light: *tried, information: Matrix6::zeros() };
+    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| reliability(cell, clear, p)).collect();
+    let mut solution = Solution::at_rest(*tried, cells.len());
     for round in 0..ROUNDS {
         let motion = solution.motion;
         let unmoved = |cell: &Cell| cell.intensity - cell.motion.dot(&motion);
@@ -52,26 +81,28 @@ pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], tried: &Light, 
         });
         solution.light = solve_light(samples, tried, [1e-4, 1e-3, 1e-3]);
 
-        let mut sums = NormalSums::new();
-        for (cell, trust) in cells.iter().zip(&trust) {
-            let flow = cell.flow(&motion);
+        let (mut sums, mut flow_sums) = (NormalSums::new(), FlowSums::default());
+        for ((cell, trust), (jacobian, flow)) in cells.iter().zip(&trust).zip(jacobians.iter().zip(&solution.flows)) {
             let (mut normal, mut rhs) = (Matrix2::zeros(), Vector2::zeros());
             for layer in [LASTING, RECENT] {
                 if let Some(detail) = &cell.details[layer] {
-                    let weight = gains[layer] * trust[layer] * detail_weight(detail, layer, &flow);
+                    let weight = gains[layer] * trust[layer] * detail_weight(detail, layer, flow, p);
                     normal += weight * detail.normal;
                     rhs += weight * detail.rhs;
                 }
             }
-            add_flow(&mut sums, cell, &normal, &rhs);
+            flow_sums.add(jacobian, &normal, &rhs);
             if let Some(detail) = &cell.details[LASTING] {
                 let predicted = cell.lit_by(&solution.light);
-                let weight = MEANS * gains[LASTING] * trust[LASTING] * detail.weight * mean_weight(cell, predicted);
+                let weight =
+                    p.mean_gain * gains[LASTING] * trust[LASTING] * detail.weight * mean_weight(cell, predicted);
                 sums.add(weight, &cell.motion, cell.intensity - predicted);
             }
         }
-        let system = prior.with(&sums);
-        (solution.motion, solution.information) = (system.solve(), system.normal);
+        (solution.motion, solution.expression) =
+            flow_sums.solve(&start.motion_prior.with(&sums), &start.expression_prior);
+        let step = Step::new(&solution.motion, &solution.expression);
+        solution.flows = jacobians.iter().map(|jacobian| jacobian.flow(&step)).collect();
     }
-    solution
+    Solution { weights: start.weights + solution.expression, ..solution }
 }

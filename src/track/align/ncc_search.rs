@@ -5,9 +5,9 @@
 
 use glam::{DVec2, IVec2, UVec2};
 
+use crate::Rect;
 use crate::track::frame::CameraFrame;
 use crate::track::linearise::patch::LinearPatch;
-use crate::{Camera, Rect};
 
 /// Texels across the square that is sought.
 const SIDE: usize = 24;
@@ -16,7 +16,9 @@ const REACH: i32 = 8;
 
 /// The surroundings of a face in one frame, as local contrast, which a change of light leaves much alike.
 pub struct Thumbnail {
-    camera: Camera,
+    /// Its texels across and down, the picture's pixel at the first, and the pixels across each.
+    size: UVec2,
+    origin: DVec2,
     factor: u32,
     contrast: Vec<f32>,
 }
@@ -44,30 +46,30 @@ impl Thumbnail {
             let around = 0.25 * (texels[at - 1] + texels[at + 1] + texels[at - width] + texels[at + width]);
             contrast[at] = (texels[at] - around) / (texels[at] + around + dark);
         }
-        Self { camera, factor, contrast }
+        Self { size: camera.size, origin: frame.camera.project(camera.ray(DVec2::ZERO)), factor, contrast }
     }
 
-    /// The top left texel of the square that is centred nearest to a pixel of `frame`, inside the thumbnail.
-    fn corner(&self, frame: &CameraFrame, pixel: DVec2) -> IVec2 {
-        (self.camera.project(frame.camera.ray(pixel)) - (SIDE - 1) as f64 / 2.0).round().as_ivec2()
+    /// The top left texel of the square that is centred nearest to a pixel of the picture, inside the thumbnail.
+    fn corner(&self, pixel: DVec2) -> IVec2 {
+        ((pixel - self.origin) / f64::from(self.factor) - (SIDE - 1) as f64 / 2.0).round().as_ivec2()
     }
 
     fn last_corner(&self) -> IVec2 {
-        self.camera.size.as_ivec2() - SIDE as i32
+        self.size.as_ivec2() - SIDE as i32
     }
 
     fn square(&self, corner: IVec2) -> impl Iterator<Item = &[f32; SIDE]> {
-        let (UVec2 { x, y }, width) = (corner.as_uvec2(), self.camera.size.x as usize);
+        let (UVec2 { x, y }, width) = (corner.as_uvec2(), self.size.x as usize);
         let rows = self.contrast[y as usize * width..].chunks(width).take(SIDE);
         rows.map(move |row| row[x as usize..].first_chunk().expect("the square is inside"))
     }
 
     /// Seeks what lay around the pixel `from` in the `last` thumbnail, near the pixel `expected` in this one.
-    pub fn seek(&self, last: &Self, frame: &CameraFrame, from: DVec2, expected: DVec2) -> Option<NccPeak> {
-        if last.camera.focal != self.camera.focal || self.last_corner().min(last.last_corner()).min_element() < 0 {
+    pub fn seek(&self, last: &Self, from: DVec2, expected: DVec2) -> Option<NccPeak> {
+        if last.factor != self.factor || self.last_corner().min(last.last_corner()).min_element() < 0 {
             return None;
         }
-        let wanted = last.corner(frame, from);
+        let wanted = last.corner(from);
         let source = wanted.clamp(IVec2::ZERO, last.last_corner());
         let template: Vec<_> = last.square(source).copied().collect();
         let energy = template.as_flattened().iter().map(|value| value * value).sum::<f32>();
@@ -81,7 +83,7 @@ impl Thumbnail {
             }
             f64::from(shared.iter().sum::<f32>() / (energy * own.iter().sum::<f32>() + 1e-9).sqrt())
         };
-        let start = self.corner(frame, expected) + source - wanted;
+        let start = self.corner(expected) + source - wanted;
         let best_within = |reach: i32| {
             let (low, high) = ((start - reach).max(IVec2::ZERO), (start + reach).min(self.last_corner()));
             let corners = (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)));
@@ -97,8 +99,7 @@ impl Thumbnail {
             (0.5 * (after - before) / (2.0 * best - before - after).max(1e-6)).clamp(-0.5, 0.5)
         };
         let found = corner.as_dvec2() + DVec2::new(peak(IVec2::X), peak(IVec2::Y));
-        let centre = from + frame.camera.project(self.camera.ray(found))
-            - frame.camera.project(last.camera.ray(source.as_dvec2()));
+        let centre = from + self.origin - last.origin + (found - source.as_dvec2()) * f64::from(self.factor);
         let strayed = centre.distance(expected) / f64::from(self.factor);
         let unexpected = best > 0.55 && strayed > 0.2 + 1.5 * (1.0 - best);
         Some(NccPeak { centre, likeness: best, unexpected })

@@ -2,6 +2,7 @@
 
 use nalgebra::Vector2;
 
+use crate::track::Parameters;
 use crate::track::linearise::cell::{Cell, DetailMatch, RECENT, add_flow, detail_weight};
 use crate::track::linearise::normal_equations::{NormalEquations, NormalSums};
 use crate::track::linearise::twist::Twist;
@@ -19,7 +20,7 @@ fn fits(cell: &Cell, detail: &DetailMatch, motion: &Twist) -> f64 {
 
 /// Solves for the motion from small sets of cells, and lowers `clear` for the cells that do not fit the motion
 /// that most others do.
-pub fn distrust_outliers(cells: &[Cell], clear: &mut [f64], prior: &NormalEquations) {
+pub fn distrust_outliers(cells: &[Cell], clear: &mut [f64], prior: &NormalEquations, p: &Parameters) {
     let uncovered = cells.iter().zip(&*clear).filter(|&(_, &clear)| clear > 0.5);
     let detailed: Vec<_> = uncovered
         .filter_map(|(cell, _)| Some((cell, cell.details[RECENT].as_ref().filter(|detail| detail.predicted > 1e-3)?)))
@@ -31,7 +32,7 @@ pub fn distrust_outliers(cells: &[Cell], clear: &mut [f64], prior: &NormalEquati
     let trials = (0..TRIALS).map(|_| {
         let mut sums = NormalSums::new();
         for (cell, detail) in (0..CELLS_A_TRIAL).map(|_| detailed[random.usize(..detailed.len())]) {
-            let weight = detail_weight(detail, RECENT, &Vector2::zeros()) * (detailed.len() / CELLS_A_TRIAL) as f64;
+            let weight = detail_weight(detail, RECENT, &Vector2::zeros(), p) * (detailed.len() / CELLS_A_TRIAL) as f64;
             add_flow(&mut sums, cell, &(weight * detail.normal), &(weight * detail.rhs));
         }
         let motion = prior.with(&sums).solve();

@@ -13,11 +13,12 @@ use crate::render::raster;
 use crate::render::view::{BATCH, View};
 use crate::track::gpu::kernels::{AccumulateParams, Kernels, UpdateParams};
 use crate::track::linearise::cell::{CELL_SIDE, CELLS_ACROSS, COARSE, CellSums, FINE, SIDE};
+use crate::track::linearise::deformation::{self, Weights};
 use crate::track::linearise::patch::{self, LinearPatch};
 
 /// Texels across each map of a face's skin.
 pub const MAP_SIDE: u32 = 104;
-/// Texels across the square that holds a patch of the frame and, below it, the trust in each cell.
+/// Texels across the square that holds a patch of the frame with the trust in each cell below it, and the expression beside it.
 pub const FRAME_SIDE: u32 = patch::MAX_SIDE + CELLS_ACROSS;
 pub const SQUARES_PER_ROW: u32 = 11;
 
@@ -48,6 +49,7 @@ pub struct UpdateJob {
     /// For each cell, in rows of `columns`, the chance that it is not covered.
     pub trust: Vec<f32>,
     pub columns: u32,
+    pub expression: Weights,
 }
 
 pub struct DrawJob {
@@ -61,6 +63,7 @@ pub struct AccumulateJob {
     pub params: AccumulateParams,
     /// `None` where the G-buffer has it already.
     pub patch: Option<LinearPatch>,
+    pub expression: Weights,
 }
 
 /// The index of each work that has sums at one level, and where they lie.
@@ -99,6 +102,13 @@ struct PyramidLevel {
     frames: Texture,
     cells: Output<CellSums>,
     accumulate: BatchedKernel<AccumulateParams>,
+}
+
+impl PyramidLevel {
+    fn write_expression(&self, gpu: &Gpu, gbuffer: u32, weights: &Weights) {
+        let beside_patch = corner_of(gbuffer, FRAME_SIDE) + UVec2::X * patch::MAX_SIDE;
+        self.frames.write_at(gpu, beside_patch, deformation::NODES.x, &deformation::texels(weights));
+    }
 }
 
 pub struct Atlas {
@@ -199,9 +209,10 @@ impl Atlas {
         let mut pass = gpu.begin_pass(encoder);
         for (albedo, update_albedo) in self.update_albedo.iter().enumerate() {
             let learnings = works.iter().flat_map(|work| &work.learning).filter(|each| each.albedo == albedo);
-            let upload = |UpdateJob { params, trust, columns, .. }: &UpdateJob| {
+            let upload = |UpdateJob { params, trust, columns, expression, .. }: &UpdateJob| {
                 let below_crop = corner_of(params.frame_patch.gbuffer, FRAME_SIDE) + UVec2::Y * patch::MAX_SIDE;
                 self.levels[FINE].frames.write_at(gpu, below_crop, *columns, trust);
+                self.levels[FINE].write_expression(gpu, params.frame_patch.gbuffer, expression);
                 *params
             };
             update_albedo.record(
@@ -243,12 +254,13 @@ impl Atlas {
             .unwrap_or(1);
         let stride = in_whole_groups(most);
         let (mut batch, mut parts) = (Vec::new(), Vec::new());
-        for (first_cell, (index, AccumulateJob { params, patch, .. })) in
+        for (first_cell, (index, AccumulateJob { params, patch, expression, .. })) in
             (0..).step_by(stride as usize).zip(accumulations)
         {
             if let Some(LinearPatch { camera, texels }) = patch {
                 target.frames.write_at(gpu, corner_of(params.frame_patch.gbuffer, FRAME_SIDE), camera.size.x, texels);
             }
+            target.write_expression(gpu, params.frame_patch.gbuffer, expression);
             batch.push(AccumulateParams { first_cell, ..*params });
             parts.push((index, first_cell as usize..(first_cell + params.cells.element_product()) as usize));
         }

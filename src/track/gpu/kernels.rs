@@ -48,7 +48,8 @@ impl Kernels {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct AccumulateParams {
-    pub tried_from_drawn: [f32; 16],
+    pub head_from_drawn: [f32; 16],
+    pub tried_from_head: [f32; 16],
     pub window: Pinhole,
     pub light: Harmonics,
     pub frame_patch: PatchParams,
@@ -107,7 +108,17 @@ mod tests {
         assert_same_layout!(ACCUMULATE, PatchParams { camera, last, gbuffer });
         assert_same_layout!(
             ACCUMULATE,
-            AccumulateParams { tried_from_drawn, window, light, frame_patch, pivot, side, cells, first_cell }
+            AccumulateParams {
+                head_from_drawn,
+                tried_from_head,
+                window,
+                light,
+                frame_patch,
+                pivot,
+                side,
+                cells,
+                first_cell
+            }
         );
         assert_same_layout!(ACCUMULATE, DetailSums { squares, next, across });
         assert_same_layout!(ACCUMULATE, CellSums { point, means, motion, details });

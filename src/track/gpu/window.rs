@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{UVec2, Vec3};
+use glam::{DVec3, UVec2, Vec3};
 
 use crate::face::Mesh;
 use crate::gpu::GpuError;
@@ -13,6 +13,7 @@ use crate::track::gpu::atlas::{AccumulateJob, Jobs, UpdateJob};
 use crate::track::gpu::batcher::{Batcher, Request};
 use crate::track::gpu::kernels::{AccumulateParams, Rates, UpdateParams};
 use crate::track::linearise::cell::{CELL_SIDE, COARSE, Cell, CellSums, FINE, SIDE};
+use crate::track::linearise::deformation::Weights;
 use crate::track::linearise::patch::{LinearPatch, PatchParams};
 use crate::track::linearise::twist::PIVOT;
 use crate::{Camera, Light, Picture, Pose, Rect};
@@ -39,6 +40,8 @@ pub struct TrackingWindow {
     pub batcher: Arc<Batcher>,
     maps: AlbedoMaps,
     positions: Vec<Vec3>,
+    /// The expression that frames are measured and learned with.
+    pub expression: Weights,
     drawn: Option<Target>,
     /// The next frame's, on the other G-buffer.
     ahead: Option<Target>,
@@ -49,7 +52,15 @@ pub struct TrackingWindow {
 impl TrackingWindow {
     pub fn new(batcher: &Arc<Batcher>, mesh: &Mesh) -> Self {
         let (maps, positions) = (AlbedoMaps::new(batcher, mesh), mesh.positions.clone());
-        Self { batcher: batcher.clone(), maps, positions, drawn: None, ahead: None, learning: None }
+        Self {
+            batcher: batcher.clone(),
+            maps,
+            positions,
+            expression: Weights::zeros(),
+            drawn: None,
+            ahead: None,
+            learning: None,
+        }
     }
 
     pub fn reshape(&mut self, mesh: &Mesh) {
@@ -109,7 +120,7 @@ impl TrackingWindow {
         }
         now.downsampling = (level == COARSE && drawn.levels <= COARSE).then_some((drawn.gbuffer, drawn.size / 2));
         drawn.levels = drawn.levels.max(level + 1);
-        now.accumulation = Some(drawn.accumulation(picture, level, pose));
+        now.accumulation = Some(drawn.accumulation(picture, level, pose, self.expression));
         if let Some(ahead) = self.ahead.as_mut().filter(|ahead| ahead.levels == 0) {
             (after.drawing, ahead.levels) = (Some(self.maps.drawing(&ahead.in_window(), ahead.gbuffer)), 1);
         }
@@ -147,7 +158,8 @@ impl TrackingWindow {
             padding: 0,
             end_padding: [0; 2],
         };
-        self.learning = Some(UpdateJob { params, albedo: self.maps.current, trust, columns: grid.x });
+        self.learning =
+            Some(UpdateJob { params, albedo: self.maps.current, trust, columns: grid.x, expression: self.expression });
     }
 
     fn take_learning(&mut self) -> Option<UpdateJob> {
@@ -176,7 +188,7 @@ impl Target {
         Scene { camera: self.window(FINE), ..self.scene }
     }
 
-    fn accumulation(&mut self, picture: &Picture, level: usize, pose: &Pose) -> AccumulateJob {
+    fn accumulation(&mut self, picture: &Picture, level: usize, pose: &Pose, expression: Weights) -> AccumulateJob {
         let (window, mut patch) = (self.window(level), None);
         let crop = self.crops[level].get_or_insert_with(|| {
             let pixel = self.region.size.x / f64::from(window.size.x);
@@ -184,10 +196,11 @@ impl Target {
                 Rect { corner: self.region.corner - MARGIN * pixel, size: self.region.size + 2.0 * MARGIN * pixel };
             patch.insert(LinearPatch::new(picture, &self.scene.camera, reach, (pixel + 0.4) as u32)).camera
         });
-        let rotation = pose.rotation * self.scene.pose.rotation.inverse();
-        let translation = pose.translation - rotation * self.scene.pose.translation;
+        let rotation = self.scene.pose.rotation.inverse();
+        let translation = self.scene.pose.head_from_camera(DVec3::ZERO);
         let params = AccumulateParams {
-            tried_from_drawn: matrix(&Pose { rotation, translation }),
+            head_from_drawn: matrix(&Pose { rotation, translation }),
+            tried_from_head: matrix(pose),
             window: (&window).into(),
             light: (&self.scene.light).into(),
             frame_patch: PatchParams::new(crop, self.gbuffer),
@@ -197,6 +210,6 @@ impl Target {
             first_cell: 0,
             padding: 0,
         };
-        AccumulateJob { level, params, patch }
+        AccumulateJob { level, params, patch, expression }
     }
 }

@@ -1,10 +1,8 @@
-//! Decides which faces are tracked, and who they are.
+//! The life cycle of tracks: their states, when one is lost, and who a detection is. It has no GPU and no network in it.
 
-pub mod detection_schedule;
-pub mod landmark_check;
-pub mod lost_tracks;
-pub mod manager;
-pub mod neighbour_search;
-pub mod reidentification;
+pub mod association;
+pub mod loss;
 pub mod shot_boundary;
-pub mod verification;
+#[cfg(test)]
+mod tests;
+pub mod tracks;

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, UVec2};
 use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2};
 
+use crate::track::Parameters;
 use crate::track::linearise::cylindrical_grid::{GRID, GridPoint, Nodes, SkinPrior};
 use crate::track::linearise::normal_equations::NormalSums;
 use crate::track::linearise::twist::Twist;
@@ -18,10 +19,6 @@ pub const CELLS_ACROSS: u32 = SIDE / CELL_SIDE;
 /// The levels. The coarse one has half the resolution.
 pub const FINE: usize = 0;
 pub const COARSE: usize = 1;
-/// The least error of a pixel's logarithm, against the lasting and the recent albedo.
-const NOISE: [f64; 2] = [0.014, 0.02];
-/// The least error of a cell's place, in pixels. It keeps one sharp edge from outweighing the rest.
-const SLIP: f64 = 0.02;
 
 pub type Vector9 = SVector<f64, 9>;
 
@@ -57,7 +54,7 @@ pub struct Cell {
     /// Its middle in head axes.
     pub point: DVec3,
     pub site: GridPoint,
-    /// Its nodes in the chart's [`GRID`].
+    /// Its nodes in the cylindrical [`GRID`].
     pub nodes: Nodes,
     /// Means of the basis images, of A and B under the light tried, and of the frame.
     pub basis: Vector9,
@@ -197,7 +194,9 @@ pub fn add_flow(sums: &mut NormalSums<6>, cell: &Cell, normal: &Matrix2<f64>, rh
 }
 
 /// The weight of a cell's detail: the inverse of the error left in it after `flow`.
-pub fn detail_weight(detail: &DetailMatch, layer: usize, flow: &Vector2<f64>) -> f64 {
-    let variance = detail.error_after(flow) + NOISE[layer].powi(2) + SLIP.powi(2) * detail.normal.trace().max(0.0);
+pub fn detail_weight(detail: &DetailMatch, layer: usize, flow: &Vector2<f64>, p: &Parameters) -> f64 {
+    let noise = [p.lasting_noise, p.recent_noise][layer];
+    let variance =
+        detail.error_after(flow) + noise.powi(2) + p.least_flow_error.powi(2) * detail.normal.trace().max(0.0);
     detail.weight / CELL_PIXELS / variance
 }

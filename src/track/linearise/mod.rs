@@ -2,6 +2,7 @@
 
 pub mod cell;
 pub mod cylindrical_grid;
+pub mod deformation;
 pub mod normal_equations;
 pub mod patch;
 pub mod twist;

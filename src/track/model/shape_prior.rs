@@ -6,6 +6,7 @@ use glam::{DVec2, DVec3, DVec4, UVec2, Vec3};
 use nalgebra::DMatrix;
 
 use crate::Pose;
+use crate::track::Parameters;
 use crate::track::linearise::cylindrical_grid::{GridPoint, Nodes};
 use crate::track::linearise::twist::FACE;
 
@@ -14,12 +15,8 @@ const GRID: UVec2 = UVec2::new(11, 8);
 const NODES: usize = (GRID.x * GRID.y) as usize;
 pub const UNKNOWNS: usize = 3 * NODES;
 
-/// The spread of the displacement along x, y and z, in millimetres.
-const SPREAD: [f64; 3] = [2.5, 2.5, 4.0];
 /// Its correlation with the other side of the face.
 const SYMMETRY: f64 = 0.93;
-/// The spreads of the first frame's errors: in yaw and pitch, in radians, and in the scale of depth.
-const FIRST_VIEW_SPREAD: DVec3 = DVec3::new(0.03, 0.12, 0.1);
 
 /// The nodes around a point of the starting shape. They manager towards the nose, where shapes differ most.
 pub fn nodes_at(point: DVec3) -> Nodes {
@@ -31,7 +28,7 @@ pub fn nodes_at(point: DVec3) -> Nodes {
 /// The inverse covariance of the displacement of `shape`, which was guessed from a frame with the pose `first`.
 ///
 /// Errors of that guess shear and stretch the whole face along the first line of sight, so those modes are loose.
-pub fn information(shape: &[Vec3], first: &Pose) -> DMatrix<f64> {
+pub fn information(shape: &[Vec3], first: &Pose, p: &Parameters) -> DMatrix<f64> {
     let mut sums = [DVec4::W * 1e-6; NODES];
     for point in shape.iter().map(|point| point.as_dvec3()) {
         nodes_at(point).iter().for_each(|&(node, weight)| sums[node] += weight * (point - FACE).extend(1.0));
@@ -39,15 +36,25 @@ pub fn information(shape: &[Vec3], first: &Pose) -> DMatrix<f64> {
     let sight = first.viewpoint();
     let modes = DMatrix::from_fn(UNKNOWNS, 3, |row, mode| {
         let sum = sums[row / 3];
-        sight[row % 3] * (FIRST_VIEW_SPREAD * (first.rotation * sum.truncate()) / sum.w)[mode]
+        sight[row % 3]
+            * (DVec3::new(p.first_yaw_spread, p.first_pitch_spread, p.first_depth_spread)
+                * (first.rotation * sum.truncate())
+                / sum.w)[mode]
     });
+    let spread = |unknown: usize| {
+        let (column, row) = (unknown as u32 / 3 % GRID.x, unknown as u32 / 3 / GRID.x);
+        let is_rim = column == 0 || column == GRID.x - 1 || row == 0;
+        [p.shape_spread, p.shape_spread, p.depth_spread][unknown % 3] * if is_rim { p.rim_spread } else { 1.0 }
+    };
+    let spreads: Vec<_> = (0..UNKNOWNS).map(spread).collect();
+    let smooth = DMatrix::from_fn(UNKNOWNS, UNKNOWNS, |i, j| SMOOTH[(i, j)] / (spreads[i] * spreads[j]));
     // The Woodbury identity.
-    let weighted = &*SMOOTH * &modes;
+    let weighted = &smooth * &modes;
     let inner = (modes.tr_mul(&weighted) + DMatrix::identity(3, 3)).try_inverse().unwrap_or(DMatrix::zeros(3, 3));
-    &*SMOOTH - &weighted * inner * weighted.transpose()
+    smooth - &weighted * inner * weighted.transpose()
 }
 
-/// The inverse covariance of a smooth and mostly symmetric displacement.
+/// The inverse correlation of a smooth and mostly symmetric displacement.
 static SMOOTH: LazyLock<DMatrix<f64>> = LazyLock::new(|| {
     let middle = DVec2::X * f64::from(GRID.x - 1) / 2.0;
     let place = |node: usize| UVec2::new(node as u32 % GRID.x, node as u32 / GRID.x).as_dvec2() - middle;
@@ -55,13 +62,13 @@ static SMOOTH: LazyLock<DMatrix<f64>> = LazyLock::new(|| {
     let alike =
         |a: DVec2, b: DVec2| (-a.distance_squared(b) / 18.0).exp() + 0.25 * (-a.distance_squared(b) / 2.0).exp();
     let mut information = DMatrix::zeros(UNKNOWNS, UNKNOWNS);
-    for (axis, spread) in SPREAD.into_iter().enumerate() {
+    for axis in 0..3 {
         let mirrored = if axis == 0 { -SYMMETRY } else { SYMMETRY };
         let correlation = DMatrix::from_fn(NODES, NODES, |i, j| {
             let (a, b) = (place(i), place(j));
             alike(a, b) + mirrored * alike(a, b.with_x(-b.x)) + if i == j { 0.01 } else { 0.0 }
         });
-        let inverse = correlation.cholesky().expect("a covariance is positive definite").inverse() / (spread * spread);
+        let inverse = correlation.cholesky().expect("a covariance is positive definite").inverse();
         information.view_with_steps_mut((axis, axis), (NODES, NODES), (2, 2)).copy_from(&inverse);
     }
     information

@@ -8,28 +8,20 @@ use glam::{DVec2, DVec3};
 
 use crate::Light;
 use crate::geometry::ramp::ramp;
+use crate::track::Parameters;
 use crate::track::linearise::cell::{CELL_PIXELS, CELLS_ACROSS, Cell, LASTING, RECENT};
 use crate::track::linearise::cylindrical_grid::GRID;
 
-/// The [`mismatch`], beyond the face's usual one, at which cover starts, spreads to a neighbour and stays.
-const STARTS: f64 = 0.1;
-const SPREADS: f64 = 0.04;
-const STAYS: f64 = 0.04;
-/// The relative error of brightness at which cover stays.
-const STAYS_BRIGHTNESS: f64 = 0.15;
-/// How much the mask fades when the lamp is switched, and for each millimetre that the head moves. What rides
-/// along with the head, or was a shadow, must in the end be learned.
-const FADE_RELIT: f64 = 0.3;
-const FADE_MOVED: f64 = 0.007;
-
-/// The chance of cover at each node of the chart.
+/// The chance of cover at each node of the cylindrical grid.
 pub struct OcclusionMask(Vec<f64>);
 
-impl OcclusionMask {
-    pub fn new() -> Self {
+impl Default for OcclusionMask {
+    fn default() -> Self {
         Self(vec![0.0; GRID.element_product() as usize])
     }
+}
 
+impl OcclusionMask {
     /// The chance that each cell is clear, going by the last frame.
     pub fn clear(&self, cells: &[Cell]) -> Vec<f64> {
         let covered = |cell: &Cell| cell.nodes.iter().map(|&(node, weight)| weight * self.0[node]).sum();
@@ -38,7 +30,7 @@ impl OcclusionMask {
 
     /// Takes in the fine cells of a tracked frame. `light` is the one that best explains them, `relit` how much it
     /// has changed, from 0 to 1, and `moved` how far the head has, in millimetres.
-    pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64, moved: f64) {
+    pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64, moved: f64, p: &Parameters) {
         let [strange, sudden] = [LASTING, RECENT].map(|layer| mismatch(cells, layer));
         let wide = smooth(cells, |i| (sudden[i].min(strange[i]), cells[i].weight));
         let wide = smooth(cells, |i| (wide[i], cells[i].weight));
@@ -47,19 +39,19 @@ impl OcclusionMask {
         let near_cover = smooth(cells, |i| (1.0 - clear[i], CELL_PIXELS));
         // Noise, blur and expression raise the mismatch everywhere.
         let (usual_sudden, usual_strange) = (lower_third(sudden.clone()), lower_third(strange.clone()));
-        let (starts, spreads) = (STARTS + 2.0 * usual_sudden, SPREADS + 2.0 * usual_sudden);
-        let stays = STAYS + 1.5 * usual_strange;
+        let (starts, spreads) = (p.cover_starts + 2.0 * usual_sudden, p.cover_spreads + 2.0 * usual_sudden);
+        let stays = p.cover_stays + 1.5 * usual_strange;
 
         // Nodes that no cell shows keep their state.
         let mut sums = vec![DVec3::new(0.0, 0.009, 0.01); self.0.len()];
         for (i, cell) in cells.iter().enumerate() {
             let started = (1.0 - relit) * ramp(wide[i], starts, 1.3 * starts);
             let spread = ramp(near_cover[i], 0.0, 0.3) * ramp(sudden[i], spreads, 1.5 * spreads);
-            let dimmed = ramp(misfit[i], STAYS_BRIGHTNESS, 1.6 * STAYS_BRIGHTNESS);
+            let dimmed = ramp(misfit[i], p.cover_stays_brightness, 1.6 * p.cover_stays_brightness);
             let evidence = DVec3::new(started.max(spread), ramp(strange[i], stays, 2.0 * stays).max(dimmed), 1.0);
             cell.nodes.iter().for_each(|&(node, weight)| sums[node] += weight * evidence);
         }
-        let fade = FADE_RELIT * relit * relit + FADE_MOVED * moved;
+        let fade = p.cover_fade_relit * relit * relit + p.cover_fade_moved * moved;
         for (covered, sum) in self.0.iter_mut().zip(sums) {
             let (struck, stays) = (sum.x / sum.z, sum.y / sum.z);
             // Without this, noise would wear still cover away.

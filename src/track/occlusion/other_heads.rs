@@ -9,7 +9,7 @@ use crate::{Camera, Pose, Rect};
 /// The middle of a head with its hair, from that of the face, and its radii, in heights of the face.
 const HEAD_OFFSET: DVec2 = DVec2::new(0.0, -0.1);
 const HEAD_RADII: DVec2 = DVec2::new(0.58, 0.78);
-/// A head is in front where the face under its outline keeps less than this share of its usual zncc.
+/// A head is in front where the face under its outline keeps less than this share of its usual ZNCC.
 const IN_FRONT: f64 = 0.6;
 
 /// The outline of the head, and of the body below it, that belongs to a face's box.
@@ -38,37 +38,34 @@ impl Silhouette {
 /// The heads that touch a face in one frame.
 pub struct OtherHeads {
     pub heads: Vec<Silhouette>,
-    /// Where the face is expected, and how well it usually agrees with its lasting albedo.
+    /// Where the face is expected, and its usual ZNCC with its lasting albedo.
     pub pose: Pose,
     pub camera: Camera,
-    pub usual: f64,
+    pub usual_zncc: f64,
 }
 
 /// All that covers a face: what its mask has found, and the heads in front of it.
 ///
 /// Another face is too much like this one for the mask to notice, and would drag the mesh along.
+#[derive(Default)]
 pub struct Occluders {
-    pub found: OcclusionMask,
+    pub mask: OcclusionMask,
     pub other_heads: Option<OtherHeads>,
 }
 
 impl Occluders {
-    pub fn new() -> Self {
-        Self { found: OcclusionMask::new(), other_heads: None }
-    }
-
     /// The chance that each cell is clear.
     pub fn clear(&self, cells: &[Cell]) -> Vec<f64> {
-        self.behind_heads(cells, self.found.clear(cells))
+        self.behind_heads(cells, self.mask.clear(cells))
     }
 
     /// Lowers `clear` for the cells that are behind a head. Sizes vary too much for depth to tell who is in front.
     pub fn behind_heads(&self, cells: &[Cell], mut clear: Vec<f64>) -> Vec<f64> {
-        let Some(OtherHeads { heads, pose, camera, usual }) = &self.other_heads else { return clear };
+        let Some(OtherHeads { heads, pose, camera, usual_zncc }) = &self.other_heads else { return clear };
         for head in heads {
             let is_under = |cell: &Cell| f64::from(head.holds(camera.project(pose.camera_from_head(cell.point))));
             let under: Vec<_> = cells.iter().map(is_under).collect();
-            if zncc(cells, &under, LASTING) < IN_FRONT * usual {
+            if zncc(cells, &under, LASTING) < IN_FRONT * usual_zncc {
                 clear.iter_mut().zip(under).for_each(|(clear, under)| *clear = clear.min(1.0 - 0.99 * under));
             }
         }

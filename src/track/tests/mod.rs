@@ -1,4 +1,5 @@
 mod kernels;
+mod scripted_detector;
 
 use glam::{DVec3, UVec2};
 

@@ -1,0 +1,5 @@
+//! When and where the networks look for faces.
+
+pub mod detector;
+pub mod neighbour_search;
+pub mod search_schedule;

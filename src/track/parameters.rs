@@ -1,0 +1,312 @@
+//! The tracker's tuning values, each with its unit.
+
+/// A name that no field of [`Parameters`] has.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no parameter `{0}`")]
+pub struct UnknownParameter(String);
+
+macro_rules! parameters {
+    ($($(#[$doc:meta])* $name:ident = $default:expr,)*) => {
+        /// The tracker's tuning values, for research: they may change with any release. `examples/vary_parameters.rs`
+        /// sets them from the command line.
+        ///
+        /// ZNCC is the correlation of a frame's detail with an albedo's. A spread is a standard deviation.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub struct Parameters {
+            $($(#[$doc])* pub $name: f64,)*
+        }
+
+        impl Default for Parameters {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        impl Parameters {
+            /// Sets the field with this name.
+            pub fn set(&mut self, name: &str, value: f64) -> Result<(), UnknownParameter> {
+                match name {
+                    $(stringify!($name) => self.$name = value,)*
+                    _ => return Err(UnknownParameter(name.into())),
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+parameters! {
+    // align/motion_model.rs
+
+    /// Seconds in which the predicted velocity falls by a factor of e.
+    velocity_memory = 0.65,
+    /// The share of the last acceleration that is predicted to go on.
+    acceleration_kept = 0.15,
+    /// The least spread of a prediction, in degrees.
+    prediction_spread = 0.08,
+    /// Its growth for each millimetre a frame that the face moves.
+    spread_per_speed = 0.025,
+    /// Its growth for each millimetre by which predictions have lately missed.
+    spread_per_miss = 0.7,
+    /// Its limit, in degrees a second. A shaking camera makes predictions miss without turning the head.
+    most_turn_spread = 60.0,
+    /// The spread of the turn of a face that stays put in the picture, in degrees a frame.
+    still_spread = 0.05,
+    /// The root of its growth, for each millimetre a frame that the face moves.
+    still_spread_per_speed = 2.4,
+
+    // face_model/coarse_to_fine.rs
+
+    /// Millimetres by which predictions must lately have missed for alignment to start at the coarse level.
+    erratic_miss = 2.0,
+    /// Millimetres of that miss below which the next frame is drawn ahead.
+    smooth_miss = 1.5,
+    /// The step in millimetres below which the fine level has converged.
+    fine_converged = 0.6,
+    /// The same for the coarse level.
+    coarse_converged = 3.0,
+    /// The spread of one step's turn at the fine level, in degrees.
+    fine_step_turn = 4.0,
+    /// The same at the coarse level, which tells turning from shifting poorly.
+    coarse_step_turn = 1.0,
+    /// The spread in degrees about the starting pose of an alignment that has no frame before it.
+    restart_spread = 1.5,
+    /// Millimetres of motion after which the face is drawn again.
+    redraw_distance = 8.0,
+    /// The relative change of shading that counts as a switched lamp.
+    lamp_switch = 0.3,
+    /// The share of its usual value below which the recent ZNCC starts RANSAC.
+    ransac_below = 0.8,
+    /// The share of it below which the face has jolted.
+    jolt_below = 0.7,
+
+    /// The spread of a blend shape's weight about the expression that the face was learned with.
+    expression_spread = 0.03,
+    /// Its growth with the weight.
+    expression_tail = 0.5,
+    /// The spread of its change, per second.
+    expression_speed = 2.0,
+    /// How many millimetres of motion a change of 1 in a weight counts as, in the test of convergence.
+    expression_extent = 3.0,
+
+    // align/gauss_newton.rs
+
+
+    /// How many independent samples a cell's detail is worth, against the lasting albedo.
+    lasting_gain = 6.0,
+    /// The same against the recent albedo.
+    recent_gain = 3.6,
+    /// What a cell's mean counts beside its detail. Errors of shading go straight into it.
+    mean_gain = 0.03,
+    /// The weight of the skin that speech moves most, against 1 for the bridge of the nose.
+    mobile_skin_weight = 0.5,
+    /// The weight of the mesh beyond the landmarks, against 1 for the face.
+    rim_weight = 0.3,
+    /// The power of a cell's lasting ZNCC in its weight against the lasting albedo.
+    lasting_likeness = 1.3,
+    /// The same against the recent albedo.
+    recent_likeness = 1.0,
+    /// The least error of a pixel's logarithm, against the lasting albedo.
+    lasting_noise = 0.014,
+    /// The same against the recent albedo.
+    recent_noise = 0.02,
+    /// The least error of a cell's place, in pixels. It keeps one sharp edge from outweighing the rest.
+    least_flow_error = 0.08,
+
+    // model/learning_rate.rs
+
+    /// The weight in the lasting albedo of a perfect sample.
+    lasting_rate = 0.16,
+    /// The same on skin that is known, at a ZNCC of 0.15 below `good_zncc`.
+    known_rate = 0.16,
+    /// The ZNCC above which known skin is hardly learned.
+    good_zncc = 0.95,
+    /// The least share of a frame in the recent albedo.
+    recent_rate = 0.2,
+    /// Seconds after which known skin is learned at half the rate.
+    settling_time = 10.0,
+    /// The ZNCC above which a face that has settled is learned and checked half as often.
+    familiar_zncc = 0.78,
+
+    // model/keyframes.rs
+
+    /// Degrees of viewpoint between key frames.
+    keyframe_spacing = 5.0,
+    /// The most key frames.
+    most_keyframes = 40.0,
+    /// How many independent samples a key frame's cell is worth.
+    keyframe_gain = 10.0,
+    /// The same for the first, which defines the albedo and so has no error.
+    first_keyframe_gain = 40.0,
+    /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
+    shape_trust = 0.7,
+
+    /// The power of a cell's ZNCC in those weights.
+    keyframe_likeness = 0.5,
+    /// The factor on the belief that a key frame has no expression.
+    keyframe_rest = 3.0,
+    /// The power of the skin's rigidity in a key frame's weights.
+    keyframe_rigidity = 0.4,
+    /// The spread of a face's true shape about that of its landmarks, across it, in millimetres.
+    shape_spread = 2.5,
+    /// The same in depth.
+    depth_spread = 4.0,
+    /// The factor on both at the rim.
+    rim_spread = 1.0,
+    /// The spread of the first frame's error of yaw, in radians.
+    first_yaw_spread = 0.03,
+    /// The same of pitch.
+    first_pitch_spread = 0.12,
+    /// The same of the scale of depth.
+    first_depth_spread = 0.1,
+    /// The factor on the width of the mesh beyond the landmarks.
+    rim_width = 1.0,
+    /// How far that bends in with the skull, as a tangent.
+    rim_bend = 0.2,
+
+    // occlusion/mask.rs
+
+    /// The mismatch, beyond the face's usual one, at which cover starts. A mismatch is 1 − ZNCC.
+    cover_starts = 0.1,
+    /// The same at which it spreads to a neighbouring cell.
+    cover_spreads = 0.04,
+    /// The same at which it stays.
+    cover_stays = 0.04,
+    /// The relative error of brightness at which it stays.
+    cover_stays_brightness = 0.15,
+    /// How much it fades when a lamp is switched.
+    cover_fade_relit = 0.3,
+    /// How much it fades for each millimetre that the head moves. What rides along must in the end be learned.
+    cover_fade_moved = 0.007,
+
+    // fusion/drift_filter.rs
+
+    /// The spread in degrees of the alignment's error at a lasting ZNCC of 1.
+    least_alignment_spread = 0.3,
+    /// Its growth with the squared mismatch, in degrees.
+    spread_per_mismatch = 10.0,
+    /// The spread in degrees that a jolt adds.
+    jolt_spread = 8.0,
+    /// Seconds, and degrees of viewpoint, over which the alignment's error changes.
+    alignment_error_time = 4.0,
+    /// See `alignment_error_time`.
+    alignment_error_turn = 30.0,
+    /// See `alignment_error_time`.
+    alignment_error_shift = 100.0,
+    /// The most that the spread grows for each millimetre that the face moves, in degrees.
+    spread_per_shift = 0.5,
+    /// The factor from the variance that the landmarks' own error does not explain to that of the alignment.
+    unexplained_gain = 2.0,
+    /// The share of a rise in that which one check takes in.
+    unexplained_attack = 0.5,
+    /// Seconds for which it is remembered.
+    unexplained_memory = 4.0,
+    /// The share of that change which the lasting albedo learns, and so keeps.
+    drift_share = 0.3,
+    /// The spread in degrees of the landmarks' constant bias on one person.
+    landmark_bias = 1.2,
+    /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
+    first_error_kept = 2.2,
+    /// The most of the first error that is left so, in degrees.
+    most_bias = 4.5,
+    /// Seconds, and degrees of viewpoint, over which the rest of their error changes.
+    landmark_error_time = 2.0,
+    /// See `landmark_error_time`.
+    landmark_error_turn = 20.0,
+    /// Their noise from run to run, as a share of that error.
+    landmark_noise = 0.35,
+    /// The part of their error that changes sign with the mirror image, as a share of the rest.
+    mirror_scatter = 0.6,
+    /// The factor on the landmarks' spread.
+    landmark_spread = 1.0,
+    /// Its growth, in degrees, for each degree by which the mesh is turned beyond `landmark_sure_turn`, and further than they.
+    landmark_spread_per_turn = 0.15,
+    /// See `landmark_spread_per_turn`.
+    landmark_sure_turn = 20.0,
+    /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
+    slip_gate = 1.5,
+    /// Seconds in which a small correction reaches the reported pose.
+    correction_time = 0.15,
+
+    // face_track.rs and fusion/check_schedule.rs
+
+    /// Seconds between runs of the landmark network while the alignment's spread is 1°. It goes with the inverse square.
+    check_interval = 1.0,
+    /// The longest such interval, in seconds.
+    longest_check_interval = 0.3,
+    /// The shortest, but for that after a jolt.
+    shortest_check_interval = 0.05,
+    /// The correction in degrees from which the mesh is aligned again from the corrected pose.
+    realign_from = 5.0,
+    /// The factor by which the landmarks must be surer than those that a face was learned from, to replace them.
+    better_view = 2.0,
+    /// The share of cover from which a face is not learned afresh: it would have the cover for skin.
+    relearn_cover = 0.2,
+    /// The variance in square degrees that is added each second while the network misses a face in plain view.
+    unseen_variance = 600.0,
+    /// The least confidence that is reported.
+    least_confidence = 0.35,
+
+    // lens_estimate.rs
+
+    /// The spread of 1/f among cameras, as a share of the assumed value.
+    lens_spread = 0.5,
+    /// The factor on what the bundle adjustment measures. The albedo was learned with the assumed lens, and hides part
+    /// of its error.
+    focal_gain = 1.0,
+    /// The factor on the spread with which the bundle adjustment measures it.
+    focal_spread_factor = 2.0,
+    /// The least such spread, as that share.
+    least_focal_spread = 0.1,
+    /// The number of spreads by which a measurement must contradict the assumption.
+    focal_gate = 4.0,
+    /// The fastest change of the focal length's logarithm, per second.
+    focal_speed = 0.5,
+
+    // lifecycle/loss.rs
+
+    /// The share of a face that must be in the picture.
+    least_in_view = 0.35,
+    /// The share of a face behind other heads from which the landmarks may be another's.
+    partly_hidden = 0.1,
+    /// The same from which it is hidden.
+    hidden = 0.6,
+    /// The lasting ZNCC below which a face that the network does not see is gone.
+    gone_zncc = 0.25,
+    /// The expected error in degrees from which a face is given up.
+    most_error = 25.0,
+
+    // lifecycle/tracks.rs and lifecycle/association.rs
+
+    /// The ZNCC with a remembered face that shows the same person. It is strict, because a second number for one person
+    /// does less harm than one number for two.
+    same_person_zncc = 0.78,
+    /// The same near where that person is waited for.
+    awaited_zncc = 0.65,
+    /// The same where it is not in question who this is.
+    resume_zncc = 0.55,
+    /// Seconds for which a face that is lost leaves its number to one in its place.
+    inherit_time = 0.7,
+    /// The same while others are in view, when the search runs less often.
+    inherit_time_among_others = 2.0,
+    /// Seconds for which a hidden person is waited for.
+    wait_time = 4.0,
+    /// Seconds for which a face that comes out of hiding may fail to match before it is learned afresh.
+    coming_out_time = 0.2,
+    /// Seconds for which a bystander is followed after touching nobody.
+    bystander_time = 0.67,
+    /// Seconds for which a mesh may hold on after a cut.
+    cut_time = 0.27,
+
+    // detection/
+
+    /// Seconds between searches for more faces while some are followed.
+    search_interval = 0.25,
+    /// Seconds between looks for a hidden person.
+    hidden_look_interval = 0.09,
+    /// The same for one whose number or place another has taken.
+    replaced_look_interval = 0.32,
+    /// The least fall of ZNCC, or rise of cover, that starts a look for a passer-by.
+    least_trouble = 0.05,
+}
