@@ -89,28 +89,6 @@ const LOWER_DOWN: &[Handle] = &[
     (379, [0.0; 3]), (61, [0.0; 3]), (13, [0.0; 3]), (311, [0.0; 3]), (310, [0.0; 3]), (81, [0.0; 3]), (0, [0.0; 3]),
     (427, [0.0; 3]),
 ];
-/// Both lips slide to the left around the teeth.
-#[rustfmt::skip]
-const SIDEWAYS: &[Handle] = &[
-    (291, [8.0, -1.5, 5.5]), (0, [7.5, 0.0, 0.3]), (13, [8.0, 0.0, 0.3]), (14, [8.0, 0.0, 0.3]), (17, [7.5, 0.0, 0.3]),
-    (61, [7.5, 0.5, -4.5]), (2, [1.8, 0.0, 0.0]), (4, [0.6, 0.0, 0.0]), (199, [2.5, 0.0, 0.0]), (152, [0.6, 0.0, 0.0]),
-    (434, [4.0, -1.0, 2.0]), (214, [3.8, 0.3, -2.5]), (425, [2.0, -1.2, -0.5]), (205, [2.0, 0.8, -0.5]),
-];
-/// Depressor anguli oris pulls the corner down.
-#[rustfmt::skip]
-const FROWN: &[Handle] = &[
-    (291, [1.0, 5.5, 1.0]), (308, [1.0, 5.0, 1.0]), (311, [0.4, 1.6, 0.0]), (402, [0.4, 1.6, 0.0]), (13, [0.0; 3]),
-    (14, [0.0; 3]), (17, [0.0; 3]), (61, [0.0; 3]), (424, [1.0, 3.0, -0.3]), (427, [0.0, 2.0, 0.3]), (327, [0.0, 0.6, 0.0]),
-    (4, [0.0; 3]), (400, [0.0, 0.4, 0.0]), (199, [0.0; 3]),
-];
-/// Risorius and platysma pull the corner outward and a little down.
-#[rustfmt::skip]
-const STRETCH: &[Handle] = &[
-    (291, [6.5, 2.0, 4.5]), (308, [6.5, 2.0, 4.5]), (311, [3.2, 0.8, 2.0]), (402, [3.4, 1.4, 2.2]),
-    (13, [1.0, 0.1, 0.7]), (14, [1.1, 0.5, 0.9]), (17, [1.0, 0.4, 0.9]), (61, [0.0; 3]), (424, [3.8, 2.0, 1.8]),
-    (434, [4.0, 1.6, 1.8]), (425, [1.0, 0.5, 0.3]), (327, [0.8, 0.3, 0.4]), (4, [0.0; 3]), (152, [0.0; 3]),
-    (365, [1.0, 0.8, 0.2]),
-];
 
 /// The neutral face, and each vertex's mirror partner.
 pub struct Skin<'a> {
@@ -132,9 +110,6 @@ impl Skin<'_> {
             EyeWideLeft | EyeWideRight => (&self.lids(-0.26, -0.05)[..], LID_REACH),
             MouthUpperUpLeft | MouthUpperUpRight => (UPPER_UP, REACH),
             MouthLowerDownLeft | MouthLowerDownRight => (LOWER_DOWN, REACH),
-            MouthLeft | MouthRight => (SIDEWAYS, REACH),
-            MouthFrownLeft | MouthFrownRight => (FROWN, REACH),
-            MouthStretchLeft | MouthStretchRight => (STRETCH, REACH),
         };
         let left = self.interpolated(handles, reach);
         if shape.name().ends_with("Right") { self.mirrored(&left) } else { left }

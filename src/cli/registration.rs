@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish};
-use ninelight::register::{FaceFinder, FetchProgress, NetworkSource, SevenPoints};
-use ninelight::track::Registration;
+use ninelight::register::{EyeFinder, FaceFinder, FetchProgress, NetworkSource, NetworkStore, SevenPoints};
+use ninelight::track::{ExpressionNetworks, Registration};
 
 use super::tell;
 
@@ -15,7 +15,7 @@ use super::tell;
 pub struct Options {
     #[arg(long, value_name = "FILE", help = points_help())]
     points: Option<PathBuf>,
-    /// Where the two face networks come from on first use: auto, google, pip, or a folder that holds them
+    /// Where the face networks come from on first use: auto, google, pip, or a folder that holds them
     /// [default: $NINELIGHT_NETWORKS, else auto]
     #[arg(long, value_name = "SOURCE")]
     networks: Option<NetworkSource>,
@@ -39,15 +39,26 @@ impl Options {
     }
 
     pub fn finder(&self) -> Result<FaceFinder> {
-        let source = self.networks.clone().map_or_else(NetworkSource::from_env, Ok)?;
-        let mut line = None;
-        let show = |progress| line.get_or_insert_with(announce_fetch).set_message(describe(progress));
-        Ok(FaceFinder::with_progress(&source, show)?)
+        Ok(FaceFinder::from_store(&self.store()?, show_fetch("the two face networks"))?)
+    }
+
+    pub fn expression_networks(&self, registration: &Registration) -> Result<ExpressionNetworks> {
+        let face = if let Registration::Automatic(finder) = registration { finder.clone() } else { self.finder()? };
+        Ok(ExpressionNetworks { face, eyes: EyeFinder::from_store(&self.store()?, show_fetch("the eye network"))? })
+    }
+
+    fn store(&self) -> Result<NetworkStore> {
+        Ok(NetworkStore::new(&self.networks.clone().map_or_else(NetworkSource::from_env, Ok)?)?)
     }
 }
 
-fn announce_fetch() -> ProgressBar {
-    tell("fetching the two face networks, which is needed only once");
+fn show_fetch(what: &'static str) -> impl FnMut(FetchProgress) {
+    let mut line = None;
+    move |progress| line.get_or_insert_with(|| announce_fetch(what)).set_message(describe(progress))
+}
+
+fn announce_fetch(what: &str) -> ProgressBar {
+    tell(format!("fetching {what}, which is needed only once"));
     let line = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     line.enable_steady_tick(Duration::from_millis(200));
     line

@@ -51,18 +51,17 @@ blend_shapes! {
     MouthUpperUpRight "mouthUpperUpRight",
     MouthLowerDownLeft "mouthLowerDownLeft",
     MouthLowerDownRight "mouthLowerDownRight",
-    MouthLeft "mouthLeft",
-    MouthRight "mouthRight",
-    MouthFrownLeft "mouthFrownLeft",
-    MouthFrownRight "mouthFrownRight",
-    MouthStretchLeft "mouthStretchLeft",
-    MouthStretchRight "mouthStretchRight",
 }
 
 /// How many of the first shapes move wide areas of skin: those of the jaw, the cheeks and the forehead.
 pub const BROAD_SHAPES: usize = BlendShape::EyeBlinkLeft as usize;
 
 impl BlendShape {
+    /// Whether it moves only the lids of an eye.
+    pub fn is_of_lids(self) -> bool {
+        matches!(self, Self::EyeBlinkLeft | Self::EyeBlinkRight | Self::EyeWideLeft | Self::EyeWideRight)
+    }
+
     /// How far it moves each vertex at a weight of 1, in millimetres along the head's axes.
     pub fn displacements(self) -> &'static [Vec3; LANDMARKS] {
         static BASIS: LazyLock<Vec<[Vec3; LANDMARKS]>> =

@@ -4,6 +4,7 @@ mod albedo;
 pub mod anatomy;
 pub mod expression;
 mod generic;
+pub mod markup;
 mod mesh;
 
 pub use mesh::Mesh;

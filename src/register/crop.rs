@@ -96,6 +96,11 @@ impl Crop {
         planes
     }
 
+    /// The luma at a pixel of the picture, from 0 to 1.
+    pub fn luma(&self, pixel: DVec2) -> f32 {
+        self.interpolate(self.cell_of(pixel)).dot(LUMA)
+    }
+
     /// The gain that takes the mean over the middle half of the region to [`LIFTED_LEVEL`].
     fn gain(&self) -> f32 {
         const GRID: u32 = 16;
@@ -108,7 +113,11 @@ impl Crop {
 
     /// A place in the region in cells, whose centres are at integers.
     fn cell_at(&self, place: DVec2) -> Vec2 {
-        ((self.region.pixel(place) - self.origin.as_dvec2() + 0.5) / f64::from(self.cell_side) - 0.5).as_vec2()
+        self.cell_of(self.region.pixel(place))
+    }
+
+    fn cell_of(&self, pixel: DVec2) -> Vec2 {
+        ((pixel - self.origin.as_dvec2() + 0.5) / f64::from(self.cell_side) - 0.5).as_vec2()
     }
 
     #[inline]

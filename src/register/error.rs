@@ -34,7 +34,8 @@ pub enum RegisterError {
     /// No source gave the networks.
     #[error(
         "cannot fetch the face networks ({}). Check the connection, or copy face_detection_short_range.tflite and \
-         face_landmark.tflite from the mediapipe 0.10.14 wheel to a folder and name it in NINELIGHT_NETWORKS",
+         face_landmark.tflite (for expressions, also iris_landmark.tflite) from the mediapipe 0.10.14 wheel to a \
+         folder and name it in NINELIGHT_NETWORKS",
         .0.join("; ")
     )]
     Fetch(Vec<String>),

@@ -73,9 +73,14 @@ impl Landmarks {
 
     /// This face's own shape in head axes, at the generic face's size, and the pose in which it lies on the landmarks.
     pub fn personal_shape(&self, camera: &Camera) -> (Pose, Vec<Vec3>) {
-        let (pose, cloud) = self.placed(camera, &Face::generic().mesh.positions);
-        let seen: Vec<_> = cloud.iter().map(|&point| pose.head_from_camera(point).as_vec3()).collect();
+        let (pose, seen) = self.in_head_axes(camera);
         (pose, personal::shape(&seen, pose.head_from_camera(DVec3::ZERO).as_vec3()))
+    }
+
+    /// The generic face's pose on the landmarks, and the landmarks in its axes and at its size.
+    pub(crate) fn in_head_axes(&self, camera: &Camera) -> (Pose, Vec<Vec3>) {
+        let (pose, cloud) = self.placed(camera, &Face::generic().mesh.positions);
+        (pose, cloud.iter().map(|&point| pose.head_from_camera(point).as_vec3()).collect())
     }
 
     /// The pose of `shape`, and the cloud in millimetres at the distance where it is as large as `shape`.

@@ -3,6 +3,7 @@
 mod crop;
 mod detect;
 mod error;
+mod eyes;
 mod fetch;
 mod finder;
 mod landmarks;
@@ -18,6 +19,8 @@ mod tiles;
 
 pub use detect::Detection;
 pub use error::RegisterError;
+pub use eyes::EyeFinder;
+pub(crate) use eyes::{EyeCrop, EyeLandmarks};
 pub use fetch::{FetchProgress, NetworkSource, NetworkStore};
 pub use finder::{FaceFinder, LandmarkCrop};
 pub use landmarks::Landmarks;

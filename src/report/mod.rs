@@ -17,4 +17,4 @@ pub use one_euro::OneEuro;
 pub use opentrack::OpenTrack;
 pub use overlay::draw_overlay;
 pub use plot::Plot;
-pub use rows::{RowFormat, RowWriter};
+pub use rows::{ColumnGroup, RowFormat, RowWriter};

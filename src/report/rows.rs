@@ -1,9 +1,11 @@
 //! One row for each face in each frame, as CSV or JSON Lines.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::track::TrackedFace;
+use crate::face::markup::POINTS;
+use crate::track::{Expression, TrackedFace};
 
 /// Each column's name and decimal places.
 const COLUMNS: [(&str, usize); 29] = [
@@ -38,6 +40,41 @@ const COLUMNS: [(&str, usize); 29] = [
     ("focal", 1),
 ];
 
+/// Columns that may follow the usual ones, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ColumnGroup {
+    /// OpenFace's 68 points: `x_0..`, `y_0..` in pixels, and `X_0..`, `Y_0..`, `Z_0..` in camera millimetres.
+    Landmarks,
+    /// ARKit's weights, then `gaze_angle_x` and `gaze_angle_y`.
+    Expressions,
+}
+
+impl ColumnGroup {
+    fn columns(self) -> Vec<(String, usize)> {
+        match self {
+            Self::Landmarks => {
+                "xyXYZ".chars().flat_map(|axis| (0..POINTS).map(move |point| (format!("{axis}_{point}"), 2))).collect()
+            }
+            Self::Expressions => {
+                Expression::arkit_names().chain(["gaze_angle_x", "gaze_angle_y"]).map(|name| (name.into(), 4)).collect()
+            }
+        }
+    }
+
+    fn cells(self, expression: &Expression) -> Vec<f64> {
+        match self {
+            Self::Landmarks => {
+                let pixels = (0..2).flat_map(|axis| expression.pixels.map(|pixel| pixel[axis]));
+                pixels.chain((0..3).flat_map(|axis| expression.points.map(|point| point[axis]))).collect()
+            }
+            Self::Expressions => {
+                expression.arkit_weights().map(f64::from).chain(expression.gaze_angles().to_array()).collect()
+            }
+        }
+    }
+}
+
 /// How rows are written. Both formats have the same columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowFormat {
@@ -52,6 +89,8 @@ pub enum RowFormat {
 pub struct RowWriter<W> {
     writer: W,
     format: RowFormat,
+    groups: Vec<ColumnGroup>,
+    columns: Vec<(String, usize)>,
     /// Text not yet written.
     text: String,
 }
@@ -59,19 +98,42 @@ pub struct RowWriter<W> {
 impl<W: Write> RowWriter<W> {
     /// A writer whose header, if the format has one, goes out with the first row.
     pub fn new(writer: W, format: RowFormat) -> Self {
+        Self::with_groups(writer, format, &[])
+    }
+
+    /// The same with more columns, which [`Self::write_expressive_frame`] fills.
+    pub fn with_groups(writer: W, format: RowFormat, groups: &[ColumnGroup]) -> Self {
+        let groups = Vec::from_iter(BTreeSet::from_iter(groups.iter().copied()));
+        let usual = COLUMNS.into_iter().map(|(name, decimals)| (name.into(), decimals));
+        let columns: Vec<(String, _)> = usual.chain(groups.iter().flat_map(|group| group.columns())).collect();
         let text = match format {
-            RowFormat::Csv => COLUMNS.map(|(name, _)| name).join(",") + "\n",
+            RowFormat::Csv => columns.iter().map(|(name, _)| &**name).collect::<Vec<_>>().join(",") + "\n",
             RowFormat::JsonLines => String::new(),
         };
-        Self { writer, format, text }
+        Self { writer, format, groups, columns, text }
     }
 
     /// Writes a frame's row. With no face, or one whose values are not all finite, `success` is 0.
     pub fn write(&mut self, frame: u64, timestamp: f64, face: Option<&TrackedFace>) -> io::Result<()> {
+        self.write_row(frame, timestamp, face, None)
+    }
+
+    fn write_row(
+        &mut self,
+        frame: u64,
+        timestamp: f64,
+        face: Option<&TrackedFace>,
+        expression: Option<&Expression>,
+    ) -> io::Result<()> {
         let found = face.map(|face| cells(frame, timestamp, face)).filter(|cells| cells.iter().all(|c| c.is_finite()));
-        let cells = found.unwrap_or_else(|| vec![frame as f64, 0.0, timestamp, 0.0, 0.0]);
+        let more =
+            expression.iter().flat_map(|expression| self.groups.iter().flat_map(|group| group.cells(expression)));
+        let cells = match found {
+            Some(cells) => cells.into_iter().chain(more).collect(),
+            None => vec![frame as f64, 0.0, timestamp, 0.0, 0.0],
+        };
         let json = self.format == RowFormat::JsonLines;
-        for (index, (name, decimals)) in COLUMNS.into_iter().enumerate() {
+        for (index, (name, decimals)) in self.columns.iter().enumerate() {
             // Writing to a string cannot fail.
             _ = match (json, index) {
                 (true, 0) => write!(self.text, "{{\"{name}\":"),
@@ -92,7 +154,19 @@ impl<W: Write> RowWriter<W> {
 
     /// Writes a row for each face in a frame, or the row that says that there is none.
     pub fn write_frame(&mut self, frame: u64, timestamp: f64, faces: &[TrackedFace]) -> io::Result<()> {
-        (0..faces.len().max(1)).try_for_each(|index| self.write(frame, timestamp, faces.get(index)))
+        self.write_expressive_frame(frame, timestamp, faces, &[])
+    }
+
+    /// The same with each face's expression.
+    pub fn write_expressive_frame(
+        &mut self,
+        frame: u64,
+        timestamp: f64,
+        faces: &[TrackedFace],
+        expressions: &[Expression],
+    ) -> io::Result<()> {
+        (0..faces.len().max(1))
+            .try_for_each(|row| self.write_row(frame, timestamp, faces.get(row), expressions.get(row)))
     }
 
     /// Flushes the writer and hands it back.

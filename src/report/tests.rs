@@ -1,6 +1,6 @@
 //! Rows, the plot and the overlay, from made-up results.
 
-use super::{Plot, RowFormat, RowWriter, draw_overlay};
+use super::{ColumnGroup, Plot, RowFormat, RowWriter, draw_overlay};
 use crate::face::Face;
 use crate::track::{Annotation, TrackedFace};
 use crate::{Camera, Light, Pose, Rect};
@@ -101,4 +101,17 @@ fn the_overlay_draws_each_part_where_it_belongs() {
     assert!(cheek.filter(|&(x, y)| image.get_pixel(x, y)[1] > 10).count() > 100, "mesh");
     assert!(image.get_pixel(340, 40)[0] > 150 && image.get_pixel(380, 40)[0] < 60, "the sphere is lit from the left");
     assert_eq!(*image.get_pixel(30, 30), Rgb([0; 3]));
+}
+
+#[test]
+fn groups_of_columns_come_once_and_in_order_and_are_empty_without_an_expression() {
+    let groups = [ColumnGroup::Expressions, ColumnGroup::Landmarks, ColumnGroup::Expressions];
+    let mut rows = RowWriter::with_groups(Vec::new(), RowFormat::Csv, &groups);
+    rows.write_frame(1, 0.0, &[]).unwrap();
+    let text = String::from_utf8(rows.finish().unwrap()).unwrap();
+    let (header, row) = text.split_once('\n').unwrap();
+    let added: Vec<_> = header.strip_prefix(HEADER).unwrap().split(',').skip(1).collect();
+    let expected = ["x_0", "y_0", "X_0", "Z_67", "jawOpen", "gaze_angle_y"];
+    assert_eq!(([0, 68, 136, 339, 340, 366].map(|index| added[index]), added.len()), (expected, 367));
+    assert_eq!(row.matches(',').count(), header.matches(',').count());
 }

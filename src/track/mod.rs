@@ -31,6 +31,7 @@ mod align;
 mod background_task;
 mod detection;
 mod error;
+mod expression;
 mod face_model;
 mod face_track;
 mod frame;
@@ -53,6 +54,7 @@ mod tests;
 mod tracker;
 
 pub use error::TrackError;
+pub use expression::{Expression, ExpressionNetworks};
 pub use group::TrackerGroup;
 pub use output::{Annotation, TrackedFace};
 pub use parameters::{Parameters, UnknownParameter};

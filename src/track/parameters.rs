@@ -309,4 +309,91 @@ parameters! {
     replaced_look_interval = 0.32,
     /// The least fall of ZNCC, or rise of cover, that starts a look for a passer-by.
     least_trouble = 0.05,
+
+    // expression/
+
+    /// The power of the cosine of the head's turn by which landmarks count less.
+    frontal_preference = 4.0,
+    /// Seconds over which a value that moves by less than its noise is averaged.
+    rest_memory = 0.2,
+
+    // expression/weights.rs
+
+    /// The spread of a weight's change in a second.
+    weight_walk = 1.2,
+    /// The spread of the weights of the jaw, the cheeks and the brows.
+    broad_weight_spread = 0.32,
+    /// The same for the lips' finer shapes.
+    fine_weight_spread = 0.25,
+    /// The pull of every weight towards 0, in millimetres of evidence.
+    weight_sparsity = 0.1,
+    /// The noise of a weight, in the same unit.
+    weight_noise = 0.1,
+    /// Seconds over which the neutral face is learned.
+    neutral_memory = 20.0,
+    /// The share of that rate at which it moves towards an expression that is held.
+    neutral_rise = 0.33,
+    /// The same at which it takes up a slight one besides.
+    neutral_creep = 0.2,
+    /// The least spread of a weight from the pixels.
+    least_pixel_weight_spread = 0.15,
+    /// Seconds over which its zero is learned.
+    pixel_zero_memory = 4.0,
+
+    // expression/lids.rs
+
+    /// The share of the iris's contrast in an eye's openness.
+    contrast_share = 0.47,
+    /// How the gap between the lids by the eye's network counts in the rest.
+    eye_gap_share = 0.35,
+    /// The same for the gap by the face's network.
+    face_gap_share = 0.18,
+    /// Seconds for which the eye's network's gap counts.
+    eye_gap_memory = 0.15,
+    /// Seconds over which the gap of an open eye is learned.
+    open_gap_memory = 10.0,
+    /// The same for its contrast.
+    contrast_memory = 1.3,
+    /// The share of its rate at which that gap falls.
+    open_gap_fall = 0.35,
+    /// The same for that contrast.
+    contrast_fall = 0.1,
+    /// The difference in openness from which one eye winks.
+    wink_from = 0.18,
+    /// The openness at which a blink starts.
+    open_at = 0.9,
+    /// The same at which it is complete.
+    shut_at = 0.45,
+    /// The noise of the openness.
+    lid_noise = 0.03,
+
+    // expression/gaze.rs
+
+    /// Millimetres by which the iris seems to move for each radian.
+    eyeball_radius = 12.0,
+    /// The spread in degrees of one measurement of the eyes' turn.
+    gaze_noise = 3.5,
+    /// The number of spreads beyond which a miss is a saccade.
+    saccade_gate = 1.5,
+    /// Seconds in which the turn wanders by its usual spread.
+    gaze_walk_time = 0.4,
+    /// Seconds in which eyes that are not seen return to the middle.
+    gaze_memory = 2.0,
+    /// The blink at which an iris counts half.
+    iris_hidden_at = 0.08,
+    /// How much the iris is measured from the corners that its network sees, and not from the mesh.
+    corner_share = 0.55,
+    /// Seconds over which an eye's place in the head is learned.
+    eye_place_memory = 10.0,
+
+    // expression/surface.rs
+
+    /// Seconds over which the neutral vertices are learned.
+    surface_memory = 3.0,
+    /// The share that the mesh takes of what the landmarks show beyond the blend shapes.
+    residual_share = 0.5,
+    /// The power of the landmarks' quality by which that share falls.
+    residual_fade = 0.25,
+    /// The noise of that residual, in millimetres.
+    residual_noise = 0.3,
 }

@@ -8,6 +8,7 @@ use crate::gpu::{Gpu, GpuError};
 use crate::register::SevenPoints;
 use crate::track::background_task::Pacing;
 use crate::track::detection::detector::Detector;
+use crate::track::expression::{Expression, ExpressionNetworks, Expressions, Head, PixelWeight};
 use crate::track::face_track::FaceTrack;
 use crate::track::frame::{CameraFrame, USUAL_INTERVAL};
 use crate::track::gpu::batcher::Batcher;
@@ -31,6 +32,9 @@ pub struct Tracker {
     last: Option<(Camera, f64)>,
     pipeline: Pipeline,
     faces: Vec<TrackedFace>,
+    /// Only if they are asked for.
+    estimators: Option<Expressions>,
+    expressions: Vec<Expression>,
 }
 
 impl Tracker {
@@ -51,7 +55,16 @@ impl Tracker {
             Registration::Manual(points) => (None, Some(points)),
         };
         let pipeline = Pipeline::new(batcher, detector);
-        Ok(Self { lens, undistorter: Undistorter::default(), points, last: None, pipeline, faces: Vec::new() })
+        let (undistorter, faces, expressions) = Default::default();
+        Ok(Self { lens, undistorter, points, last: None, pipeline, faces, estimators: None, expressions })
+    }
+
+    /// Also measures each face's [expression, gaze and landmarks](Self::expressions). Two networks then run on each face
+    /// in every frame, and [`Self::push`] waits for them even when it is [live](Self::live).
+    #[must_use]
+    pub fn with_expressions(mut self, networks: ExpressionNetworks) -> Self {
+        self.estimators = Some(Expressions::new(networks));
+        self
     }
 
     /// Replaces the tuning values.
@@ -99,6 +112,8 @@ impl Tracker {
         };
         let frame = CameraFrame { picture: &self.undistorter.run(picture, &camera, &distortion), camera, interval };
         self.faces.clear();
+        self.expressions.clear();
+        let requests = self.estimators.as_ref().map(|estimators| estimators.start(&frame));
         std::thread::scope(|scope| {
             // Beside the first search, which takes about as long.
             if self.last.is_none() {
@@ -127,12 +142,29 @@ impl Tracker {
             }
         }
         self.faces.sort_by_key(|face| face.id);
+        if let Some((estimators, requests)) = self.estimators.as_mut().zip(requests) {
+            let head = |&TrackedFace { id, pose, occlusion, .. }: &TrackedFace| {
+                let model = &self.pipeline.tracks.followed().find(|track| track.id == Some(id))?.face.model;
+                // A model that has just been learned has no weights yet, and they will start from another zero.
+                let solved = Some(model.expression).filter(|weights| weights.amax() > 0.0);
+                let pixel_weights =
+                    solved.map(|weights| weights.data.0[0].map(|weight| PixelWeight { weight, variance: 0.0 }));
+                Some(Head { id, pose, neutral: &model.mesh.positions, occlusion, pixel_weights })
+            };
+            let heads: Vec<_> = self.faces.iter().filter_map(head).collect();
+            self.expressions = estimators.finish(&frame, requests, &heads, &distortion, &self.pipeline.parameters)?;
+        }
         Ok(self.faces.first().copied())
     }
 
     /// The faces in the last frame, in the order of their numbers.
     pub fn faces(&self) -> &[TrackedFace] {
         &self.faces
+    }
+
+    /// The expression of each of those faces. There are none without [`Self::with_expressions`].
+    pub fn expressions(&self) -> &[Expression] {
+        &self.expressions
     }
 
     /// The mesh and the cover of each of those faces.
@@ -177,7 +209,8 @@ impl Tracker {
 
     /// Starts a second pass over the same frames, with what the first pass learned.
     pub fn rewind(&mut self) {
-        (self.last, self.faces) = Default::default();
+        (self.last, self.faces, self.expressions) = Default::default();
+        self.estimators.iter_mut().for_each(Expressions::rewind);
         self.pipeline.rewind();
     }
 }

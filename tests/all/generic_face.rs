@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ninelight::face::anatomy::{self, CHIN, EYES, LANDMARKS, LIPS, NOSE_TIP, OUTLINE, PUPIL_DISTANCE, centre_of};
 use ninelight::face::expression::{BlendShape, SHAPES, deformed};
-use ninelight::face::{Face, MEAN_ALBEDO, luminance};
+use ninelight::face::{Face, MEAN_ALBEDO, luminance, markup};
 use ninelight::glam::{Vec2, Vec3};
 
 fn uv_area(triangle: [u32; 3]) -> f32 {
@@ -125,4 +125,14 @@ fn the_left_blink_shuts_the_eye_on_the_right_of_the_picture_and_the_jaw_parts_th
     let gap = |upper: usize, lower: usize| shape[lower].y - shape[upper].y;
     assert!(gap(EYES[0][4], EYES[0][12]) > 8.0 && (0.0..1.0).contains(&gap(EYES[1][4], EYES[1][12])));
     assert!(gap(anatomy::MOUTH[5], anatomy::MOUTH[15]) > 25.0);
+}
+
+#[test]
+fn the_68_points_are_symmetric_and_run_as_in_the_markup() {
+    let points = markup::points(&Face::generic().mesh.positions);
+    assert!(points.iter().all(|point| points.contains(&point.with_x(-point.x))));
+    for rightward in [&points[2..15], &points[17..27], &points[31..36], &points[48..55], &points[60..65]] {
+        assert!(rightward.is_sorted_by(|a, b| a.x < b.x));
+    }
+    assert!([27, 28, 29, 30, 33, 51, 62, 66, 57, 8].map(|point| points[point].y).is_sorted());
 }

@@ -10,6 +10,8 @@ mod clips;
 mod command_line;
 #[cfg(feature = "ffmpeg")]
 mod enrolment;
+#[cfg(feature = "ffmpeg")]
+mod expressions;
 mod face_finder;
 mod film;
 mod gallery;

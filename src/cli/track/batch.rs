@@ -33,15 +33,15 @@ fn frame_pixels(jobs: &[TrackJob]) -> usize {
 /// An input that fails is reported, and the others are still tracked.
 pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
     let (started, lens) = (Instant::now(), options.lens.load()?);
-    let (gpu, (pixels, registration)) =
-        options.adapter.open_during(|| Ok((frame_pixels(jobs), options.registration.load()?)))?;
+    let (gpu, (pixels, (registration, networks))) =
+        options.adapter.open_during(|| Ok((frame_pixels(jobs), options.load_networks()?)))?;
     let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu, pixels)).min(jobs.len());
     let group = TrackerGroup::new(&gpu, streams);
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
     let track = |job: &TrackJob| {
         let video = job.open()?;
-        let tracker = group.tracker(video.lens(lens), registration.clone())?.with_faces(options.faces);
+        let tracker = options.configured(group.tracker(video.lens(lens), registration.clone())?, networks.clone());
         let outputs = job.create_outputs(&video)?;
         job.run(video, tracker, outputs, |_| bar.clone())
     };

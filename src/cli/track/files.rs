@@ -1,13 +1,14 @@
 //! The options that name the files of `track`, and the files that they give each input.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ninelight::PendingFile;
-use ninelight::report::RowFormat;
+use ninelight::report::{ColumnGroup, RowFormat, RowWriter};
 
 use crate::cli::destination::{Destination, FileKind, cannot_write};
 use crate::cli::{UsageError, paths};
@@ -22,12 +23,23 @@ pub struct Options {
     /// The format of the rows [default: by the file's extension, else csv]
     #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| kind_named(&name)))]
     format: Option<FileKind>,
+    /// Add columns: OpenFace's 68 landmarks in 2D and 3D; ARKit's expression weights and the gaze
+    #[arg(long, value_name = "GROUPS", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(GROUPS.map(|(name, _)| name)).map(|name| group_named(&name)))]
+    pub with: Vec<ColumnGroup>,
     /// Write the video with the mesh, the head's axes and a sphere in the estimated light
     #[arg(long, value_name = "OUT.mp4|FOLDER/")]
     overlay: Option<PathBuf>,
     /// Write a plot of pose and light over time
     #[arg(long, value_name = "OUT.svg|FOLDER/")]
     plot: Option<PathBuf>,
+}
+
+const GROUPS: [(&str, ColumnGroup); 2] =
+    [("landmarks", ColumnGroup::Landmarks), ("expressions", ColumnGroup::Expressions)];
+
+fn group_named(name: &str) -> ColumnGroup {
+    GROUPS.iter().find(|group| group.0.eq_ignore_ascii_case(name)).expect("clap has checked the name").1
 }
 
 fn kind_named(format: &str) -> FileKind {
@@ -38,7 +50,8 @@ fn kind_named(format: &str) -> FileKind {
 pub struct Files {
     /// `None` for standard output.
     pub rows: Option<Destination>,
-    pub row_format: RowFormat,
+    row_format: RowFormat,
+    groups: Vec<ColumnGroup>,
     pub overlay: Option<Destination>,
     pub plot: Option<Destination>,
     /// The folders to make for them.
@@ -76,7 +89,7 @@ impl Options {
             };
             let (rows, overlay, plot) =
                 (place(rows, row_kind), place(overlay, FileKind::Mp4), place(plot, FileKind::Svg));
-            Files { rows, row_format, overlay, plot, folders, reserved: Arc::default() }
+            Files { rows, row_format, groups: self.with.clone(), overlay, plot, folders, reserved: Arc::default() }
         };
         let all: Vec<_> = paths::output_names(inputs).into_iter().map(files_named).collect();
         let reserved = Arc::new(all.iter().flat_map(Files::all).map(|file| folded_name(&file.path)).collect());
@@ -87,6 +100,10 @@ impl Options {
 impl Files {
     pub fn all(&self) -> impl Iterator<Item = &Destination> {
         [&self.rows, &self.overlay, &self.plot].into_iter().flatten()
+    }
+
+    pub fn row_writer<W: Write>(&self, writer: W) -> RowWriter<W> {
+        RowWriter::with_groups(writer, self.row_format, &self.groups)
     }
 
     pub fn make_folders(&self) -> Result<()> {

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
-use ninelight::track::Tracker;
+use ninelight::track::{ExpressionNetworks, Registration, Tracker};
 use ninelight::video::{Delivery, Input};
 
 use self::job::TrackJob;
@@ -60,6 +60,17 @@ pub struct Options {
 }
 
 impl Options {
+    /// How faces are found, and the networks for their expressions if those are wanted.
+    fn load_networks(&self) -> Result<(Registration, Option<ExpressionNetworks>)> {
+        let (registration, wants_expressions) = (self.registration.load()?, !self.files.with.is_empty());
+        let networks = wants_expressions.then(|| self.registration.expression_networks(&registration)).transpose()?;
+        Ok((registration, networks))
+    }
+
+    fn configured(&self, tracker: Tracker, networks: Option<ExpressionNetworks>) -> Tracker {
+        networks.into_iter().fold(tracker.with_faces(self.faces), Tracker::with_expressions)
+    }
+
     fn jobs(&self) -> Result<Vec<TrackJob>, UsageError> {
         let (inputs, deliveries): (Vec<_>, Vec<_>) = self.source.resolve()?.into_iter().unzip();
         let refuse = |message: &str| Err(UsageError(message.into()));
@@ -110,9 +121,9 @@ fn cores() -> usize {
 fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     let (opentrack, lens) = (options.opentrack.open()?, options.lens.load()?);
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
-    let (gpu, (video, registration)) =
-        options.adapter.open_during(|| Ok((job.open()?, options.registration.load()?)))?;
-    let tracker = Tracker::new(&gpu, video.lens(lens), registration)?.with_faces(options.faces);
+    let (gpu, (video, (registration, networks))) =
+        options.adapter.open_during(|| Ok((job.open()?, options.load_networks()?)))?;
+    let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration)?, networks);
     let tracker = if job.delivery == Delivery::Live { tracker.live() } else { tracker };
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {

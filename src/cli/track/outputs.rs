@@ -36,8 +36,8 @@ impl<'a> Outputs<'a> {
         files.make_folders()?;
         let mut outputs = Self::default();
         match &files.rows {
-            Some(rows) => outputs.rows = Some((RowWriter::new(files.record(rows)?, files.row_format), rows)),
-            None => outputs.printed_rows = Some(RowWriter::new(io::stdout(), files.row_format)),
+            Some(rows) => outputs.rows = Some((files.row_writer(files.record(rows)?), rows)),
+            None => outputs.printed_rows = Some(files.row_writer(io::stdout())),
         }
         if let Some(overlay) = &files.overlay {
             outputs.overlay = Some(OverlayVideo::new(files.record(overlay)?, &overlay.path, frame_rate)?);
@@ -106,14 +106,16 @@ impl<'a> Outputs<'a> {
 
     fn write_rows(&mut self, frame: &Frame, tracker: &Tracker) {
         if let Some((rows, destination)) = &mut self.rows
-            && let Err(error) = rows.write_frame(frame.number, frame.timestamp, tracker.faces())
+            && let Err(error) =
+                rows.write_expressive_frame(frame.number, frame.timestamp, tracker.faces(), tracker.expressions())
         {
             let failure = Err(error).context(cannot_write(&destination.path));
             self.report(failure);
             self.finish_rows(false);
         }
         if let Some(rows) = &mut self.printed_rows
-            && let Err(error) = rows.write_frame(frame.number, frame.timestamp, tracker.faces())
+            && let Err(error) =
+                rows.write_expressive_frame(frame.number, frame.timestamp, tracker.faces(), tracker.expressions())
         {
             self.printed_rows = None;
             if error.kind() != io::ErrorKind::BrokenPipe {

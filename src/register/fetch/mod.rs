@@ -1,4 +1,4 @@
-//! Gets the two networks into the user's cache folder. Nothing else in the library goes online.
+//! Gets the networks into the user's cache folder. Nothing else in the library goes online.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -20,7 +20,7 @@ const PIP_ARGUMENTS: &str = "-m pip download --quiet --disable-pip-version-check
     --only-binary :all: --platform manylinux2014_x86_64 --python-version 3.11 mediapipe==0.10.14 --dest";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
-/// More than either network, so that a wrong file is not read whole.
+/// More than any network, so that a wrong file is not read whole.
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// Where the networks come from when the cache lacks them.
@@ -33,7 +33,7 @@ pub enum NetworkSource {
     Google,
     /// Google's `mediapipe` wheel, through pip and whatever index it is set to use.
     Pip,
-    /// A folder that already holds both files. Nothing is fetched or cached.
+    /// A folder that already holds the files. Nothing is fetched or cached.
     Folder(PathBuf),
 }
 
@@ -107,6 +107,13 @@ const FILES: [NetworkFile; 2] = [
     },
 ];
 
+const EYE_FILE: NetworkFile = NetworkFile {
+    name: "iris_landmark.tflite",
+    sha256: "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    places: &[("models/", 1782183388820309), ("", 1662065468653224)],
+    module: "iris_landmark",
+};
+
 impl NetworkFile {
     /// The reader's bytes, or an `InvalidData` error if they are not this network's.
     fn read(&self, reader: impl Read) -> io::Result<Vec<u8>> {
@@ -146,7 +153,7 @@ impl NetworkFile {
 /// The folder that holds the networks, and the ways to fill it. The address is tried first.
 #[derive(Clone, Debug)]
 pub struct NetworkStore {
-    /// Where the two files are kept.
+    /// Where the files are kept.
     pub folder: PathBuf,
     /// The web folder to download them from, if any.
     pub address: Option<String>,
@@ -172,12 +179,17 @@ impl NetworkStore {
         self.load_or_fetch(FILES, progress)
     }
 
-    fn load_or_fetch(
+    /// The checked bytes of the network for the eyes.
+    pub(super) fn eye_network(&self, progress: &mut dyn FnMut(FetchProgress)) -> Result<Vec<u8>, RegisterError> {
+        self.load_or_fetch([EYE_FILE], progress).map(|[file]| file)
+    }
+
+    fn load_or_fetch<const N: usize>(
         &self,
-        files: [NetworkFile; 2],
+        files: [NetworkFile; N],
         progress: &mut dyn FnMut(FetchProgress),
-    ) -> Result<[Vec<u8>; 2], RegisterError> {
-        let kept = both(files, |file| file.load(&self.folder));
+    ) -> Result<[Vec<u8>; N], RegisterError> {
+        let kept = each(files, |file| file.load(&self.folder));
         if kept.is_ok() || (self.address.is_none() && self.pythons.is_empty()) {
             return kept;
         }
@@ -186,14 +198,14 @@ impl NetworkStore {
         Ok(fetched)
     }
 
-    fn fetch(
+    fn fetch<const N: usize>(
         &self,
-        files: [NetworkFile; 2],
+        files: [NetworkFile; N],
         progress: &mut dyn FnMut(FetchProgress),
-    ) -> Result<[Vec<u8>; 2], RegisterError> {
+    ) -> Result<[Vec<u8>; N], RegisterError> {
         let mut failures = Vec::new();
         if let Some(address) = &self.address {
-            match both(files, |file| download(address, file, progress)) {
+            match each(files, |file| download(address, file, progress)) {
                 Ok(fetched) => return Ok(fetched),
                 Err(cause) => failures.push(format!("{address}: {cause}")),
             }
@@ -209,11 +221,15 @@ impl NetworkStore {
     }
 }
 
-fn both<E>(
-    [first, second]: [NetworkFile; 2],
+fn each<const N: usize, E>(
+    files: [NetworkFile; N],
     mut get: impl FnMut(NetworkFile) -> Result<Vec<u8>, E>,
-) -> Result<[Vec<u8>; 2], E> {
-    Ok([get(first)?, get(second)?])
+) -> Result<[Vec<u8>; N], E> {
+    let mut all = files.map(|_| Vec::new());
+    for (bytes, file) in all.iter_mut().zip(files) {
+        *bytes = get(file)?;
+    }
+    Ok(all)
 }
 
 /// Tries each of the file's places, for as long as the server answers.
@@ -245,7 +261,7 @@ fn download_url(url: &str, file: NetworkFile, progress: &mut dyn FnMut(FetchProg
     Ok(file.read(bytes.as_slice())?)
 }
 
-fn unpack_wheel(python: &Path, files: [NetworkFile; 2]) -> io::Result<[Vec<u8>; 2]> {
+fn unpack_wheel<const N: usize>(python: &Path, files: [NetworkFile; N]) -> io::Result<[Vec<u8>; N]> {
     let scratch = tempfile::tempdir()?;
     let mut pip = Command::new(python);
     // `-m` looks in the working folder first, where a stray pip.py would be run.
@@ -257,7 +273,7 @@ fn unpack_wheel(python: &Path, files: [NetworkFile; 2]) -> io::Result<[Vec<u8>; 
     }
     let wheel = fs::read_dir(&scratch)?.next().ok_or_else(|| io::Error::other("no wheel was saved"))??;
     let mut wheel = zip::ZipArchive::new(io::BufReader::new(File::open(wheel.path())?))?;
-    both(files, |file| file.read(wheel.by_name(&format!("mediapipe/modules/{}/{}", file.module, file.name))?))
+    each(files, |file| file.read(wheel.by_name(&format!("mediapipe/modules/{}/{}", file.module, file.name))?))
 }
 
 #[cfg(test)]

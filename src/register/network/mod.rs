@@ -51,6 +51,9 @@ impl Network {
             if let Kind::ConvolveDepthwise(window) = operator.kind {
                 network.add_layers_up_to(operator.inputs[0], &graph, &options)?;
                 network.add_depthwise(operator, window.stride, &graph);
+            } else if graph.is_shared_activation(operator) {
+                // Otherwise each step that needs it would compute it again.
+                network.add_layers_up_to(operator.output, &graph, &options)?;
             }
         }
         for output in network.outputs {

@@ -1,4 +1,4 @@
-//! The few ONNX messages and fields that describe the two networks.
+//! The few ONNX messages and fields that describe the networks.
 
 use prost::Message;
 

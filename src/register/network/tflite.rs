@@ -1,4 +1,4 @@
-//! Reads the few parts of a TensorFlow Lite file that the two networks use. Numbers are the schema's field indices.
+//! Reads the few parts of a TensorFlow Lite file that the networks use. Numbers are the schema's field indices.
 
 use flatbuffers::{InvalidFlatbuffer, Verifier, VerifierOptions, field_index_to_field_offset};
 
@@ -89,7 +89,7 @@ pub struct Window {
     pub stride: usize,
 }
 
-/// The operators of the two networks. Neither uses dilation or fused activations.
+/// The operators of the networks. None uses dilation or fused activations.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Add,
@@ -162,15 +162,26 @@ impl<'a> Graph<'a> {
         self.operators.iter().find(|operator| operator.output == tensor)
     }
 
+    /// Whether the operator's output is an image that several others take.
+    pub fn is_shared_activation(&self, Operator { kind, output, .. }: &Operator) -> bool {
+        !matches!(kind, Kind::Dequantize)
+            && self.operators.iter().filter(|user| user.inputs.contains(output)).count() > 1
+    }
+
     /// The shape of an image or a filter as batch, channels, height, width.
     pub fn channel_first_shape(&self, tensor: usize) -> [usize; 4] {
         [0, 3, 1, 2].map(|axis| self.tensors[tensor].shape[axis])
     }
 
-    /// A tensor of weights. Both networks store them all as f16, behind a conversion.
+    /// A tensor of weights. They are stored as f32, or as f16 behind a conversion.
     pub fn weights(&self, tensor: usize) -> Vec<f32> {
-        let stored = self.maker_of(tensor).map_or(tensor, |conversion| conversion.inputs[0]);
-        self.tensors[stored].data.as_chunks().0.iter().map(|&bytes| half::f16::from_le_bytes(bytes).to_f32()).collect()
+        let data = |tensor: usize| self.tensors[tensor].data;
+        match self.maker_of(tensor).map(|conversion| data(conversion.inputs[0])) {
+            Some(halves) => {
+                halves.as_chunks().0.iter().map(|&bytes| half::f16::from_le_bytes(bytes).to_f32()).collect()
+            }
+            None => data(tensor).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+        }
     }
 }
 
@@ -200,7 +211,7 @@ mod tests {
     /// A model that convolves tensor 0 at stride 2 with tensor 1, which holds a 1, into tensor 2.
     fn model() -> Vec<u8> {
         let file = &mut FlatBufferBuilder::new();
-        let buffers = [&[][..], &[0_u8, 0x3c]].map(|data| {
+        let buffers = [&[][..], &1.0_f32.to_le_bytes()].map(|data| {
             let data = list(file, 0, data);
             table(file, &[], &[data])
         });

@@ -87,7 +87,9 @@ impl Translator<'_> {
             // A filter as large as the image is a matrix times a vector, which needs no repacking of its weights.
             let vector = self.reshape(image, &[1, taps * channels]);
             let matrix = self.constant(onnx::Tensor::floats(&[filters, taps * channels], &weights));
-            return self.node("Gemm", [vector, matrix, bias], [Attribute::integer("transB", 1)]);
+            let product = self.node("Gemm", [vector, matrix, bias], [Attribute::integer("transB", 1)]);
+            let shape = self.constant(onnx::Tensor::integers(&[1, filters, 1, 1]));
+            return self.node("Reshape", [product, shape], []);
         }
         let mut channel_first = Vec::with_capacity(weights.len());
         for filter in weights.chunks(taps * channels) {

@@ -1,0 +1,112 @@
+//! How far the eyes are turned in the head. Both turn together, so each in its turn feeds one Kalman filter.
+
+use glam::{DVec2, DVec3, Vec3};
+
+use super::running_share;
+use crate::face::anatomy::{EYES, centre_of};
+use crate::register::EyeLandmarks;
+use crate::track::Parameters;
+use crate::{Camera, Pose};
+
+/// The spread of the eyes' turn to the side and up or down, and its limit, in radians.
+const TURN_SPREAD: DVec2 = DVec2::new(0.21, 0.11);
+const GREATEST_TURN: f64 = 0.65;
+/// Where an iris that looks ahead lies from the middle of the eye's corners: this far towards the temple, and up.
+const RESTING_IRIS: DVec2 = DVec2::new(1.2, -1.2);
+/// The depths of the iris and of the corners behind the middle of the lids' rims, in millimetres.
+const IRIS_DEPTH: f64 = -1.3;
+const CORNER_DEPTH: f64 = 1.0;
+
+/// Seconds of evidence that the mesh is worth for the place of an eye.
+const MESH_EVIDENCE: f64 = 0.3;
+
+#[derive(Clone, Copy)]
+struct Eye {
+    /// Where the network's corners usually are from the mesh's eye, in millimetres, and the age of that mean.
+    corners: DVec2,
+    age: f64,
+    /// Its last measured turn.
+    last: Option<DVec2>,
+}
+
+pub struct GazeFilter {
+    /// The sines of the turn, towards the head's x and y.
+    pub turn: DVec2,
+    variance: DVec2,
+    eyes: [Eye; 2],
+    /// Half of the constant angle by which the two eyes seem to diverge, and the age of that mean.
+    divergence: (f64, f64),
+}
+
+impl GazeFilter {
+    pub fn new() -> Self {
+        Self {
+            turn: DVec2::ZERO,
+            variance: TURN_SPREAD * TURN_SPREAD,
+            eyes: [Eye { corners: DVec2::ZERO, age: MESH_EVIDENCE, last: None }; 2],
+            divergence: (0.0, 0.1),
+        }
+    }
+
+    /// The next frame does not follow the last.
+    pub fn interrupt(&mut self) {
+        let eyes = self.eyes.map(|eye| Eye { last: None, ..eye });
+        *self = Self { eyes, divergence: self.divergence, ..Self::new() };
+    }
+
+    pub fn predict(&mut self, interval: f64, p: &Parameters) {
+        let usual = TURN_SPREAD * TURN_SPREAD;
+        self.turn *= (-interval / p.gaze_memory).exp();
+        self.variance = (self.variance + usual * interval / p.gaze_walk_time).min(usual);
+    }
+
+    /// Takes in one eye. `quality` is 1 for an open eye that faces the camera.
+    pub fn update(&mut self, seen: &EyeLandmarks, place: &EyePlace, quality: f64, interval: f64, p: &Parameters) {
+        let (eye, outward) = (&mut self.eyes[seen.side], if seen.side == 0 { -1.0 } else { 1.0 });
+        let corners = place.on_plane(seen.rim[0].midpoint(seen.rim[8]), CORNER_DEPTH);
+        eye.corners +=
+            running_share(&mut eye.age, 2.0 * interval * quality, p.eye_place_memory) * (corners - eye.corners);
+        // The mesh is the steadier, but the corners do not slip.
+        let rest = eye.corners.lerp(corners, p.corner_share) + RESTING_IRIS * DVec2::new(outward, 1.0);
+        let turn =
+            (place.on_plane(seen.iris, IRIS_DEPTH) - rest) / p.eyeball_radius - DVec2::X * outward * self.divergence.0;
+        eye.last = Some(turn);
+        if let Some(other) = self.eyes[1 - seen.side].last.take() {
+            let share = running_share(&mut self.divergence.1, interval * quality * quality, p.eye_place_memory);
+            self.divergence.0 += share * outward * (turn.x - other.x) / 2.0;
+        }
+
+        let (miss, noise) = (turn - self.turn, p.gaze_noise.to_radians().powi(2) / quality);
+        // A miss beyond what the two variances explain is a saccade.
+        let unexplained = (miss * miss - p.saccade_gate.powi(2) * (self.variance + noise)).max(DVec2::ZERO);
+        let variance = (self.variance + unexplained).min(2.0 * TURN_SPREAD * TURN_SPREAD);
+        let gain = variance / (variance + noise);
+        self.turn = (self.turn + gain * miss).clamp_length_max(GREATEST_TURN);
+        self.variance = variance * (1.0 - gain);
+    }
+
+    /// The unit vector along which the eyes look, in head axes.
+    pub fn direction(&self) -> DVec3 {
+        self.turn.extend(-(1.0 - self.turn.length_squared()).sqrt())
+    }
+}
+
+/// One eye of a posed mesh.
+pub struct EyePlace<'a> {
+    centre: DVec3,
+    pose: &'a Pose,
+    camera: &'a Camera,
+}
+
+impl<'a> EyePlace<'a> {
+    pub fn new(side: usize, shape: &[Vec3], pose: &'a Pose, camera: &'a Camera) -> Self {
+        Self { centre: centre_of(shape, &EYES[side]).as_dvec3(), pose, camera }
+    }
+
+    /// Where a pixel's ray meets the plane at `depth` behind the eye's centre, in millimetres from that centre.
+    fn on_plane(&self, pixel: DVec2, depth: f64) -> DVec2 {
+        let origin = self.pose.head_from_camera(DVec3::ZERO) - self.centre;
+        let ray = self.pose.rotation.inverse() * self.camera.ray(pixel);
+        (origin + ray * (depth - origin.z) / ray.z).truncate()
+    }
+}
