@@ -1,15 +1,38 @@
-// The triangles of a mesh, and where a ray meets one. The stage declares `mesh: Vectors`.
+// The triangles of a mesh, and where a ray meets one. The stage declares `mesh: PackedTexels`.
 
 const TRIANGLES_PER_ROW = 256u;
 
-// Six texels a triangle: (position, u) for each corner, then (normal, v) for each.
-fn corner_texels(triangle: u32, first: u32) -> mat3x4f {
-    let at = vec2u(triangle % TRIANGLES_PER_ROW * 6u + first, triangle / TRIANGLES_PER_ROW);
+alias PackedTexels = texture_storage_2d<rgba32uint, read>;
+
+// Six texels a triangle: each corner's position, then each corner's texture coordinates and normal.
+fn triangle_texel(triangle: u32, index: u32) -> vec4u {
+    return textureLoad(mesh, vec2u(triangle % TRIANGLES_PER_ROW * 6u + index, triangle / TRIANGLES_PER_ROW));
+}
+
+fn corner_positions(triangle: u32) -> mat3x4f {
     return mat3x4f(
-        textureLoad(mesh, at),
-        textureLoad(mesh, at + vec2u(1u, 0u)),
-        textureLoad(mesh, at + vec2u(2u, 0u)),
+        bitcast<vec4f>(triangle_texel(triangle, 0u)),
+        bitcast<vec4f>(triangle_texel(triangle, 1u)),
+        bitcast<vec4f>(triangle_texel(triangle, 2u)),
     );
+}
+
+struct Attributes {
+    uv: vec2f,
+    // Of any length.
+    normal: vec3f,
+}
+
+fn corner_attributes(triangle: u32, corner: u32) -> Attributes {
+    let words = triangle_texel(triangle, 3u + corner);
+    return Attributes(bitcast<vec2f>(words.xy), vec3f(bitcast<vec3i>(vec3u(words.z << 16u, words.zw))));
+}
+
+fn attributes_at(triangle: u32, weights: vec3f) -> Attributes {
+    let a = corner_attributes(triangle, 0u);
+    let b = corner_attributes(triangle, 1u);
+    let c = corner_attributes(triangle, 2u);
+    return Attributes(mat3x2f(a.uv, b.uv, c.uv) * weights, mat3x3f(a.normal, b.normal, c.normal) * weights);
 }
 
 // Clamped to the triangle, because the rasteriser draws a hair beyond its edges.
@@ -36,11 +59,9 @@ struct Surface {
 
 // The point of a triangle that a pixel shows, in camera axes.
 fn surface_at(view: View, triangle: u32, pixel: vec2f) -> Surface {
-    let positions = corner_texels(view.first_triangle + triangle, 0u);
-    let corners = move_corners(view.camera_from_head, positions);
+    let corners = move_corners(view.camera_from_head, corner_positions(view.first_triangle + triangle));
     let weights = barycentric(ray_through(view.camera, pixel) * edge_planes(corners));
-    let normal_and_v = corner_texels(view.first_triangle + triangle, 3u) * weights;
-    let normal = move_direction(view.camera_from_head, normal_and_v.xyz);
-    let uv = vec2f((positions * weights).w, normal_and_v.w);
-    return Surface(corners * weights, normal * inverseSqrt(dot(normal, normal) + 1e-20), uv);
+    let attributes = attributes_at(view.first_triangle + triangle, weights);
+    let normal = move_direction(view.camera_from_head, attributes.normal);
+    return Surface(corners * weights, normal * inverseSqrt(dot(normal, normal) + 1e-20), attributes.uv);
 }

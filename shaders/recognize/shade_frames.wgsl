@@ -1,7 +1,7 @@
 // Shades one person's face in the pose and light of each frame of a probe.
 
 @group(0) @binding(0) var<uniform> views: array<View, BATCH>;
-@group(0) @binding(1) var mesh: Vectors;
+@group(0) @binding(1) var mesh: PackedTexels;
 // Luminance is the fourth channel.
 @group(0) @binding(2) var albedo: Vectors;
 // A row for each frame.

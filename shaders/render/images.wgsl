@@ -6,7 +6,7 @@ struct Band {
 }
 
 @group(0) @binding(0) var<uniform> view: View;
-@group(0) @binding(1) var mesh: Vectors;
+@group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // Linear red, green and blue, then their luminance.
 @group(0) @binding(3) var albedo_map: Vectors;

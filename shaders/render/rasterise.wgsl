@@ -2,7 +2,7 @@
 
 @group(0) @binding(0) var<uniform> only_view: View;
 @group(0) @binding(0) var<uniform> views: array<View, BATCH>;
-@group(0) @binding(1) var mesh: Vectors;
+@group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read_write> visibility: array<atomic<u32>>;
 
 @compute @workgroup_size(8, 8)
@@ -20,7 +20,7 @@ fn draw_triangle(view: View, triangle: u32, lane: u32) {
     if triangle >= view.triangle_count {
         return;
     }
-    let corners = move_corners(view.camera_from_head, corner_texels(view.first_triangle + triangle, 0u));
+    let corners = move_corners(view.camera_from_head, corner_positions(view.first_triangle + triangle));
     let depths = vec3f(corners[0].z, corners[1].z, corners[2].z);
     let last_pixel = vec2f(view.size - 1u);
     var low = vec2f(0.0);

@@ -27,7 +27,7 @@ fn is_too_fine(low: vec2u, high: vec2u, grid: u32) -> u32 {
 }
 
 fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
-    let corners = move_corners(tile.samples_from_head, corners_of(tile, triangle));
+    let corners = move_corners(tile.samples_from_head, corner_positions(tile.first_triangle + triangle));
     let in_front = vec3f(corners[0].z, corners[1].z, corners[2].z) >= vec3f(NEAR);
     let a = corners[0].xy / corners[0].z;
     let b = corners[1].xy / corners[1].z;

@@ -25,12 +25,8 @@ struct DispatchParams {
 @group(0) @binding(0) var<uniform> uniform_params: DispatchParams;
 // A row for each tile. `src/synth/gpu/tile.rs` says what it holds.
 @group(0) @binding(1) var tiles: texture_2d<f32>;
-// Six texels a triangle: each corner's position, then each corner's texture coordinates and normal.
-@group(0) @binding(2) var triangles: PackedTexels;
+@group(0) @binding(2) var mesh: PackedTexels;
 
-alias PackedTexels = texture_storage_2d<rgba32uint, read>;
-
-const TRIANGLES_PER_ROW = 256u;
 const WORDS_PER_ROW = 4096u;
 // A block is this many pixels wide. It has as many rows, or one if a pixel has several samples.
 const BLOCK = 4u;
@@ -92,15 +88,6 @@ fn assignment(params: DispatchParams, parts: u32, group: u32, thread: u32) -> ve
 // The place of a tile's word in an array that has `count` for each tile.
 fn interleaved(params: DispatchParams, tile: u32, count: u32) -> u32 {
     return tile / params.bundle * params.bundle * count + tile % params.bundle;
-}
-
-fn triangle_texel(triangle: u32, index: u32) -> vec4u {
-    return textureLoad(triangles, vec2u(triangle % TRIANGLES_PER_ROW * 6u + index, triangle / TRIANGLES_PER_ROW));
-}
-
-fn corners_of(tile: Tile, triangle: u32) -> mat3x4f {
-    let at = tile.first_triangle + triangle;
-    return mat3x4f(bitcast<vec4f>(triangle_texel(at, 0u)), bitcast<vec4f>(triangle_texel(at, 1u)), bitcast<vec4f>(triangle_texel(at, 2u)));
 }
 
 fn block_rows() -> u32 {

@@ -123,7 +123,7 @@ fn nearest(params: DispatchParams, tile: Tile, block: vec2u, search: u32) -> Qua
         let link = select(0u, textureLoad(lists, word_texel(link_index(params, tile, entry))).x, entry != 0u);
         // At the end of one grid's list comes the start of the next one's.
         entry = max(link, largest_below(fine, coarse, (entry >> GRID_SHIFT) << GRID_SHIFT));
-        let next = set_up(triangle, move_corners(transform, corners_of(tile, triangle)));
+        let next = set_up(triangle, move_corners(transform, corner_positions(tile.first_triangle + triangle)));
         quads = Quads(nearer(quads.a, next, 0u), nearer(quads.b, next, 1u), nearer(quads.c, next, 2u), nearer(quads.d, next, 3u));
         if entry == 0u {
             break;

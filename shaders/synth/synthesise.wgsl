@@ -43,24 +43,6 @@ fn load_paint(tile: u32) -> Paint {
     );
 }
 
-struct Attributes {
-    uv: vec2f,
-    // Of any length.
-    normal: vec3f,
-}
-
-fn corner_attributes(triangle: u32, corner: u32) -> Attributes {
-    let words = triangle_texel(triangle, 3u + corner);
-    return Attributes(bitcast<vec2f>(words.xy), vec3f(bitcast<vec3i>(vec3u(words.z << 16u, words.zw))));
-}
-
-fn attributes_at(triangle: u32, weights: vec3f) -> Attributes {
-    let a = corner_attributes(triangle, 0u);
-    let b = corner_attributes(triangle, 1u);
-    let c = corner_attributes(triangle, 2u);
-    return Attributes(mat3x2f(a.uv, b.uv, c.uv) * weights, mat3x3f(a.normal, b.normal, c.normal) * weights);
-}
-
 fn albedo_between(texel: vec2i, right: f32) -> vec3f {
     let words = textureLoad(albedos, texel).xyz;
     let left = vec3f(vec3i(words & vec3u(0xffffu)));

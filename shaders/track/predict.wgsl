@@ -1,7 +1,7 @@
 // Turns the tracking window's visibility buffer into normals and the pictures that the face should give.
 
 @group(0) @binding(0) var<uniform> views: array<View, BATCH>;
-@group(0) @binding(1) var mesh: Vectors;
+@group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // The lasting and the recent albedo, then the weight of each.
 @group(0) @binding(3) var albedos: Vectors;

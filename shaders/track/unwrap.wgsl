@@ -3,7 +3,7 @@
 // The view and visibility buffer of the mesh laid flat at (u, v, 1).
 @group(0) @binding(0) var<uniform> view: View;
 @group(0) @binding(1) var<storage, read> visibility: array<u32>;
-@group(0) @binding(2) var mesh: Vectors;
+@group(0) @binding(2) var mesh: PackedTexels;
 // The normal is zero off the face.
 @group(0) @binding(3) var surface: NewPacked;
 @group(0) @binding(4) var<uniform> slot: vec4u;
@@ -14,12 +14,11 @@ fn unwrap(@builtin(global_invocation_id) thread: vec3u) {
     var position = vec3f(0.0);
     var normal = vec3f(0.0);
     if triangle != 0u {
-        let p = corner_texels(triangle - 1u, 0u);
-        let n = corner_texels(triangle - 1u, 3u);
-        let flat = mat3x3f(p[0].w, n[0].w, 1.0, p[1].w, n[1].w, 1.0, p[2].w, n[2].w, 1.0);
+        let index = triangle - 1u;
+        let flat = mat3x3f(vec3f(corner_attributes(index, 0u).uv, 1.0), vec3f(corner_attributes(index, 1u).uv, 1.0), vec3f(corner_attributes(index, 2u).uv, 1.0));
         let weights = barycentric(ray_through(view.camera, vec2f(thread.xy)) * edge_planes(flat));
-        position = (p * weights).xyz;
-        normal = normalize((n * weights).xyz);
+        position = (corner_positions(index) * weights).xyz;
+        normal = normalize(attributes_at(index, weights).normal);
     }
     let texel = corner_of(slot.x, MAP_SIDE) + vec2i(thread.xy);
     textureStore(surface, texel, vec4u(bitcast<vec3u>(position), pack_normal(normal)));

@@ -1,6 +1,6 @@
 //! A mesh on the device, laid out as `shaders/common/mesh.wgsl` reads it.
 
-use glam::{DVec3, UVec2};
+use glam::DVec3;
 
 use crate::face::Mesh;
 use crate::gpu::{Gpu, Texture};
@@ -43,29 +43,36 @@ pub(crate) struct GpuMesh {
 
 impl GpuMesh {
     pub fn new(gpu: &Gpu, mesh: &Mesh) -> Self {
-        let texels = corner_texels(mesh);
-        let corners = Texture::vector(gpu, UVec2::new(ROW_TEXELS, texels.len() as u32 / ROW_TEXELS));
-        corners.write(gpu, ROW_TEXELS, &texels);
-        Self { corners, extent: Extent::of(mesh) }
+        Self { corners: corners_texture(gpu, [mesh]), extent: Extent::of(mesh) }
     }
 
     /// Replaces the shape by one with as many triangles.
     pub fn update(&mut self, gpu: &Gpu, mesh: &Mesh) {
-        self.corners.write(gpu, ROW_TEXELS, &corner_texels(mesh));
+        self.corners.write(gpu, ROW_TEXELS, &whole_rows([mesh]));
         self.extent = Extent::of(mesh);
     }
 }
 
-fn corner_texels(mesh: &Mesh) -> Vec<[f32; 4]> {
-    let length = (TRIANGLE_TEXELS as usize * mesh.triangles.len()).next_multiple_of(ROW_TEXELS as usize);
-    let mut texels = Vec::with_capacity(length);
-    for triangle in &mesh.triangles {
-        let corners = triangle.map(|index| index as usize);
-        texels.extend(corners.map(|i| mesh.positions[i].extend(mesh.uvs[i].x).to_array()));
-        texels.extend(corners.map(|i| mesh.normals[i].extend(mesh.uvs[i].y).to_array()));
-    }
-    texels.resize(length, [0.0; 4]);
+/// The triangles of these meshes, one after another.
+pub(crate) fn corners_texture<'a>(gpu: &Gpu, meshes: impl IntoIterator<Item = &'a Mesh>) -> Texture {
+    Texture::packed_from(gpu, ROW_TEXELS, &whole_rows(meshes))
+}
+
+fn whole_rows<'a>(meshes: impl IntoIterator<Item = &'a Mesh>) -> Vec<[u32; 4]> {
+    let mut texels: Vec<_> = meshes.into_iter().flat_map(triangle_texels).collect();
+    texels.resize(texels.len().next_multiple_of(ROW_TEXELS as usize), [0; 4]);
     texels
+}
+
+/// Each corner's position, then each corner's texture coordinates and normal. The normal's x and y share a word.
+fn triangle_texels(mesh: &Mesh) -> impl Iterator<Item = [u32; 4]> {
+    let position = |vertex: u32| bytemuck::cast(mesh.positions[vertex as usize].extend(0.0));
+    let rest = |vertex: u32| {
+        let (uv, normal) = (mesh.uvs[vertex as usize], mesh.normals[vertex as usize].normalize_or_zero());
+        let [x, y, z] = (normal * f32::from(i16::MAX)).to_array().map(|part| u32::from(part as i16 as u16));
+        [uv.x.to_bits(), uv.y.to_bits(), x | y << 16, z << 16]
+    };
+    mesh.triangles.iter().flat_map(move |corners| [corners.map(position), corners.map(rest)].into_iter().flatten())
 }
 
 #[cfg(test)]

@@ -10,9 +10,10 @@ use super::tile::TileRow;
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 use crate::synth::{Lamp, Style};
 
-const BIN: Shader = shader!("common/view" "synth/blocks" => "synth/bin");
-const SHADOW_MAP: Shader = shader!("common/view" "synth/blocks" "synth/nearest" => "synth/shadow_map");
-const SYNTHESISE: Shader = shader!("common/view" "common/srgb" "synth/blocks" "synth/nearest" => "synth/synthesise");
+const BIN: Shader = shader!("common/view" "common/mesh" "synth/blocks" => "synth/bin");
+const SHADOW_MAP: Shader = shader!("common/view" "common/mesh" "synth/blocks" "synth/nearest" => "synth/shadow_map");
+const SYNTHESISE: Shader =
+    shader!("common/view" "common/srgb" "common/mesh" "synth/blocks" "synth/nearest" => "synth/synthesise");
 /// The most frames, or bands of frames, in a batch.
 const MAX_TILES: usize = 256;
 const WORDS_PER_ROW: u32 = 4096;
@@ -196,7 +197,7 @@ impl Scratch {
 mod tests {
     use std::mem::offset_of;
 
-    use super::super::{atlas, tile};
+    use super::super::tile;
     use super::*;
     use crate::gpu::reflect::{assert_same_layout, constant};
 
@@ -225,8 +226,8 @@ mod tests {
 
     #[test]
     fn constants_match_wgsl() {
-        let names = ["WORDS_PER_ROW", "TRIANGLES_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
-        let values = [WORDS_PER_ROW, atlas::TRIANGLES_PER_ROW, tile::BLOCK, SPAN, GRIDS];
+        let names = ["WORDS_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
+        let values = [WORDS_PER_ROW, tile::BLOCK, SPAN, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
         assert_same_layout!(
             BIN,

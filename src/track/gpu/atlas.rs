@@ -146,7 +146,7 @@ impl Atlas {
     pub fn new(kernels: &Arc<Kernels>, slots: u32, corners_size: UVec2) -> Self {
         let (gpu, gbuffers) = (&kernels.gpu, 2 * slots);
         let grid = |count: u32, side| UVec2::new(count.min(SQUARES_PER_ROW), count.div_ceil(SQUARES_PER_ROW)) * side;
-        let corners = Texture::vector(gpu, corners_size * UVec2::new(1, slots));
+        let corners = Texture::packed(gpu, corners_size * UVec2::new(1, slots));
         let surface = Texture::packed(gpu, grid(slots, MAP_SIDE));
         let albedos = [(); 2].map(|()| Texture::vector(gpu, grid(slots, MAP_SIDE)));
         let visibility =
