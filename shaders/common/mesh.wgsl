@@ -42,12 +42,12 @@ fn barycentric(edges: vec3f) -> vec3f {
 }
 
 // The triangle in a visibility word, from 1. It is 0 where nothing was drawn.
-fn visible_triangle(view: View, word: u32) -> u32 {
+fn visible_triangle(view: ViewParams, word: u32) -> u32 {
     return word & ((1u << view.triangle_bits) - 1u);
 }
 
 // The nearness in a visibility word runs from 0 at `view.far` to this.
-fn depth_steps(view: View) -> f32 {
+fn depth_steps(view: ViewParams) -> f32 {
     return f32(min(0xffffffffu >> view.triangle_bits, 0x7fffffu));
 }
 
@@ -58,7 +58,7 @@ struct Surface {
 }
 
 // The point of a triangle that a pixel shows, in camera axes.
-fn surface_at(view: View, triangle: u32, pixel: vec2f) -> Surface {
+fn surface_at(view: ViewParams, triangle: u32, pixel: vec2f) -> Surface {
     let corners = move_corners(view.camera_from_head, corner_positions(view.first_triangle + triangle));
     let weights = barycentric(ray_through(view.camera, pixel) * edge_planes(corners));
     let attributes = attributes_at(view.first_triangle + triangle, weights);

@@ -14,7 +14,7 @@ struct Harmonics {
 
 // Kernels copy their uniform to a `let` before any branch or loop: inside one, software adapters fetch it
 // again for every lane.
-struct View {
+struct ViewParams {
     camera_from_head: mat4x4f,
     camera: Pinhole,
     light: Harmonics,

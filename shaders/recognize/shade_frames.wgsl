@@ -1,6 +1,6 @@
 // Shades one person's face in the pose and light of each frame of a probe.
 
-@group(0) @binding(0) var<uniform> views: array<View, BATCH>;
+@group(0) @binding(0) var<uniform> views: array<ViewParams, BATCH>;
 @group(0) @binding(1) var mesh: PackedTexels;
 // Luminance is the fourth channel.
 @group(0) @binding(2) var albedo: Vectors;
@@ -9,7 +9,7 @@
 @group(0) @binding(4) var syntheses: NewVectors;
 
 // It is negative off the face.
-fn radiance_at(view: View, frame: u32, pixel: vec2u) -> f32 {
+fn radiance_at(view: ViewParams, frame: u32, pixel: vec2u) -> f32 {
     let triangle = visible_triangle(view, textureLoad(visibility, vec2u(pixel.y * SIDE + pixel.x, frame)).x);
     let surface = surface_at(view, max(triangle, 1u) - 1u, vec2f(pixel));
     let t = taps_at_uv(surface.uv, textureDimensions(albedo));

@@ -5,7 +5,7 @@ struct Band {
     rows: u32,
 }
 
-@group(0) @binding(0) var<uniform> view: View;
+@group(0) @binding(0) var<uniform> view: ViewParams;
 @group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // Linear red, green and blue, then their luminance.

@@ -1,7 +1,7 @@
 // Fills the visibility buffer: for each pixel, the nearest triangle. One 32-bit atomic does the depth test.
 
-@group(0) @binding(0) var<uniform> only_view: View;
-@group(0) @binding(0) var<uniform> views: array<View, BATCH>;
+@group(0) @binding(0) var<uniform> only_view: ViewParams;
+@group(0) @binding(0) var<uniform> views: array<ViewParams, BATCH>;
 @group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read_write> visibility: array<atomic<u32>>;
 
@@ -16,7 +16,7 @@ fn rasterise_batch(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
 }
 
 // Draws every `view.lanes`th row of a triangle, from its row `lane`.
-fn draw_triangle(view: View, triangle: u32, lane: u32) {
+fn draw_triangle(view: ViewParams, triangle: u32, lane: u32) {
     if triangle >= view.triangle_count {
         return;
     }

@@ -1,6 +1,6 @@
 // Turns the tracking window's visibility buffer into normals and the pictures that the face should give.
 
-@group(0) @binding(0) var<uniform> views: array<View, BATCH>;
+@group(0) @binding(0) var<uniform> views: array<ViewParams, BATCH>;
 @group(0) @binding(1) var mesh: PackedTexels;
 @group(0) @binding(2) var<storage, read> visibility: array<u32>;
 // The lasting and the recent albedo, then the weight of each.
@@ -27,7 +27,7 @@ fn predict(@builtin(global_invocation_id) thread: vec3u) {
     }
 }
 
-fn predicted_at(v: View, map: vec2i, pixel: vec2i) -> vec4u {
+fn predicted_at(v: ViewParams, map: vec2i, pixel: vec2i) -> vec4u {
     let triangle = visible_triangle(v, visibility[v.first_word + u32(pixel.y) * v.size.x + u32(pixel.x)]);
     let surface = surface_at(v, max(triangle, 1u) - 1u, vec2f(pixel));
     let t = taps_from(taps_at_uv(surface.uv, vec2u(MAP_SIDE)), map);

@@ -1,7 +1,7 @@
 // Gives each texel of the face's maps its position and normal, in head axes.
 
 // The view and visibility buffer of the mesh laid flat at (u, v, 1).
-@group(0) @binding(0) var<uniform> view: View;
+@group(0) @binding(0) var<uniform> view: ViewParams;
 @group(0) @binding(1) var<storage, read> visibility: array<u32>;
 @group(0) @binding(2) var mesh: PackedTexels;
 // The normal is zero off the face.

@@ -11,10 +11,10 @@ const HEADER_LINES: usize = 50;
 pub const SEPARATORS: [u8; 5] = *b";\t|, ";
 
 /// A row's line number, and its value in each column asked for. An empty cell or an absent column gives NaN.
-pub type Row = (usize, Vec<f64>);
+pub type NumberedRow = (usize, Vec<f64>);
 
 /// The numbers in `text`.
-pub fn read(text: &str, columns: &[String]) -> Result<Vec<Row>, String> {
+pub fn read(text: &str, columns: &[String]) -> Result<Vec<NumberedRow>, String> {
     match filled_lines(text).as_slice() {
         lines @ [(_, first), ..] if first.trim_start().starts_with('{') => read_json(lines, columns),
         _ => Table::read(text, columns, "columns such as pose_Tx or sh_0")?.numbers(columns),
@@ -27,7 +27,7 @@ pub fn filled_lines(text: &str) -> Vec<(usize, &str)> {
     lines.filter(|(_, line)| !line.trim().is_empty()).collect()
 }
 
-fn read_json(lines: &[(usize, &str)], columns: &[String]) -> Result<Vec<Row>, String> {
+fn read_json(lines: &[(usize, &str)], columns: &[String]) -> Result<Vec<NumberedRow>, String> {
     let row = |&(line, text): &(usize, &str)| {
         let object: Map<String, Value> =
             serde_json::from_str(text).map_err(|_| format!("line {line} is not one JSON object"))?;
@@ -93,7 +93,7 @@ impl Table {
         })
     }
 
-    fn numbers(self, columns: &[String]) -> Result<Vec<Row>, String> {
+    fn numbers(self, columns: &[String]) -> Result<Vec<NumberedRow>, String> {
         let mark = decimal_mark(self.records.iter().take(1000).flat_map(|record| &record.cells).map(String::as_str));
         let row = |Record { line, cells, has_extra_cells, length }| {
             if has_extra_cells {

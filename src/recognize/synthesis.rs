@@ -100,7 +100,7 @@ impl Comparer {
     ) -> Result<Vec<Vec<f64>>, RecognizeError> {
         let gpu = &self.gpu;
         let (scenes, probe) = self.upload(frames)?;
-        let (uniform, syntheses) = (Uniform::<[view::View; BATCH]>::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
+        let (uniform, syntheses) = (Uniform::<[view::ViewParams; BATCH]>::new(gpu), Texture::vector(gpu, ATLAS_TEXELS));
         let visibility = Texture::words(gpu, UVec2::new(SIDE * SIDE, BATCH as u32));
         let words = gpu.buffer(
             4 * ATLAS.element_product() as usize,
@@ -111,7 +111,7 @@ impl Comparer {
         let measure = |face: &Face| {
             check_face(face).map_err(RenderError::Face)?;
             let (mesh, albedo) = (GpuMesh::new(gpu, &face.mesh), albedo_texture(gpu, face));
-            let mut views: Vec<_> = scenes.iter().map(|scene| view::View::new(scene, &mesh.extent)).collect();
+            let mut views: Vec<_> = scenes.iter().map(|scene| view::ViewParams::new(scene, &mesh.extent)).collect();
             (0..).zip(&mut views).for_each(|(frame, view)| view.first_word = frame * SIDE * SIDE);
             let shade_frames = self.shade_frames.bind(&[
                 uniform.binding(),

@@ -15,7 +15,7 @@ const MOST_RUNS: usize = 8;
 /// Frames between looks at a view that has not changed, in case a face in it was missed.
 const IDLE_FRAMES: u64 = 8;
 
-struct Tile {
+struct SearchTile {
     region: Region,
     /// Its brightness when it was last searched, and the number of that frame.
     signature: Vec<f32>,
@@ -27,7 +27,7 @@ struct Tile {
 pub(crate) struct Search {
     size: UVec2,
     /// From coarse to fine.
-    views: Vec<Tile>,
+    views: Vec<SearchTile>,
     frame: u64,
 }
 
@@ -42,7 +42,7 @@ impl Search {
     }
 
     fn start(&mut self, picture: &Picture) {
-        let view = |region| Tile { region, signature: signature(picture, region), searched: 0 };
+        let view = |region| SearchTile { region, signature: signature(picture, region), searched: 0 };
         let views = tiles::levels(picture.size()).concat().into_iter().map(view).collect();
         *self = Self { size: picture.size(), views, frame: 0 };
     }
@@ -50,7 +50,7 @@ impl Search {
     fn due(&mut self, picture: &Picture) -> Vec<Region> {
         self.frame += 1;
         // The tiles of a third level that only the least faces need are many, and get one run a frame between them.
-        let is_least = |view: &Tile| view.region.side == tiles::LEAST_SIDE && self.size.max_element() > 400;
+        let is_least = |view: &SearchTile| view.region.side == tiles::LEAST_SIDE && self.size.max_element() > 400;
         let urgent = self.views[1..].iter().filter(|view| !is_least(view)).count();
         let budget = (1 + urgent.div_ceil(WITHIN_FRAMES)).min(MOST_RUNS);
         let mut waiting: Vec<_> = self.views.iter_mut().map(|view| (signature(picture, view.region), view)).collect();
@@ -60,7 +60,7 @@ impl Search {
         let idle = oldest.filter(|_| self.frame.is_multiple_of(IDLE_FRAMES));
         let due =
             waiting.into_iter().enumerate().filter(|(i, (now, view))| idle == Some(*i) || differ(now, &view.signature));
-        let mark = |(_, (now, view)): (_, (_, &mut Tile))| {
+        let mark = |(_, (now, view)): (_, (_, &mut SearchTile))| {
             (view.signature, view.searched) = (now, self.frame);
             view.region
         };

@@ -5,7 +5,7 @@ use wgpu::BufferUsages;
 
 use super::Scene;
 use super::mesh::GpuMesh;
-use super::view::View;
+use super::view::ViewParams;
 use crate::gpu::{Dispatch, Gpu, Kernel, Shader, Uniform, shader};
 
 pub(super) const RASTERISE: Shader = shader!("common/view" "common/mesh" => "render/rasterise");
@@ -17,7 +17,7 @@ pub(crate) fn kernel(gpu: &Gpu, is_for_batches: bool) -> Kernel {
 
 /// The nearest triangle at each pixel, and the view that it was drawn for.
 pub(crate) struct Visibility {
-    pub view: Uniform<View>,
+    pub view: Uniform<ViewParams>,
     pub words: wgpu::Buffer,
     rasterise: Dispatch,
 }
@@ -32,7 +32,7 @@ impl Visibility {
     }
 
     pub fn draw(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, mesh: &GpuMesh, scene: &Scene) {
-        let view = View::new(scene, &mesh.extent);
+        let view = ViewParams::new(scene, &mesh.extent);
         self.view.write(gpu, &view);
         encoder.clear_buffer(&self.words, 0, None);
         self.rasterise.record(encoder, threads(&[view]));
@@ -40,7 +40,7 @@ impl Visibility {
 }
 
 /// The grid for each of these views. A workgroup takes 64 triangles in one lane.
-pub(crate) fn threads(views: &[View]) -> UVec2 {
-    let of = |view: &View| Kernel::row_of(view.triangle_count) * UVec2::new(1, view.lanes);
+pub(crate) fn threads(views: &[ViewParams]) -> UVec2 {
+    let of = |view: &ViewParams| Kernel::row_of(view.triangle_count) * UVec2::new(1, view.lanes);
     views.iter().map(of).fold(UVec2::ZERO, UVec2::max)
 }

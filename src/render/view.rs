@@ -49,7 +49,7 @@ pub(crate) fn matrix(pose: &Pose) -> [f32; 16] {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub(crate) struct View {
+pub(crate) struct ViewParams {
     camera_from_head: [f32; 16],
     camera: Pinhole,
     light: Harmonics,
@@ -64,7 +64,7 @@ pub(crate) struct View {
     pub first_word: u32,
 }
 
-impl View {
+impl ViewParams {
     pub fn new(scene: &Scene, mesh: &Extent) -> Self {
         let centroid = scene.pose.camera_from_head(mesh.centroid);
         let (near, far) = (centroid.z - mesh.radius, centroid.z + mesh.radius);
@@ -108,7 +108,7 @@ mod tests {
         assert_same_layout!(RASTERISE, Harmonics { low, high, last });
         assert_same_layout!(
             RASTERISE,
-            View {
+            ViewParams {
                 camera_from_head,
                 camera,
                 light,

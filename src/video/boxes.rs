@@ -7,10 +7,10 @@ use std::ops::Range;
 const MAX_SIBLINGS: usize = 256;
 
 /// A box's type, and where its content lies in the file.
-pub(super) type Entry = ([u8; 4], Range<u64>);
+pub(super) type IsoBox = ([u8; 4], Range<u64>);
 
 /// The boxes that fill `range`, up to the first that is broken.
-pub(super) fn within(file: &mut (impl Read + Seek), Range { mut start, end }: Range<u64>) -> Vec<Entry> {
+pub(super) fn within(file: &mut (impl Read + Seek), Range { mut start, end }: Range<u64>) -> Vec<IsoBox> {
     let next = || {
         let [a, b, c, d, kind @ ..] = read_at::<8>(file, start)?;
         let (header, length) = match u32::from_be_bytes([a, b, c, d]) {
@@ -29,7 +29,7 @@ pub(super) fn within(file: &mut (impl Read + Seek), Range { mut start, end }: Ra
 pub(super) fn find(file: &mut (impl Read + Seek), range: Range<u64>, path: &[&[u8; 4]]) -> Vec<Range<u64>> {
     let Some((&first, rest)) = path.split_first() else { return vec![range] };
     let children = within(file, range);
-    let inside = |(kind, mut content): Entry| {
+    let inside = |(kind, mut content): IsoBox| {
         // ISO's `meta` begins with a zero version and flags, and QuickTime's does not.
         if kind == *b"meta" && read_at(file, content.start) == Some([0; 4]) {
             content.start += 4;

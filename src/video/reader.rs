@@ -13,16 +13,16 @@ use crate::Lens;
 
 /// A frame's place in the queue. While it waits there, a newer frame may take its place.
 #[derive(Clone, Debug, Default)]
-struct Slot(Arc<Mutex<Option<Frame>>>);
+struct Mailbox(Arc<Mutex<Option<Frame>>>);
 
-impl Slot {
+impl Mailbox {
     fn frame(&self) -> MutexGuard<'_, Option<Frame>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// `Ok(None)` marks a clean end. A queue that closes without it means that the decoder panicked.
-type Message = Result<Option<Slot>, Fault>;
+type Message = Result<Option<Mailbox>, Fault>;
 
 /// The frames of a video, in display order, decoded a few ahead on a thread of their own.
 ///
@@ -141,7 +141,7 @@ fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery
     if stored && delivery == Delivery::EveryFrame {
         _ = rustix::process::nice(6);
     }
-    let (mut latest, mut started) = (Slot::default(), None);
+    let (mut latest, mut started) = (Mailbox::default(), None);
     let end = source.decode(&mut |mut frame| {
         if delivery == Delivery::Live {
             if stored {
@@ -157,7 +157,7 @@ fn feed(source: Box<dyn Source>, queue: &SyncSender<Message>, delivery: Delivery
                 return ControlFlow::Continue(());
             }
         }
-        latest = Slot(Arc::new(Mutex::new(Some(frame))));
+        latest = Mailbox(Arc::new(Mutex::new(Some(frame))));
         if queue.send(Ok(Some(latest.clone()))).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     queue.send(end.map(|()| None)).ok();

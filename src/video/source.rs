@@ -10,7 +10,7 @@ use image::ImageFormat;
 #[cfg(feature = "ffmpeg")]
 use super::ffmpeg::{Container, Decoder};
 use super::images::{Animation, Stills};
-use super::still::{Format, has_extension};
+use super::still::{StillFormat, has_extension};
 use super::{Delivery, Fault, Frame, Input, Video};
 
 /// Takes each frame in turn, and breaks when no more are wanted.
@@ -73,10 +73,10 @@ fn open_path(path: &Path, delivery: Delivery) -> Result<Box<dyn Source>, Fault> 
         return Err(Fault::Empty);
     }
     file.rewind()?;
-    match Format::of(path)? {
-        Some(Format::Image(ImageFormat::Gif)) => Ok(Box::new(Animation::open(file)?)),
-        Some(Format::Image(_) | Format::Heif) => Ok(Box::new(Stills::single(path))),
-        Some(Format::Unsupported) | None => open_stream(file, path, delivery),
+    match StillFormat::of(path)? {
+        Some(StillFormat::Image(ImageFormat::Gif)) => Ok(Box::new(Animation::open(file)?)),
+        Some(StillFormat::Image(_) | StillFormat::Heif) => Ok(Box::new(Stills::single(path))),
+        Some(StillFormat::Unsupported) | None => open_stream(file, path, delivery),
     }
 }
 

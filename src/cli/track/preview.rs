@@ -33,7 +33,7 @@ const VIEWS: [(Key, &str, Option<Inspection>); 5] = [
 
 /// What the user has asked for.
 #[derive(Default)]
-pub struct Requests {
+pub struct KeyCommands {
     pub quit: bool,
     pub recentre: bool,
 }
@@ -83,10 +83,10 @@ impl Preview {
     }
 
     /// Handles the window's events, and returns the requests since the last call.
-    pub fn poll(&mut self) -> Requests {
-        let Some((screen, keys)) = &mut self.screen else { return Requests::default() };
+    pub fn poll(&mut self) -> KeyCommands {
+        let Some((screen, keys)) = &mut self.screen else { return KeyCommands::default() };
         screen.update();
-        let mut requests = Requests { quit: !screen.is_open(), recentre: false };
+        let mut requests = KeyCommands { quit: !screen.is_open(), recentre: false };
         for key in keys.try_iter() {
             match key {
                 Key::Q | Key::Escape => requests.quit = true,

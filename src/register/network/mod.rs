@@ -22,11 +22,11 @@ static IDLE_POOLS: Mutex<Vec<Arc<ThreadPool>>> = Mutex::new(Vec::new());
 /// A network from one square colour image to two arrays. Tensors are named by their index in its file.
 pub struct Network {
     input: usize,
-    steps: Vec<Step>,
+    steps: Vec<Segment>,
     outputs: [usize; 2],
 }
 
-struct Step {
+struct Segment {
     layers: Layers,
     /// Each tensor that it takes, and its shape.
     inputs: Vec<(usize, [usize; 4])>,
@@ -82,7 +82,7 @@ impl Network {
 
     fn add(&mut self, layers: Layers, inputs: &[usize], output: usize, graph: &Graph) {
         let inputs = inputs.iter().map(|&tensor| (tensor, graph.channel_first_shape(tensor))).collect();
-        self.steps.push(Step { layers, inputs, output });
+        self.steps.push(Segment { layers, inputs, output });
     }
 
     /// Runs on the red, green and blue planes of an image. The outputs are flattened.
@@ -106,7 +106,7 @@ impl Network {
     }
 }
 
-impl Step {
+impl Segment {
     fn run(&self, tensors: &HashMap<usize, Vec<f32>>, pool: &Arc<ThreadPool>) -> Result<Vec<f32>, RegisterError> {
         let model = match &self.layers {
             Layers::Depthwise(layer) => return Ok(layer.run(&tensors[&self.inputs[0].0])),

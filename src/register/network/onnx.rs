@@ -3,17 +3,17 @@
 use prost::Message;
 
 #[derive(Message)]
-pub struct Model {
+pub struct ModelProto {
     #[prost(int64, tag = "1")]
     ir_version: i64,
     #[prost(message, optional, tag = "7")]
-    graph: Option<Graph>,
+    graph: Option<GraphProto>,
     #[prost(message, repeated, tag = "8")]
     operator_sets: Vec<OperatorSet>,
 }
 
-impl Model {
-    pub fn of(graph: Graph) -> Self {
+impl ModelProto {
+    pub fn of(graph: GraphProto) -> Self {
         Self { ir_version: 8, graph: Some(graph), operator_sets: vec![OperatorSet { version: 17 }] }
     }
 }
@@ -25,11 +25,11 @@ struct OperatorSet {
 }
 
 #[derive(Message)]
-pub struct Graph {
+pub struct GraphProto {
     #[prost(message, repeated, tag = "1")]
     pub nodes: Vec<Node>,
     #[prost(message, repeated, tag = "5")]
-    pub constants: Vec<Tensor>,
+    pub constants: Vec<TensorProto>,
     #[prost(message, repeated, tag = "11")]
     pub inputs: Vec<Value>,
     #[prost(message, repeated, tag = "12")]
@@ -77,7 +77,7 @@ impl Attribute {
 }
 
 #[derive(Message)]
-pub struct Tensor {
+pub struct TensorProto {
     #[prost(int64, repeated, packed = "false", tag = "1")]
     shape: Vec<i64>,
     #[prost(int32, tag = "2")]
@@ -88,7 +88,7 @@ pub struct Tensor {
     data: Vec<u8>,
 }
 
-impl Tensor {
+impl TensorProto {
     pub fn floats(shape: &[usize], values: &[f32]) -> Self {
         let data = values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened();
         Self { shape: signed(shape), element: 1, name: String::new(), data }

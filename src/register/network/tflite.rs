@@ -18,12 +18,12 @@ fn item<T: Copy>(list: &[T], index: usize) -> Read<T> {
 
 /// A flatbuffer table, every access to which is checked against the buffer's bounds.
 #[derive(Clone, Copy)]
-struct Table<'a> {
+struct FlatTable<'a> {
     file: &'a [u8],
     start: usize,
 }
 
-impl<'a> Table<'a> {
+impl<'a> FlatTable<'a> {
     /// The table that the offset stored at `position` points to.
     fn behind(file: &'a [u8], position: usize) -> Read<Self> {
         Ok(Self { file, start: position + word(file, position)? })
@@ -61,8 +61,8 @@ impl<'a> Table<'a> {
     }
 
     /// Padding and stride, which the options of convolutions and pools both begin with.
-    fn window(self) -> Read<Window> {
-        Ok(Window { padded: self.byte(0)? == 0, stride: self.integer(1)? })
+    fn window(self) -> Read<Striding> {
+        Ok(Striding { padded: self.byte(0)? == 0, stride: self.integer(1)? })
     }
 }
 
@@ -83,7 +83,7 @@ pub struct Tensor<'a> {
 
 /// How a square filter slides over an image.
 #[derive(Clone, Copy, Debug)]
-pub struct Window {
+pub struct Striding {
     /// Whether the image is padded so that the output has `size / stride` samples.
     pub padded: bool,
     pub stride: usize,
@@ -94,10 +94,10 @@ pub struct Window {
 pub enum Kind {
     Add,
     Concatenate { axis: usize },
-    Convolve(Window),
-    ConvolveDepthwise(Window),
+    Convolve(Striding),
+    ConvolveDepthwise(Striding),
     Dequantize,
-    MaxPool { window: Window, size: usize },
+    MaxPool { window: Striding, size: usize },
     Pad,
     Prelu,
     Relu,
@@ -122,19 +122,19 @@ pub struct Graph<'a> {
 impl<'a> Graph<'a> {
     /// Every tensor that the graph names exists. Whether their shapes fit together is left to the file's checksum.
     pub fn read(file: &'a [u8]) -> Read<Self> {
-        let model = Table::behind(file, 0)?;
+        let model = FlatTable::behind(file, 0)?;
         let (codes, graph, buffers) = (model.tables(1)?, item(&model.tables(2)?, 0)?, model.tables(4)?);
-        let tensor = |table: Table| {
+        let tensor = |table: FlatTable| {
             let (start, length) = item(&buffers, table.integer(2)?)?.vector(0)?;
             Ok(Tensor { shape: table.indices(0)?, data: bytes(file, start, length)? })
         };
         let tensors = graph.tables(0)?.into_iter().map(tensor).collect::<Read<Vec<_>>>()?;
-        let named = |table: Table, field| {
+        let named = |table: FlatTable, field| {
             let indices = table.indices(field)?;
             if indices.iter().all(|&index| index < tensors.len()) { Ok(indices) } else { Err(Malformed::Index) }
         };
-        let operator = |table: Table| {
-            let options = || Table::behind(file, table.position(4)?.unwrap_or(file.len()));
+        let operator = |table: FlatTable| {
+            let options = || FlatTable::behind(file, table.position(4)?.unwrap_or(file.len()));
             let kind = match item(&codes, table.integer(0)?)?.byte(0)? {
                 0 => Kind::Add,
                 2 => Kind::Concatenate { axis: options()?.integer(0)? },
@@ -235,7 +235,7 @@ mod tests {
     fn a_model_is_read_and_a_damaged_one_is_refused_or_names_only_its_own_tensors() {
         let whole = model();
         let graph = Graph::read(&whole).unwrap();
-        assert!(matches!(graph.maker_of(2).unwrap().kind, Kind::Convolve(Window { padded: true, stride: 2 })));
+        assert!(matches!(graph.maker_of(2).unwrap().kind, Kind::Convolve(Striding { padded: true, stride: 2 })));
         assert_eq!((graph.channel_first_shape(graph.input), graph.weights(1)), ([1, 1, 4, 4], vec![1.0]));
 
         let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);

@@ -1,7 +1,7 @@
 //! Turns part of a TensorFlow Lite graph into an ONNX one that keeps its images channel first throughout.
 
 use super::onnx::{self, Attribute};
-use super::tflite::{self, Kind, Operator, Window};
+use super::tflite::{self, Kind, Operator, Striding};
 use crate::register::RegisterError;
 
 /// The model that computes tensor `wanted` from tensors that are `known`, and the ones that it takes, in order.
@@ -9,20 +9,20 @@ pub fn to_onnx(
     source: &tflite::Graph,
     known: &[usize],
     wanted: usize,
-) -> Result<(onnx::Model, Vec<usize>), RegisterError> {
-    let mut translator = Translator { source, known, visited: Vec::new(), target: onnx::Graph::default() };
+) -> Result<(onnx::ModelProto, Vec<usize>), RegisterError> {
+    let mut translator = Translator { source, known, visited: Vec::new(), target: onnx::GraphProto::default() };
     translator.compute(wanted)?;
     let inputs: Vec<_> = translator.visited.into_iter().filter(|tensor| known.contains(tensor)).collect();
     let values = |tensors: &[usize]| tensors.iter().map(|tensor| onnx::Value { name: tensor.to_string() }).collect();
-    let graph = onnx::Graph { inputs: values(&inputs), outputs: values(&[wanted]), ..translator.target };
-    Ok((onnx::Model::of(graph), inputs))
+    let graph = onnx::GraphProto { inputs: values(&inputs), outputs: values(&[wanted]), ..translator.target };
+    Ok((onnx::ModelProto::of(graph), inputs))
 }
 
 struct Translator<'a> {
     source: &'a tflite::Graph<'a>,
     known: &'a [usize],
     visited: Vec<usize>,
-    target: onnx::Graph,
+    target: onnx::GraphProto,
 }
 
 impl Translator<'_> {
@@ -57,12 +57,12 @@ impl Translator<'_> {
             Kind::Pad => {
                 let mut shape = source.channel_first_shape(operator.output);
                 shape[1] -= source.channel_first_shape(inputs[0])[1];
-                let zeros = self.constant(onnx::Tensor::floats(&shape, &vec![0.0; shape.iter().product()]));
+                let zeros = self.constant(onnx::TensorProto::floats(&shape, &vec![0.0; shape.iter().product()]));
                 self.node("Concat", [first, zeros], [Attribute::integer("axis", 1)])
             }
             Kind::Prelu => {
                 let slopes = source.weights(inputs[1]);
-                let slopes = self.constant(onnx::Tensor::floats(&[slopes.len(), 1, 1], &slopes));
+                let slopes = self.constant(onnx::TensorProto::floats(&[slopes.len(), 1, 1], &slopes));
                 self.node("PRelu", [first, slopes], [])
             }
             Kind::Relu => self.node("Relu", [first], []),
@@ -74,21 +74,21 @@ impl Translator<'_> {
     /// Reshapes an image in TensorFlow's order, channel last.
     fn reshape(&mut self, image: String, shape: &[usize]) -> String {
         let channel_last = self.node("Transpose", [image], [Attribute::integers("perm", &[0, 2, 3, 1])]);
-        let shape = self.constant(onnx::Tensor::integers(shape));
+        let shape = self.constant(onnx::TensorProto::integers(shape));
         self.node("Reshape", [channel_last, shape], [])
     }
 
-    fn convolve(&mut self, image: String, operator: &Operator, window: Window) -> String {
+    fn convolve(&mut self, image: String, operator: &Operator, window: Striding) -> String {
         let [input, filter, bias] = [0, 1, 2].map(|index| operator.inputs[index]);
         let shape @ [filters, channels, size, _] = self.source.channel_first_shape(filter);
-        let bias = self.constant(onnx::Tensor::floats(&[filters], &self.source.weights(bias)));
+        let bias = self.constant(onnx::TensorProto::floats(&[filters], &self.source.weights(bias)));
         let (weights, taps) = (self.source.weights(filter), size * size);
         if !window.padded && size == self.source.tensors[input].shape[1] {
             // A filter as large as the image is a matrix times a vector, which needs no repacking of its weights.
             let vector = self.reshape(image, &[1, taps * channels]);
-            let matrix = self.constant(onnx::Tensor::floats(&[filters, taps * channels], &weights));
+            let matrix = self.constant(onnx::TensorProto::floats(&[filters, taps * channels], &weights));
             let product = self.node("Gemm", [vector, matrix, bias], [Attribute::integer("transB", 1)]);
-            let shape = self.constant(onnx::Tensor::integers(&[1, filters, 1, 1]));
+            let shape = self.constant(onnx::TensorProto::integers(&[1, filters, 1, 1]));
             return self.node("Reshape", [product, shape], []);
         }
         let mut channel_first = Vec::with_capacity(weights.len());
@@ -97,11 +97,11 @@ impl Translator<'_> {
                 channel_first.extend((0..taps).map(|tap| filter[tap * channels + channel]));
             }
         }
-        let filter = self.constant(onnx::Tensor::floats(&shape, &channel_first));
+        let filter = self.constant(onnx::TensorProto::floats(&shape, &channel_first));
         self.node("Conv", [image, filter, bias], self.window(input, window, size))
     }
 
-    fn window(&self, image: usize, Window { padded, stride }: Window, size: usize) -> [Attribute; 3] {
+    fn window(&self, image: usize, Striding { padded, stride }: Striding, size: usize) -> [Attribute; 3] {
         let side = self.source.tensors[image].shape[1];
         let padding = if padded { ((side.div_ceil(stride) - 1) * stride + size).saturating_sub(side) } else { 0 };
         // An odd sample of padding goes after the image.
@@ -113,7 +113,7 @@ impl Translator<'_> {
         ]
     }
 
-    fn constant(&mut self, mut tensor: onnx::Tensor) -> String {
+    fn constant(&mut self, mut tensor: onnx::TensorProto) -> String {
         let name = format!("constant {}", self.target.constants.len());
         tensor.name.clone_from(&name);
         self.target.constants.push(tensor);

@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use super::script::default_timestamp;
 use super::{Lighting, Script, Shot};
-use crate::io::table::{self, Row};
+use crate::io::table::{self, NumberedRow};
 use crate::io::text;
 use crate::synth::SynthError;
 use crate::{Light, Pose};
@@ -39,7 +39,7 @@ fn columns() -> Vec<String> {
 #[derive(Clone, Debug)]
 pub struct TrackFile {
     path: PathBuf,
-    frames: Vec<Row>,
+    frames: Vec<NumberedRow>,
 }
 
 impl TrackFile {
@@ -101,7 +101,7 @@ impl TrackFile {
 
     /// What `read` makes of each frame that is not lost.
     fn each<T>(&self, read: impl Fn(&[f64]) -> Result<Option<T>, String>) -> Result<Vec<Option<T>>, SynthError> {
-        let frame = |(line, row): &Row| match row[SUCCESS] {
+        let frame = |(line, row): &NumberedRow| match row[SUCCESS] {
             0.0 => Ok(None),
             _ => read(row).map_err(|cause| SynthError::input(&self.path, format!("line {line}: {cause}"))),
         };
@@ -113,7 +113,7 @@ impl TrackFile {
     }
 }
 
-fn one_a_frame(mut rows: Vec<Row>) -> Result<Vec<Row>, String> {
+fn one_a_frame(mut rows: Vec<NumberedRow>) -> Result<Vec<NumberedRow>, String> {
     if rows.iter().any(|(_, row)| !row[FRAME].is_nan()) {
         if let Some((line, _)) = rows.iter().find(|(_, row)| row[FRAME].is_nan()) {
             return Err(format!("line {line} has no frame number"));
@@ -122,8 +122,9 @@ fn one_a_frame(mut rows: Vec<Row>) -> Result<Vec<Row>, String> {
     }
     let (mut frames, mut followed) = (Vec::new(), f64::NAN);
     for faces in rows.chunk_by(|a, b| a.1[FRAME] == b.1[FRAME]) {
-        let differs = |a: &Row, b: &Row| a.1.iter().zip(&b.1).any(|(a, b)| a.total_cmp(b).is_ne());
-        let clash = |pair: &&[Row]| pair[0].1[FACE].total_cmp(&pair[1].1[FACE]).is_eq() && differs(&pair[0], &pair[1]);
+        let differs = |a: &NumberedRow, b: &NumberedRow| a.1.iter().zip(&b.1).any(|(a, b)| a.total_cmp(b).is_ne());
+        let clash =
+            |pair: &&[NumberedRow]| pair[0].1[FACE].total_cmp(&pair[1].1[FACE]).is_eq() && differs(&pair[0], &pair[1]);
         if let Some([(first, row), (second, _)]) = faces.windows(2).find(clash) {
             return Err(format!("lines {first} and {second} are both frame {}; renumber one", row[FRAME]));
         }

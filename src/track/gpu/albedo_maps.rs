@@ -8,7 +8,7 @@ use crate::render::Scene;
 use crate::render::mesh::{GpuMesh, TRIANGLE_TEXELS};
 use crate::render::raster;
 use crate::render::uv_space::laid_flat;
-use crate::render::view::{BATCH, View};
+use crate::render::view::{BATCH, ViewParams};
 use crate::track::gpu::atlas::{DrawJob, MAP_SIDE, Slot, corner_of};
 use crate::track::gpu::batcher::Batcher;
 use crate::track::linearise::cell::SIDE;
@@ -32,9 +32,9 @@ impl AlbedoMaps {
         let gpu = &batcher.gpu;
         let (flat, mesh) = (GpuMesh::new(gpu, &flat), GpuMesh::new(gpu, mesh));
         let slot = batcher.slot(mesh.corners.size());
-        let (atlas, slot_uniform, chart) = (&slot.atlas, Uniform::new(gpu), Uniform::<[View; BATCH]>::new(gpu));
+        let (atlas, slot_uniform, chart) = (&slot.atlas, Uniform::new(gpu), Uniform::<[ViewParams; BATCH]>::new(gpu));
         slot_uniform.write(gpu, &[slot.index; 4]);
-        let views = [View::new(&scene, &flat.extent)];
+        let views = [ViewParams::new(&scene, &flat.extent)];
         chart.write_start(gpu, &views);
         let words = gpu.buffer(4 * MAP_TEXELS, wgpu::BufferUsages::STORAGE);
         let mut encoder = gpu.encoder();
@@ -71,7 +71,7 @@ impl AlbedoMaps {
 
     /// The work of drawing the face, as it is now known, on one of its G-buffers.
     pub fn drawing(&self, scene: &Scene, gbuffer: u32) -> DrawJob {
-        let mut view = View::new(scene, &self.mesh.extent);
+        let mut view = ViewParams::new(scene, &self.mesh.extent);
         view.first_triangle = self.slot.index * self.mesh.corners.size().element_product() / TRIANGLE_TEXELS;
         view.first_word = gbuffer * SIDE * SIDE;
         DrawJob { view, width: scene.camera.size.x, albedo: self.current }

@@ -10,7 +10,7 @@ use wgpu::BufferUsages;
 
 use crate::gpu::{Dispatch, Gpu, GpuError, Kernel, Output, Readback, Texture, Uniform};
 use crate::render::raster;
-use crate::render::view::{BATCH, View};
+use crate::render::view::{BATCH, ViewParams};
 use crate::track::gpu::kernels::{AccumulateParams, Kernels, UpdateParams};
 use crate::track::linearise::cell::{CELL_SIDE, CELLS_ACROSS, COARSE, CellSums, FINE, SIDE};
 use crate::track::linearise::deformation::{self, Weights};
@@ -53,7 +53,7 @@ pub struct UpdateJob {
 }
 
 pub struct DrawJob {
-    pub view: View,
+    pub view: ViewParams,
     pub width: u32,
     pub albedo: usize,
 }
@@ -125,7 +125,7 @@ pub struct Atlas {
     levels: [PyramidLevel; 2],
     /// One for each of the albedo textures.
     rasterise: [Dispatch; 2],
-    predict: [BatchedKernel<View>; 2],
+    predict: [BatchedKernel<ViewParams>; 2],
     update_albedo: [BatchedKernel<UpdateParams>; 2],
     downsample: BatchedKernel<[u32; 4]>,
 }

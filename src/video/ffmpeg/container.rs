@@ -8,7 +8,7 @@ use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
 use ffmpeg_next::{Dictionary, Error, Packet, codec, error, ffi, format, media};
 
-use super::progress::Progress;
+use super::progress::ReadTally;
 use super::{asf, camera, log, quicktime};
 use crate::video::{CameraRequest, Delivery, Fault, Video};
 
@@ -117,7 +117,7 @@ impl Container {
     }
 
     /// Notes a cut that no packet showed.
-    fn check_end(&self, progress: &mut Progress) {
+    fn check_end(&self, progress: &mut ReadTally) {
         let slack = DURATION_SLACK + 2.0 / self.frame_rate();
         if let Some(duration) = self.stated_duration().filter(|duration| progress.read_until + slack < *duration) {
             progress.note_damage(format!("it ends after {:.1} of {duration:.1} seconds", progress.read_until));
@@ -130,7 +130,7 @@ impl Container {
     }
 
     /// The next packet of the video stream, past any damage.
-    pub(super) fn read_packet(&mut self, progress: &mut Progress) -> Option<Packet> {
+    pub(super) fn read_packet(&mut self, progress: &mut ReadTally) -> Option<Packet> {
         let mut failed_reads = 0;
         while failed_reads < MAX_FAILED_READS {
             let mut packet = Packet::empty();
@@ -175,7 +175,7 @@ impl Container {
     }
 
     /// How the input ended, once all its frames have been decoded.
-    pub(super) fn finish(&self, mut progress: Progress) -> Result<(), Fault> {
+    pub(super) fn finish(&self, mut progress: ReadTally) -> Result<(), Fault> {
         if let Some(cause) = progress.disconnection {
             return Err(Fault::Disconnected { frames: progress.frames, cause: cause.to_string() });
         }

@@ -11,7 +11,7 @@ use super::clock::Clock;
 use super::container::Container;
 use super::convert::Converter;
 use super::planes::Orientation;
-use super::progress::Progress;
+use super::progress::ReadTally;
 use crate::video::frame::{Pixels, checked_size};
 use crate::video::source::{Sink, Source};
 use crate::video::{Delivery, Fault, Frame, Video, focal};
@@ -23,7 +23,7 @@ pub(in crate::video) struct Decoder {
     container: Container,
     codec: decoder::Video,
     clock: Clock,
-    progress: Progress,
+    progress: ReadTally,
     /// When the last packet was read.
     arrived: Instant,
 }
@@ -31,7 +31,7 @@ pub(in crate::video) struct Decoder {
 impl Decoder {
     pub fn new(container: Container, delivery: Delivery) -> Result<Self, Fault> {
         let (codec, clock) = (open_codec(&container.stream(), delivery)?, Clock::new(container.frame_rate()));
-        Ok(Self { container, codec, clock, progress: Progress::default(), arrived: Instant::now() })
+        Ok(Self { container, codec, clock, progress: ReadTally::default(), arrived: Instant::now() })
     }
 
     /// Passes on the frames that the codec has ready.

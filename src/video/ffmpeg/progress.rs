@@ -5,7 +5,7 @@ use ffmpeg_next::Error;
 use crate::video::Fault;
 
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct ReadTally {
     pub frames: u64,
     /// The latest end of a packet of any stream, in the container's seconds.
     pub read_until: f64,
@@ -17,7 +17,7 @@ pub(super) struct Progress {
     pub disconnection: Option<Error>,
 }
 
-impl Progress {
+impl ReadTally {
     pub fn note_damage(&mut self, cause: impl ToString) {
         self.damage.get_or_insert_with(|| Fault::Damaged { frame: self.frames + 1, cause: cause.to_string() });
     }

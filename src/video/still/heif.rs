@@ -61,11 +61,11 @@ type Object = *mut c_void;
 
 macro_rules! functions {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        struct Functions {
+        struct HeifApi {
             $($name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
-        impl Functions {
+        impl HeifApi {
             fn bind(library: &libloading::Library) -> Result<Self, libloading::Error> {
                 // SAFETY: the signatures are those of heif.h.
                 unsafe { Ok(Self { $($name: *library.get(concat!("heif_", stringify!($name)).as_bytes())?,)* }) }
@@ -93,7 +93,7 @@ functions! {
     image_get_plane_readonly(Object, c_int, *mut c_int) -> *const u8;
 }
 
-static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
+static FUNCTIONS: LazyLock<Result<HeifApi, String>> = LazyLock::new(|| {
     let (debian_package, homebrew_formula) = ("libheif1", "libheif");
     SharedLibrary { name: "heif", major_version: 1, prefix: None, debian_package, homebrew_formula }.load(|library| {
         // SAFETY: as heif.h has it. This loads the decoders, in the versions that keep them in plugins.
@@ -101,7 +101,7 @@ static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
             library.get::<unsafe extern "C" fn(Object) -> Status>(b"heif_init").map(|init| init(ptr::null_mut()))
         }
         .ok();
-        Functions::bind(library)
+        HeifApi::bind(library)
     })
 });
 
@@ -122,7 +122,7 @@ pub(super) struct Heif {
     handle: Owned,
     _context: Owned,
     _bytes: Vec<u8>,
-    heif: &'static Functions,
+    heif: &'static HeifApi,
 }
 
 impl Heif {

@@ -25,14 +25,14 @@ const OTHER_SIGNATURES: [&[u8]; 3] = [b"\xff\x0a", b"\0\0\0\x0cJXL ", b"\0\0\0\x
 
 /// What a file's first bytes announce.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Format {
+pub(super) enum StillFormat {
     Image(ImageFormat),
     Heif,
     /// A picture in a format that is not read here.
     Unsupported,
 }
 
-impl Format {
+impl StillFormat {
     pub fn of(path: &Path) -> io::Result<Option<Self>> {
         let mut start = Vec::new();
         File::open(path)?.take(16).read_to_end(&mut start)?;
@@ -57,7 +57,7 @@ pub(super) fn looks_like_picture(path: &Path) -> bool {
     let is_broken_link = || path.is_symlink() && !path.exists();
     !is_hidden
         && if path.is_file() {
-            is_named || matches!(Format::of(path), Ok(Some(_)))
+            is_named || matches!(StillFormat::of(path), Ok(Some(_)))
         } else {
             is_named && is_broken_link()
         }
@@ -71,13 +71,13 @@ enum Decoder {
 
 impl Decoder {
     fn open(path: &Path) -> Result<Self, Fault> {
-        match Format::of(path)? {
+        match StillFormat::of(path)? {
             _ if has_extension(path, &RAW_EXTENSIONS) => Err(Fault::UnsupportedImage),
-            Some(Format::Image(format)) => {
+            Some(StillFormat::Image(format)) => {
                 let reader = ImageReader::with_format(BufReader::new(File::open(path)?), format);
                 Ok(Self::Image(Box::new(reader.into_decoder()?)))
             }
-            Some(Format::Heif) => Ok(Self::Heif(Heif::open(fs::read(path)?)?)),
+            Some(StillFormat::Heif) => Ok(Self::Heif(Heif::open(fs::read(path)?)?)),
             _ => Err(Fault::UnsupportedImage),
         }
     }

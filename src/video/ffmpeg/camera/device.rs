@@ -28,12 +28,12 @@ struct DeviceList {
     count: c_int,
 }
 
-struct Functions {
+struct AvdeviceApi {
     list_sources: unsafe extern "C" fn(*const c_void, *const c_char, *mut c_void, *mut *mut DeviceList) -> c_int,
     free_list: unsafe extern "C" fn(*mut *mut DeviceList),
 }
 
-static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
+static FUNCTIONS: LazyLock<Result<AvdeviceApi, String>> = LazyLock::new(|| {
     log::start();
     // It must come from the same FFmpeg as libavformat, whose major version it shares.
     let library = SharedLibrary {
@@ -47,7 +47,7 @@ static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
     library.load(|library| unsafe {
         library.get::<unsafe extern "C" fn()>(b"avdevice_register_all")?();
         let list_sources = *library.get(b"avdevice_list_input_sources")?;
-        Ok(Functions { list_sources, free_list: *library.get(b"avdevice_free_list_devices")? })
+        Ok(AvdeviceApi { list_sources, free_list: *library.get(b"avdevice_free_list_devices")? })
     })
 });
 
@@ -55,7 +55,7 @@ static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
 pub(super) struct InputDevice<'a> {
     name: &'a str,
     format: *const ffi::AVInputFormat,
-    functions: &'static Functions,
+    functions: &'static AvdeviceApi,
 }
 
 impl<'a> InputDevice<'a> {
