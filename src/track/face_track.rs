@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use crate::face::Face;
 use crate::gpu::GpuError;
@@ -42,6 +42,8 @@ pub struct FaceTrack {
     source: (f64, Vec<Vec3>),
     /// Whether the last check found no face.
     is_unseen: bool,
+    /// The viewpoint at the last check that found one.
+    seen_from: DVec3,
 }
 
 impl FaceTrack {
@@ -84,6 +86,7 @@ impl FaceTrack {
             correction: Offset::zeros(),
             source: (seen.spread, shape),
             is_unseen: false,
+            seen_from: seen.pose.viewpoint(),
         })
     }
 
@@ -96,9 +99,15 @@ impl FaceTrack {
         self.model.bounds(&self.pose(), camera)
     }
 
+    /// The expected error of the rotation, in degrees.
+    fn error(&self, p: &Parameters) -> f64 {
+        let unchecked_turn = self.seen_from.angle_between(self.model.motion.pose.viewpoint()).to_degrees();
+        self.filter.error().hypot(if self.is_unseen { p.unseen_turn_error * unchecked_turn } else { 0.0 })
+    }
+
     /// `1 / (1 + (e / 10°)²)`, for an expected error of rotation e.
-    pub fn confidence(&self) -> f64 {
-        1.0 / (1.0 + (self.filter.error() / 10.0).powi(2))
+    pub fn confidence(&self, p: &Parameters) -> f64 {
+        1.0 / (1.0 + (self.error(p) / 10.0).powi(2))
     }
 
     /// Checks this frame's alignment and learns from it. Gives `false`, and learns nothing, if the face is lost.
@@ -130,7 +139,7 @@ impl FaceTrack {
             (zncc[RECENT], flows_on) = (zncc[LASTING], false);
         }
         let (usual, occlusion) = (self.model.usual_zncc, self.model.occlusion);
-        let (in_view, error) = (self.model.share_in_view(&alignment.pose, &frame.camera), self.filter.error());
+        let (in_view, error) = (self.model.share_in_view(&alignment.pose, &frame.camera), self.error(p));
         let evidence =
             Evidence { in_view, behind_heads, occlusion, zncc, usual_zncc: usual[LASTING], flows_on, error, sighting };
         if loss::is_lost(&evidence, p) {
@@ -230,10 +239,11 @@ impl FaceTrack {
         let seen = LandmarkPose::new(landmarks, &checked.camera, p).beside(&checked.pose, p);
         let (measured, before) = (drift_filter::offset(&checked.pose, &seen.pose), self.filter.clone());
         self.filter.update(&measured, seen.spread, side, p);
+        self.seen_from = checked.pose.viewpoint();
         self.is_certain |= landmarks.is_certain();
 
         let has_slipped =
-            |filter: &DriftFilter| drift_filter::size(&filter.correction()) > p.realign_from.max(seen.spread);
+            |filter: &DriftFilter| drift_filter::size(&filter.correction()) > p.realign_from.max(p.realign_spreads * seen.spread);
         let is_clear =
             !self.model.touches_other_heads() && (self.model.occlusion < p.relearn_cover || landmarks.is_certain());
         let is_better_view = p.better_view * seen.spread < self.source.0 || self.model.was_learned_in_the_dark();
@@ -249,7 +259,7 @@ impl FaceTrack {
             let mut filter = before;
             filter.restart_slip(self.slip_spread(&alignment, p));
             filter.update(&drift_filter::offset(&alignment.pose, &seen_now), seen.spread, side, p);
-            if !has_slipped(&filter) && alignment.zncc[LASTING] > p.resume_zncc {
+            if drift_filter::size(&filter.correction()) < p.relearn_from.max(p.realign_spreads * seen.spread) && alignment.zncc[LASTING] > p.resume_zncc {
                 (self.correction, self.filter) = (filter.correction(), filter);
                 self.accept(frame, alignment, p);
                 return Ok(());
@@ -278,7 +288,7 @@ impl FaceTrack {
             self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), seen.spread, 0.0, p);
         }
         (self.checks, self.neighbour_search, self.is_unseen) = Default::default();
-        self.correction = self.filter.correction();
+        (self.correction, self.seen_from) = (self.filter.correction(), alignment.pose.viewpoint());
         self.accept(frame, alignment, p);
     }
 }

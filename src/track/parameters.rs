@@ -48,9 +48,9 @@ parameters! {
     /// Its growth for each millimetre a frame that the face moves.
     spread_per_speed = 0.025,
     /// Its growth for each millimetre by which predictions have lately missed.
-    spread_per_miss = 0.7,
+    spread_per_miss = 1.0,
     /// Its limit, in degrees a second. A shaking camera makes predictions miss without turning the head.
-    most_turn_spread = 60.0,
+    most_turn_spread = 100.0,
     /// The spread of the turn of a face that stays put in the picture, in degrees a frame.
     still_spread = 0.05,
     /// The root of its growth, for each millimetre a frame that the face moves.
@@ -73,18 +73,18 @@ parameters! {
     /// The spread in degrees about the starting pose of an alignment that has no frame before it.
     restart_spread = 1.5,
     /// Millimetres of motion after which the face is drawn again.
-    redraw_distance = 8.0,
+    redraw_distance = 10.0,
     /// The relative change of shading that counts as a switched lamp.
     lamp_switch = 0.3,
     /// The share of its usual value below which the recent ZNCC starts RANSAC.
-    ransac_below = 0.8,
+    ransac_below = 0.83,
     /// The share of it below which the face has jolted.
-    jolt_below = 0.7,
+    jolt_below = 0.73,
 
     /// The spread of a blend shape's weight about the expression that the face was learned with.
-    expression_spread = 0.03,
+    expression_spread = 0.04,
     /// Its growth with the weight.
-    expression_tail = 0.5,
+    expression_tail = 0.9,
     /// The spread of its change, per second.
     expression_speed = 2.0,
     /// How many millimetres of motion a change of 1 in a weight counts as, in the test of convergence.
@@ -96,13 +96,19 @@ parameters! {
     /// How many independent samples a cell's detail is worth, against the lasting albedo.
     lasting_gain = 6.0,
     /// The same against the recent albedo.
-    recent_gain = 3.6,
+    recent_gain = 4.2,
     /// What a cell's mean counts beside its detail. Errors of shading go straight into it.
     mean_gain = 0.03,
     /// The weight of the skin that speech moves most, against 1 for the bridge of the nose.
     mobile_skin_weight = 0.5,
     /// The weight of the mesh beyond the landmarks, against 1 for the face.
     rim_weight = 0.3,
+    /// The weight of a cell near the outline that is not as bright as skin would be.
+    hair_weight = 0.05,
+    /// The logarithm of the ratio to skin at which its weight is halfway there.
+    skin_spread = 0.6,
+    /// What is added to both sides of that ratio, as a share of the irradiance facing the light.
+    skin_floor = 0.03,
     /// The power of a cell's lasting ZNCC in its weight against the lasting albedo.
     lasting_likeness = 1.3,
     /// The same against the recent albedo.
@@ -112,18 +118,18 @@ parameters! {
     /// The same against the recent albedo.
     recent_noise = 0.02,
     /// The least error of a cell's place, in pixels. It keeps one sharp edge from outweighing the rest.
-    least_flow_error = 0.08,
+    least_flow_error = 0.11,
 
     // model/learning_rate.rs
 
     /// The weight in the lasting albedo of a perfect sample.
     lasting_rate = 0.16,
     /// The same on skin that is known, at a ZNCC of 0.15 below `good_zncc`.
-    known_rate = 0.16,
+    known_rate = 0.22,
     /// The ZNCC above which known skin is hardly learned.
     good_zncc = 0.95,
     /// The least share of a frame in the recent albedo.
-    recent_rate = 0.2,
+    recent_rate = 0.25,
     /// Seconds after which known skin is learned at half the rate.
     settling_time = 10.0,
     /// The ZNCC above which a face that has settled is learned and checked half as often.
@@ -136,7 +142,7 @@ parameters! {
     /// The most key frames.
     most_keyframes = 40.0,
     /// How many independent samples a key frame's cell is worth.
-    keyframe_gain = 10.0,
+    keyframe_gain = 8.0,
     /// The same for the first, which defines the albedo and so has no error.
     first_keyframe_gain = 40.0,
     /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
@@ -157,11 +163,11 @@ parameters! {
     /// The spread of the first frame's error of yaw, in radians.
     first_yaw_spread = 0.03,
     /// The same of pitch.
-    first_pitch_spread = 0.12,
+    first_pitch_spread = 0.09,
     /// The same of the scale of depth.
     first_depth_spread = 0.1,
     /// The factor on the width of the mesh beyond the landmarks.
-    rim_width = 1.0,
+    rim_width = 0.9,
     /// How far that bends in with the skull, as a tangent.
     rim_bend = 0.2,
 
@@ -187,11 +193,11 @@ parameters! {
     /// Its growth with the squared mismatch, in degrees.
     spread_per_mismatch = 10.0,
     /// The spread in degrees that a jolt adds.
-    jolt_spread = 8.0,
+    jolt_spread = 10.0,
     /// Seconds, and degrees of viewpoint, over which the alignment's error changes.
     alignment_error_time = 4.0,
     /// See `alignment_error_time`.
-    alignment_error_turn = 30.0,
+    alignment_error_turn = 40.0,
     /// See `alignment_error_time`.
     alignment_error_shift = 100.0,
     /// The most that the spread grows for each millimetre that the face moves, in degrees.
@@ -203,7 +209,7 @@ parameters! {
     /// Seconds for which it is remembered.
     unexplained_memory = 4.0,
     /// The share of that change which the lasting albedo learns, and so keeps.
-    drift_share = 0.3,
+    drift_share = 0.15,
     /// The spread in degrees of the landmarks' constant bias on one person.
     landmark_bias = 1.2,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
@@ -219,13 +225,13 @@ parameters! {
     /// The part of their error that changes sign with the mirror image, as a share of the rest.
     mirror_scatter = 0.6,
     /// The factor on the landmarks' spread.
-    landmark_spread = 1.0,
+    landmark_spread = 1.1,
     /// Its growth, in degrees, for each degree by which the mesh is turned beyond `landmark_sure_turn`, and further than they.
-    landmark_spread_per_turn = 0.15,
+    landmark_spread_per_turn = 0.1,
     /// See `landmark_spread_per_turn`.
     landmark_sure_turn = 20.0,
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
-    slip_gate = 1.5,
+    slip_gate = 2.0,
     /// Seconds in which a small correction reaches the reported pose.
     correction_time = 0.15,
 
@@ -238,13 +244,19 @@ parameters! {
     /// The shortest, but for that after a jolt.
     shortest_check_interval = 0.05,
     /// The correction in degrees from which the mesh is aligned again from the corrected pose.
-    realign_from = 5.0,
+    realign_from = 7.0,
+    /// The same, from which the face is then learned afresh.
+    relearn_from = 10.0,
+    /// The least of both, in spreads of the landmarks.
+    realign_spreads = 1.5,
     /// The factor by which the landmarks must be surer than those that a face was learned from, to replace them.
     better_view = 2.0,
     /// The share of cover from which a face is not learned afresh: it would have the cover for skin.
     relearn_cover = 0.2,
     /// The variance in square degrees that is added each second while the network misses a face in plain view.
-    unseen_variance = 600.0,
+    unseen_variance = 300.0,
+    /// The error for each degree that a face has turned since the network last saw it, in degrees.
+    unseen_turn_error = 0.25,
     /// The least confidence that is reported.
     least_confidence = 0.35,
 
@@ -260,7 +272,7 @@ parameters! {
     /// The least such spread, as that share.
     least_focal_spread = 0.1,
     /// The number of spreads by which a measurement must contradict the assumption.
-    focal_gate = 4.0,
+    focal_gate = 99.0,
     /// The fastest change of the focal length's logarithm, per second.
     focal_speed = 0.5,
 

@@ -68,7 +68,7 @@ impl Pipeline {
 
         // Each face is aligned, checked against its landmarks, and then learned from or lost.
         self.prepare_faces(&frame.camera);
-        self.follow_faces(frame, is_cut)?;
+        self.follow_faces(frame)?;
         if self.tracks.prune(&self.parameters) {
             self.searches.start_over();
         }
@@ -112,7 +112,7 @@ impl Pipeline {
         }
     }
 
-    fn follow_faces(&mut self, frame: &CameraFrame, is_cut: bool) -> Result<(), TrackError> {
+    fn follow_faces(&mut self, frame: &CameraFrame) -> Result<(), TrackError> {
         let p = &self.parameters;
         let followed: Vec<_> =
             (0..self.tracks.all.len()).filter(|&index| self.tracks.all[index].is_followed()).collect();
@@ -131,8 +131,7 @@ impl Pipeline {
                 let own = face.model.bounds(&alignment.pose, &frame.camera);
                 is_same_face(other, &own) && other.overlap(&own) > 0.5
             });
-            let is_cut_off = is_cut && alignment.jolted && !flows_on;
-            if !is_taken && !is_cut_off && face.update(frame, alignment, self.detector.as_deref(), self.pacing, p)? {
+            if !is_taken && face.update(frame, alignment, self.detector.as_deref(), self.pacing, p)? {
                 refresh(track, &frame.camera);
                 kept.push(track.bounds);
                 continue;

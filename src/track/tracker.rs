@@ -125,8 +125,9 @@ impl Tracker {
         self.last = Some((camera, timestamp));
         for track in self.pipeline.tracks.followed() {
             let (Some(id), face @ FaceTrack { model, .. }) = (track.id, &track.face) else { continue };
-            if face.confidence() >= self.pipeline.parameters.least_confidence {
-                let (confidence, pose, occlusion) = (face.confidence(), face.pose(), model.occlusion);
+            let confidence = face.confidence(&self.pipeline.parameters);
+ if confidence >= self.pipeline.parameters.least_confidence {
+                let (pose, occlusion) = (face.pose(), model.occlusion);
                 let bounds = Rect::around(model.pixels(&pose, &camera).map(|pixel| distortion.apply(&camera, pixel)));
                 let (light, light_direction) = (model.lighting.light, model.lighting.lamp.direction);
                 self.faces.push(TrackedFace {

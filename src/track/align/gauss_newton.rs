@@ -3,6 +3,7 @@
 use glam::FloatExt;
 use nalgebra::{Matrix2, Vector2};
 
+use crate::geometry::ramp::ramp;
 use crate::track::Parameters;
 use crate::track::align::expression_flow::{FlowJacobian, FlowSums, Step, WeightPrior};
 use crate::track::light::sh_fit::{LightEquation, brightness_weight, solve_light};
@@ -15,11 +16,23 @@ use crate::{Light, Pose};
 /// Rounds of light, then motion, each with new robust weights.
 const ROUNDS: usize = 3;
 
+/// From near 0 for a cell that is far darker or brighter than skin would be there, to 1. Hair and background have the
+/// strongest edges, and do not turn as the face does.
+fn skin_likelihood(cell: &Cell, light: &Light, p: &Parameters) -> f64 {
+    let expected = cell.lit_by(light).max(0.0) * cell.skin.albedo / cell.albedo();
+    let (expected, floor) = (expected.min(1.0), p.skin_floor * light.peak_irradiance());
+    let apart = ((cell.intensity + floor) / (expected + floor)).ln() / p.skin_spread;
+    // Eyes, brows and lips may be any shade.
+    let outer = ramp(((cell.site.0.x - 0.5).abs() / 0.17).max(-cell.point.y / 35.0), 0.8, 1.2);
+    1.0 - outer * (1.0 - p.hair_weight) * (1.0 - 1.0 / (1.0 + apart.powi(4)))
+}
+
 /// How far each albedo's detail in a cell is believed to move with the skull. `clear` is the chance that it is
 /// not covered.
-fn reliability(cell: &Cell, clear: f64, p: &Parameters) -> [f64; 2] {
+fn reliability(cell: &Cell, clear: f64, light: &Light, p: &Parameters) -> [f64; 2] {
     let rigid = p.mobile_skin_weight.lerp(1.0, cell.skin.rigidity) * p.rim_weight.lerp(1.0, cell.skin.on_face);
-    // DetailSums that the lasting albedo lacks is mostly the edge of a shadow or a highlight.
+    let rigid = rigid * skin_likelihood(cell, light, p);
+    // Detail that the lasting albedo lacks is mostly the edge of a shadow or a highlight.
     let alike = cell.details[LASTING].as_ref().map_or(0.5, |detail| detail.likeness().max(0.05));
     // Occluders is in the recent albedo, so only the lasting one can show that the mask is wrong.
     [rigid * alike.powf(p.lasting_likeness) * clear.max(0.1), rigid * alike.powf(p.recent_likeness) * clear]
@@ -66,7 +79,7 @@ pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], start: &Start, 
     let (tried, jacobians) = (&start.light, FlowJacobian::of_cells(cells, &start.pose));
     let total = cells.iter().map(|cell| cell.weight).sum::<f64>() + 1e-12;
     let typical = cells.iter().map(|cell| cell.weight * cell.intensity).sum::<f64>() / total;
-    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| reliability(cell, clear, p)).collect();
+    let trust: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| reliability(cell, clear, tried, p)).collect();
     let mut solution = Solution::at_rest(*tried, cells.len());
     for round in 0..ROUNDS {
         let motion = solution.motion;

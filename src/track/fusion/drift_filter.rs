@@ -47,9 +47,10 @@ pub fn corrected(pose: &Pose, offset: &Offset) -> Pose {
     Pose { rotation, translation: face - rotation * FACE }
 }
 
-/// The size of an offset, in degrees or their like. Distance counts half, since expressions change a face's size.
+/// The size of an offset, in degrees or their like. Shifts count less, since expressions move the landmarks' middle and
+/// change their size.
 pub fn size(offset: &Offset) -> f64 {
-    (offset.norm_squared() - 0.75 * offset[2].powi(2)).sqrt()
+    offset.component_mul(&Offset::new(0.5, 0.5, 0.25, 1.0, 1.0, 1.0)).norm()
 }
 
 /// From one frame to the next: the time, the turn of the viewpoint, and the face's motion across the picture.

@@ -66,7 +66,7 @@ impl Rig {
         let film = FilmFrame::looking_around(index);
         self.show(&film.picture(), landmarks(&film, degrees_off, log_odds)).unwrap();
         let face = &self.0.tracks.followed().next().expect("a face").face;
-        (face.pose().rotation.angle_between(film.pose.rotation).to_degrees(), face.confidence())
+        (face.pose().rotation.angle_between(film.pose.rotation).to_degrees(), face.confidence(&self.0.parameters))
     }
 
     fn states(&self) -> Vec<(Option<u32>, State)> {
