@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{DVec3, Vec3};
 
 use crate::face::Face;
+use crate::geometry::ramp::ramp;
 use crate::gpu::GpuError;
 use crate::register::{Landmarks, Region};
 use crate::track::align::alignment::Alignment;
@@ -240,14 +241,15 @@ impl FaceTrack {
         let (measured, before) = (drift_filter::offset(&checked.pose, &seen.pose), self.filter.clone());
         self.filter.update(&measured, seen.spread, side, p);
         self.seen_from = checked.pose.viewpoint();
+        // Real cover makes the network less sure. What does not is an expression, spectacles or a slip of the mesh.
+        self.model.fade_cover(ramp(landmarks.face_evidence(), p.uncovered_evidence - 3.0, p.uncovered_evidence + 3.0));
         self.is_certain |= landmarks.is_certain();
 
-        let has_slipped =
-            |filter: &DriftFilter| drift_filter::size(&filter.correction()) > p.realign_from.max(p.realign_spreads * seen.spread);
+        let limit = p.realign_from.max(p.realign_spreads * seen.spread);
         let is_clear =
             !self.model.touches_other_heads() && (self.model.occlusion < p.relearn_cover || landmarks.is_certain());
         let is_better_view = p.better_view * seen.spread < self.source.0 || self.model.was_learned_in_the_dark();
-        if !(is_clear && (is_better_view || has_slipped(&self.filter))) {
+        if !(is_clear && (is_better_view || drift_filter::size(&self.filter.correction()) > limit)) {
             self.accept(frame, alignment, p);
             return Ok(());
         }
@@ -259,7 +261,7 @@ impl FaceTrack {
             let mut filter = before;
             filter.restart_slip(self.slip_spread(&alignment, p));
             filter.update(&drift_filter::offset(&alignment.pose, &seen_now), seen.spread, side, p);
-            if drift_filter::size(&filter.correction()) < p.relearn_from.max(p.realign_spreads * seen.spread) && alignment.zncc[LASTING] > p.resume_zncc {
+            if drift_filter::size(&filter.correction()) < 0.7 * limit && alignment.zncc[LASTING] > p.resume_zncc {
                 (self.correction, self.filter) = (filter.correction(), filter);
                 self.accept(frame, alignment, p);
                 return Ok(());

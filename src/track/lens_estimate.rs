@@ -1,6 +1,6 @@
 //! The focal length, where nobody has given it. The bundle adjustment measures it from the perspective in a face.
 
-use glam::DQuat;
+use glam::{DQuat, FloatExt};
 
 use crate::Pose;
 use crate::track::Parameters;
@@ -11,6 +11,10 @@ use crate::track::linearise::twist::FACE;
 pub struct InverseFocal {
     pub mean: f64,
     pub spread: f64,
+    /// The mean 1/f that the key frames were tracked with, towards which the measurement is biased.
+    pub tracked_with: f64,
+    /// The spread of the face's place over them, in pixels.
+    pub baseline: f64,
 }
 
 pub struct LensEstimate {
@@ -28,20 +32,20 @@ impl LensEstimate {
     }
 
     /// Takes in a measurement, unless an earlier one was much better.
-    pub fn measure(&mut self, InverseFocal { mean, spread }: InverseFocal, p: &Parameters) {
+    pub fn measure(&mut self, InverseFocal { mean, spread, tracked_with, baseline }: InverseFocal, p: &Parameters) {
+        // In a face that keeps its place, perspective is hard to tell from shape, and a wrong lens does little harm.
+        let ambiguity = 1.0 + (p.focal_baseline * self.assumed / baseline).powi(2);
+        let spread = ambiguity * (p.focal_spread_factor * spread * self.assumed).hypot(p.least_focal_spread);
         if !(spread < 1.5 * self.spread && mean.is_finite()) {
             return;
         }
         self.spread = self.spread.min(spread);
-        // Both as shares of the assumed value.
-        let (departure, spread) = (
-            p.focal_gain * (mean * self.assumed - 1.0),
-            (p.focal_spread_factor * spread * self.assumed).hypot(p.least_focal_spread),
-        );
+        // Like the spread, as a share of the assumed value.
+        let departure = tracked_with.lerp(mean, p.focal_gain) * self.assumed - 1.0;
         // The assumption stands until the measurement clearly contradicts it, so that positions do not wander.
         let belief = 1.0 - (-(departure / (p.focal_gate * spread)).powi(4)).exp();
         let shrunk = departure / (1.0 + (spread / p.lens_spread).powi(2));
-        self.target = self.assumed / (1.0 + belief * shrunk).clamp(0.3, 2.0);
+        self.target = self.assumed / (1.0 + belief * shrunk).clamp(0.35, 2.0);
     }
 
     /// Moves towards the target for `seconds`, slowly enough that positions glide.

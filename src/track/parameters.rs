@@ -48,7 +48,7 @@ parameters! {
     /// Its growth for each millimetre a frame that the face moves.
     spread_per_speed = 0.025,
     /// Its growth for each millimetre by which predictions have lately missed.
-    spread_per_miss = 1.0,
+    spread_per_miss = 0.8,
     /// Its limit, in degrees a second. A shaking camera makes predictions miss without turning the head.
     most_turn_spread = 100.0,
     /// The spread of the turn of a face that stays put in the picture, in degrees a frame.
@@ -82,7 +82,7 @@ parameters! {
     jolt_below = 0.73,
 
     /// The spread of a blend shape's weight about the expression that the face was learned with.
-    expression_spread = 0.04,
+    expression_spread = 0.022,
     /// Its growth with the weight.
     expression_tail = 0.9,
     /// The spread of its change, per second.
@@ -96,13 +96,13 @@ parameters! {
     /// How many independent samples a cell's detail is worth, against the lasting albedo.
     lasting_gain = 6.0,
     /// The same against the recent albedo.
-    recent_gain = 4.2,
+    recent_gain = 3.8,
     /// What a cell's mean counts beside its detail. Errors of shading go straight into it.
-    mean_gain = 0.03,
+    mean_gain = 0.06,
     /// The weight of the skin that speech moves most, against 1 for the bridge of the nose.
-    mobile_skin_weight = 0.5,
+    mobile_skin_weight = 0.4,
     /// The weight of the mesh beyond the landmarks, against 1 for the face.
-    rim_weight = 0.3,
+    rim_weight = 0.45,
     /// The weight of a cell near the outline that is not as bright as skin would be.
     hair_weight = 0.05,
     /// The logarithm of the ratio to skin at which its weight is halfway there.
@@ -118,18 +118,18 @@ parameters! {
     /// The same against the recent albedo.
     recent_noise = 0.02,
     /// The least error of a cell's place, in pixels. It keeps one sharp edge from outweighing the rest.
-    least_flow_error = 0.11,
+    least_flow_error = 0.1,
 
     // model/learning_rate.rs
 
     /// The weight in the lasting albedo of a perfect sample.
     lasting_rate = 0.16,
     /// The same on skin that is known, at a ZNCC of 0.15 below `good_zncc`.
-    known_rate = 0.22,
+    known_rate = 0.18,
     /// The ZNCC above which known skin is hardly learned.
     good_zncc = 0.95,
     /// The least share of a frame in the recent albedo.
-    recent_rate = 0.25,
+    recent_rate = 0.2,
     /// Seconds after which known skin is learned at half the rate.
     settling_time = 10.0,
     /// The ZNCC above which a face that has settled is learned and checked half as often.
@@ -142,18 +142,18 @@ parameters! {
     /// The most key frames.
     most_keyframes = 40.0,
     /// How many independent samples a key frame's cell is worth.
-    keyframe_gain = 8.0,
+    keyframe_gain = 10.0,
     /// The same for the first, which defines the albedo and so has no error.
     first_keyframe_gain = 40.0,
     /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
-    shape_trust = 0.7,
+    shape_trust = 0.8,
 
     /// The power of a cell's ZNCC in those weights.
-    keyframe_likeness = 0.5,
+    keyframe_likeness = 1.2,
     /// The factor on the belief that a key frame has no expression.
     keyframe_rest = 3.0,
     /// The power of the skin's rigidity in a key frame's weights.
-    keyframe_rigidity = 0.4,
+    keyframe_rigidity = 0.7,
     /// The spread of a face's true shape about that of its landmarks, across it, in millimetres.
     shape_spread = 2.5,
     /// The same in depth.
@@ -163,13 +163,13 @@ parameters! {
     /// The spread of the first frame's error of yaw, in radians.
     first_yaw_spread = 0.03,
     /// The same of pitch.
-    first_pitch_spread = 0.09,
+    first_pitch_spread = 0.11,
     /// The same of the scale of depth.
     first_depth_spread = 0.1,
     /// The factor on the width of the mesh beyond the landmarks.
-    rim_width = 0.9,
+    rim_width = 1.0,
     /// How far that bends in with the skull, as a tangent.
-    rim_bend = 0.2,
+    rim_bend = 0.15,
 
     // occlusion/mask.rs
 
@@ -209,7 +209,7 @@ parameters! {
     /// Seconds for which it is remembered.
     unexplained_memory = 4.0,
     /// The share of that change which the lasting albedo learns, and so keeps.
-    drift_share = 0.15,
+    drift_share = 0.1,
     /// The spread in degrees of the landmarks' constant bias on one person.
     landmark_bias = 1.2,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
@@ -230,8 +230,10 @@ parameters! {
     landmark_spread_per_turn = 0.1,
     /// See `landmark_spread_per_turn`.
     landmark_sure_turn = 20.0,
+    /// The share by which their spread shrinks when they are turned beyond that, and further than the mesh.
+    turned_landmark_trust = 0.3,
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
-    slip_gate = 2.0,
+    slip_gate = 1.8,
     /// Seconds in which a small correction reaches the reported pose.
     correction_time = 0.15,
 
@@ -244,13 +246,13 @@ parameters! {
     /// The shortest, but for that after a jolt.
     shortest_check_interval = 0.05,
     /// The correction in degrees from which the mesh is aligned again from the corrected pose.
-    realign_from = 7.0,
-    /// The same, from which the face is then learned afresh.
-    relearn_from = 10.0,
-    /// The least of both, in spreads of the landmarks.
+    realign_from = 8.0,
+    /// The least such correction, in spreads of the landmarks.
     realign_spreads = 1.5,
     /// The factor by which the landmarks must be surer than those that a face was learned from, to replace them.
     better_view = 2.0,
+    /// The landmarks' evidence of a face, in log odds, at which a check clears half of the occlusion mask.
+    uncovered_evidence = 19.0,
     /// The share of cover from which a face is not learned afresh: it would have the cover for skin.
     relearn_cover = 0.2,
     /// The variance in square degrees that is added each second while the network misses a face in plain view.
@@ -263,16 +265,18 @@ parameters! {
     // lens_estimate.rs
 
     /// The spread of 1/f among cameras, as a share of the assumed value.
-    lens_spread = 0.5,
+    lens_spread = 1.2,
     /// The factor on what the bundle adjustment measures. The albedo was learned with the assumed lens, and hides part
     /// of its error.
-    focal_gain = 1.0,
+    focal_gain = 1.8,
     /// The factor on the spread with which the bundle adjustment measures it.
-    focal_spread_factor = 2.0,
+    focal_spread_factor = 4.0,
     /// The least such spread, as that share.
-    least_focal_spread = 0.1,
+    least_focal_spread = 0.22,
+    /// The spread of the face's place, as a share of the assumed focal length, at which that spread doubles.
+    focal_baseline = 0.06,
     /// The number of spreads by which a measurement must contradict the assumption.
-    focal_gate = 99.0,
+    focal_gate = 1.2,
     /// The fastest change of the focal length's logarithm, per second.
     focal_speed = 0.5,
 

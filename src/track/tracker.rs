@@ -126,7 +126,7 @@ impl Tracker {
         for track in self.pipeline.tracks.followed() {
             let (Some(id), face @ FaceTrack { model, .. }) = (track.id, &track.face) else { continue };
             let confidence = face.confidence(&self.pipeline.parameters);
- if confidence >= self.pipeline.parameters.least_confidence {
+            if confidence >= self.pipeline.parameters.least_confidence {
                 let (pose, occlusion) = (face.pose(), model.occlusion);
                 let bounds = Rect::around(model.pixels(&pose, &camera).map(|pixel| distortion.apply(&camera, pixel)));
                 let (light, light_direction) = (model.lighting.light, model.lighting.lamp.direction);

@@ -87,6 +87,11 @@ impl FaceModel {
         mask::covered_share(cells, &self.occluders.behind_heads(cells, vec![1.0; cells.len()]))
     }
 
+    /// Takes this share off the chance of cover everywhere.
+    pub fn fade_cover(&mut self, share: f64) {
+        self.occluders.mask.fade(share);
+    }
+
     pub fn learned_face(&self) -> Result<Face, GpuError> {
         Ok(Face { mesh: self.head.clone(), albedo: self.window.albedo()? })
     }

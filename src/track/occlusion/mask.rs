@@ -28,6 +28,10 @@ impl OcclusionMask {
         cells.iter().map(|cell| 1.0 - 0.99 * ramp(covered(cell), 0.2, 0.6)).collect()
     }
 
+    pub fn fade(&mut self, share: f64) {
+        self.0.iter_mut().for_each(|covered| *covered *= 1.0 - share);
+    }
+
     /// Takes in the fine cells of a tracked frame. `light` is the one that best explains them, `relit` how much it
     /// has changed, from 0 to 1, and `moved` how far the head has, in millimetres.
     pub fn update(&mut self, cells: &[Cell], light: &Light, relit: f64, moved: f64, p: &Parameters) {

@@ -101,6 +101,8 @@ pub struct Bundle {
     key_frames: Vec<KeyFrame>,
     /// What the last adjustment made of the focal length.
     pub lens: Option<InverseFocal>,
+    /// Over the key frames, as they were tracked.
+    inverse_focal_sum: f64,
     prior: Option<DMatrix<f64>>,
     parameters: Parameters,
 }
@@ -112,6 +114,7 @@ impl Bundle {
             displacement: Displacement::default(),
             key_frames: Vec::new(),
             lens: None,
+            inverse_focal_sum: 0.0,
             prior: None,
             parameters: p.clone(),
         }
@@ -129,6 +132,7 @@ impl Bundle {
             seen.by_focal =
                 -by_point.tr_mul(&((by_point * by_point.transpose()).try_inverse().unwrap_or_default() * by_focal));
         }
+        self.inverse_focal_sum += added.iter().map(|key| key.focal.recip()).sum::<f64>();
         self.key_frames.extend(added);
         let last = self.key_frames.len() - 1;
         let KeyFrame { pose: before, focal, .. } = self.key_frames[last];
@@ -164,8 +168,20 @@ impl Bundle {
         rhs -= transposed * &pose_rhs;
         let Some(factors) = cholesky_by_blocks(normal) else { return };
         let (mut step, with_focal) = (factors.solve(&rhs), factors.solve(&DVector::zeros(FOCAL).push(1.0)));
-        let focal = self.key_frames[0].focal;
-        self.lens = Some(InverseFocal { mean: (1.0 - step[FOCAL]) / focal, spread: with_focal[FOCAL].sqrt() / focal });
+        let (focal, count) = (self.key_frames[0].focal, self.key_frames.len() as f64);
+        let places = self
+            .key_frames
+            .iter()
+            .map(|key| key.pose.camera_from_head(PIVOT))
+            .map(|head| focal * head.truncate() / head.z);
+        let middle = places.clone().sum::<DVec2>() / count;
+        let baseline = (places.map(|place| place.distance_squared(middle)).sum::<f64>() / count).sqrt();
+        self.lens = Some(InverseFocal {
+            mean: (1.0 - step[FOCAL]) / focal,
+            spread: with_focal[FOCAL].sqrt() / focal,
+            tracked_with: self.inverse_focal_sum / count,
+            baseline,
+        });
         // The focal length is only measured. The shape must suit the one in use.
         step -= &with_focal * (step[FOCAL] / with_focal[FOCAL]);
         pose_rhs -= couplings * &step;
