@@ -11,6 +11,8 @@ use super::{UsageError, paths, tell};
 
 /// The bytes of an existing file by which its kind is told.
 const HEAD: u64 = 4096;
+/// Where a BMP file has four bytes for the program that wrote it, and what this one puts there.
+pub const BMP_MARK: (usize, &[u8]) = (6, b"9LIT");
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileKind {
@@ -19,6 +21,7 @@ pub enum FileKind {
     Json,
     Svg,
     Mp4,
+    Bmp,
 }
 
 impl FileKind {
@@ -30,6 +33,7 @@ impl FileKind {
             Self::Json => &["json", "jsonl", "ndjson"],
             Self::Svg => &["svg"],
             Self::Mp4 => &["mp4"],
+            Self::Bmp => &["bmp"],
         }
     }
 
@@ -42,18 +46,20 @@ impl FileKind {
     fn suits(self, path: &Path) -> bool {
         let extension = extension(path);
         let is_plain_text =
-            !matches!(self, Self::Svg | Self::Mp4) && ["txt", "dat", "log", "out"].contains(&&*extension);
+            !matches!(self, Self::Svg | Self::Mp4 | Self::Bmp) && ["txt", "dat", "log", "out"].contains(&&*extension);
         self.is_named_by(path) || is_plain_text || extension == "tmp" || extension.chars().all(|c| c.is_ascii_digit())
     }
 
-    /// Whether this program wrote the file that starts with `head`.
+    /// Whether this program wrote the file that starts with `bytes`.
     #[cfg_attr(not(feature = "ffmpeg"), expect(unused_variables))]
-    fn is_earlier_output(self, path: &Path, head: &str) -> bool {
+    fn is_earlier_output(self, path: &Path, bytes: &[u8]) -> bool {
+        let head = String::from_utf8_lossy(bytes);
         match self {
             Self::Csv | Self::JsonLines => head.lines().next().is_some_and(|line| {
                 ["frame", "face_id", "occlusion", "light_x", "sh_8"].iter().all(|column| line.contains(column))
             }),
             Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
+            Self::Bmp => bytes.get(BMP_MARK.0..).is_some_and(|rest| rest.starts_with(BMP_MARK.1)),
             #[cfg(feature = "ffmpeg")]
             Self::Mp4 => ninelight::video::VideoWriter::wrote(path),
             _ => false,
@@ -78,10 +84,15 @@ impl Destination {
     }
 
     /// A file that the program names.
+    pub fn chosen(path: PathBuf, kind: FileKind) -> Self {
+        Self { path, kind, is_typed: false }
+    }
+
+    /// The same, from its folder and its name without the extension.
     pub fn in_folder(folder: &Path, stem: impl AsRef<Path>, kind: FileKind) -> Self {
         // As text, since a stem may be all dots.
         let name = [stem.as_ref().as_os_str(), kind.extensions()[0].as_ref()].join(".".as_ref());
-        Self { path: folder.join(name), kind, is_typed: false }
+        Self::chosen(folder.join(name), kind)
     }
 
     /// Refuses, before any work, outputs that would cost the user a file or have a misleading name.
@@ -112,8 +123,7 @@ impl Destination {
         let mut head = Vec::new();
         let is_read = File::open(&self.path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).is_ok();
         let is_text = !head.iter().any(|byte| byte.is_ascii_control() && !b"\t\n\r\x1b".contains(byte));
-        is_read
-            && (self.is_typed && is_text || self.kind.is_earlier_output(&self.path, &String::from_utf8_lossy(&head)))
+        is_read && (self.is_typed && is_text || self.kind.is_earlier_output(&self.path, &head))
     }
 
     /// Fails now if [`Self::save`] would not be allowed later. A pipe is left unopened, or its reader would leave.
@@ -142,8 +152,12 @@ pub fn put_in_place(file: PendingFile, is_complete: bool) -> Result<()> {
         let partial = file.path().to_owned();
         return file.commit().with_context(|| format!("cannot give {} its final name", partial.display()));
     }
-    file.commit_partial().iter().for_each(|place| tell(format!("the incomplete result is in {}", place.display())));
+    file.commit_partial().iter().for_each(|place| tell_incomplete(place));
     Ok(())
+}
+
+pub fn tell_incomplete(place: &Path) {
+    tell(format!("the incomplete result is in {}", place.display()));
 }
 
 pub fn cannot_write(path: &Path) -> String {

@@ -8,17 +8,18 @@ use ninelight::PendingFile;
 use ninelight::track::Tracker;
 
 #[cfg(feature = "ffmpeg")]
-pub struct OverlayVideo(ninelight::video::VideoWriter, PendingFile);
+pub struct OverlayVideo(ninelight::video::VideoWriter, PendingFile, ninelight::report::Overlay);
 
 #[cfg(feature = "ffmpeg")]
 impl OverlayVideo {
     pub fn new(file: PendingFile, name: &Path, frame_rate: f64) -> Result<Self> {
-        Ok(Self(ninelight::video::VideoWriter::fragmented(file.file().try_clone()?, name, frame_rate)?, file))
+        let writer = ninelight::video::VideoWriter::fragmented(file.file().try_clone()?, name, frame_rate)?;
+        Ok(Self(writer, file, Default::default()))
     }
 
     /// Adds the frame that `tracker` saw last.
     pub fn add(&mut self, mut image: RgbImage, timestamp: f64, tracker: &Tracker) -> Result<()> {
-        ninelight::report::draw_overlay(&mut image, &tracker.annotations());
+        self.2.draw(&mut image, &tracker.annotations(), tracker.expressions());
         Ok(self.0.write(image, timestamp)?)
     }
 

@@ -96,9 +96,14 @@ impl Crop {
         planes
     }
 
+    /// The colour at a pixel of the picture, from 0 to 1.
+    pub fn colour(&self, pixel: DVec2) -> Vec3A {
+        self.interpolate(self.cell_of(pixel))
+    }
+
     /// The luma at a pixel of the picture, from 0 to 1.
     pub fn luma(&self, pixel: DVec2) -> f32 {
-        self.interpolate(self.cell_of(pixel)).dot(LUMA)
+        self.colour(pixel).dot(LUMA)
     }
 
     /// The gain that takes the mean over the middle half of the region to [`LIFTED_LEVEL`].

@@ -17,6 +17,7 @@ mod similarity;
 mod sweep;
 mod tiles;
 
+pub(crate) use crop::Crop;
 pub use detect::Detection;
 pub use error::RegisterError;
 pub use eyes::EyeFinder;

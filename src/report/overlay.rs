@@ -1,12 +1,17 @@
-//! Draws a tracked face on its frame: the mesh, the head's axes, what is covered, and a sphere in the same light.
+//! Draws tracked faces on their frame: mesh, axes, gaze, cover and number, and a sphere in the same light.
 
-use glam::{DVec2, DVec3};
+use std::collections::BTreeMap;
+
+use glam::{DVec2, DVec3, UVec2};
 use image::RgbImage;
 use tiny_skia::{FillRule, IntSize, LineCap, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform};
 
+use super::{draw_caption, moving_mesh, sphere};
 use crate::face::Mesh;
+use crate::face::anatomy::{BROWS, EYES, MOUTH};
+use crate::face::expression::BlendShape;
 use crate::photometry::srgb;
-use crate::track::{Annotation, TrackedFace};
+use crate::track::{Annotation, Expression, TrackedFace};
 use crate::{Camera, Distortion, Light, Rect};
 
 /// The length of the head's axes, in millimetres.
@@ -16,28 +21,61 @@ const AXES: [(DVec3, [u8; 3]); 3] =
     [(DVec3::X, [255, 84, 74]), (DVec3::Y, [70, 220, 110]), (DVec3::NEG_Z, [80, 150, 255])];
 const MESH_COLOUR: [u8; 3] = [0, 215, 245];
 const COVERED_COLOUR: [u8; 3] = [255, 60, 160];
-/// A light grey, brighter than skin but seldom clipped.
-const SPHERE_ALBEDO: f64 = 0.7;
+const GAZE_COLOUR: [u8; 3] = [255, 225, 60];
+/// The length of the gaze's lines, in millimetres.
+const GAZE_LENGTH: f64 = 70.0;
+/// The weight of a blink from which that eye has no line.
+const SHUT: f32 = 0.7;
+/// Labels grow by one step for each so many pixels of the picture's shorter side.
+const LABEL_STEP: u32 = 500;
 
-/// Draws on a frame, which may be a scaled copy of the one that was tracked. The sphere is in the first face's light.
+/// Draws on the frames of one video. It remembers where the sphere is, which moves only to keep clear of the faces.
+#[derive(Clone, Debug, Default)]
+pub struct Overlay {
+    /// What to write after each `face_id`.
+    pub names: BTreeMap<u32, String>,
+    sphere: Option<Rect>,
+}
+
+/// [`Overlay::draw`] for a single picture, with rigid faces.
 pub fn draw_overlay(image: &mut RgbImage, annotations: &[Annotation]) {
-    let Some(&Annotation { camera, distortion, face: first, .. }) = annotations.first() else { return };
-    let opaque = |&[red, green, blue]: &[u8; 3]| [red, green, blue, 255];
-    let rgba = image.as_chunks().0.iter().map(opaque).collect::<Vec<_>>().into_flattened();
-    let Some(pixmap) = IntSize::from_wh(image.width(), image.height()).and_then(|size| Pixmap::from_vec(rgba, size))
-    else {
-        return;
-    };
-    let zoom = DVec2::new(image.width().into(), image.height().into()) / camera.size.as_dvec2();
-    let mut painter = Painter { pixmap, camera, distortion, zoom };
-    for Annotation { face, mesh, covered, .. } in annotations {
-        painter.tint(covered);
-        painter.mesh(mesh, face);
-        painter.axes(face);
-    }
-    painter.sphere(&first.light);
-    for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(painter.pixmap.pixels()) {
-        *pixel = [drawn.red(), drawn.green(), drawn.blue()];
+    Overlay::default().draw(image, annotations, &[]);
+}
+
+impl Overlay {
+    /// Draws on a frame, which may be a scaled copy of the one that was tracked. With `expressions`, one for each
+    /// face, the mesh moves and the gaze shows. The sphere is in the first face's light.
+    pub fn draw(&mut self, image: &mut RgbImage, annotations: &[Annotation], expressions: &[Expression]) {
+        let Some(&Annotation { camera, distortion, face: first, .. }) = annotations.first() else { return };
+        let size = UVec2::from(image.dimensions());
+        let opaque = |&[red, green, blue]: &[u8; 3]| [red, green, blue, 255];
+        let rgba = image.as_chunks().0.iter().map(opaque).collect::<Vec<_>>().into_flattened();
+        let Some(pixmap) = IntSize::from_wh(size.x, size.y).and_then(|size| Pixmap::from_vec(rgba, size)) else {
+            return;
+        };
+        let mut painter = Painter { pixmap, camera, distortion, zoom: size.as_dvec2() / camera.size.as_dvec2() };
+        let mut boxes = Vec::new();
+        for (index, annotation @ Annotation { face, covered, .. }) in annotations.iter().enumerate() {
+            let mesh = moving_mesh(annotation, expressions.get(index));
+            painter.tint(covered);
+            painter.mesh(&mesh, face);
+            painter.axes(face);
+            expressions.get(index).into_iter().for_each(|expression| painter.gaze(expression, face));
+            // An open jaw reaches below the face's box.
+            let vertices = mesh.positions.iter().chain(&annotation.mesh.positions);
+            let places = vertices.filter_map(|point| painter.project(face.pose.camera_from_head(point.as_dvec3())));
+            boxes.push(Rect::around(places));
+        }
+        self.sphere = sphere::place(size, &boxes, self.sphere);
+        self.sphere.into_iter().for_each(|square| painter.sphere(&first.light, square));
+        for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(painter.pixmap.pixels()) {
+            *pixel = [drawn.red(), drawn.green(), drawn.blue()];
+        }
+        for (Annotation { face, .. }, Rect { corner, size: extent }) in annotations.iter().zip(boxes) {
+            let name = self.names.get(&face.id).map_or(String::new(), |name| format!(" {name}"));
+            let (below, scale) = (corner + extent.with_x(0.0), (size.min_element() / LABEL_STEP).max(1));
+            draw_caption(image, below.as_uvec2(), scale, &format!("{}{name}", face.id));
+        }
     }
 }
 
@@ -90,45 +128,49 @@ impl Painter {
         // Where the lines crowd they are fainter, so that the face shows through at any size.
         let mean_length = visible.iter().map(|[a, b]| a.distance(*b)).sum::<f64>() / visible.len() as f64;
         self.stroke(lines(&visible).as_ref(), MESH_COLOUR, (mean_length / 18.0).clamp(0.15, 0.6), 0.0);
+        // The rims that expressions move stand out.
+        let rims = [&EYES[0][..], &EYES[1], &BROWS[0], &BROWS[1], &MOUTH].into_iter().flat_map(|rim| {
+            (0..rim.len()).filter_map(move |at| Some([vertex(rim[at])?, vertex(rim[(at + 1) % rim.len()])?]))
+        });
+        let rims = lines(&rims.collect::<Vec<_>>());
+        self.stroke(rims.as_ref(), MESH_COLOUR, (mean_length / 8.0).min(0.9), self.line_width(face) / 2.5);
     }
 
     fn axes(&mut self, face: &TrackedFace) {
         let mut tips = AXES.map(|(axis, colour)| (face.pose.camera_from_head(AXIS_LENGTH * axis), colour));
         tips.sort_by(|a, b| b.0.z.total_cmp(&a.0.z));
-        let width = (face.bounds.size.y * self.zoom.y / 90.0).max(1.5);
         for (tip, colour) in tips {
-            let ends = self.project(face.pose.translation).zip(self.project(tip));
-            let line = ends.and_then(|ends| lines(&[ends.into()]));
-            self.stroke(line.as_ref(), [0; 3], 0.35, 1.6 * width);
-            self.stroke(line.as_ref(), colour, 1.0, width);
+            self.ray([face.pose.translation, tip], colour, self.line_width(face));
         }
     }
 
-    /// In the top right corner, as the camera would see it from far away.
-    fn sphere(&mut self, light: &Light) {
-        let side = self.pixmap.width().min(self.pixmap.height()) / 5;
-        let Some(mut sphere) = Pixmap::new(side, side) else { return };
-        let radius = f64::from(side) / 2.0;
-        for (index, pixel) in (0..).zip(sphere.pixels_mut()) {
-            let offset = (DVec2::new((index % side).into(), (index / side).into()) + 0.5) / radius - 1.0;
-            let normal = offset.extend(-(1.0 - offset.length_squared()).max(0.0).sqrt()).normalize();
-            let grey = srgb::to_byte(srgb::encode((SPHERE_ALBEDO * light.irradiance(normal)) as f32));
-            let coverage = srgb::to_byte(((1.0 - offset.length()) * radius) as f32);
-            *pixel = tiny_skia::ColorU8::from_rgba(grey, grey, grey, coverage).premultiply();
+    fn gaze(&mut self, expression: &Expression, face: &TrackedFace) {
+        for (eye, blink) in expression.eyes.into_iter().zip([BlendShape::EyeBlinkRight, BlendShape::EyeBlinkLeft]) {
+            if expression.weight(blink) < SHUT {
+                self.ray([eye, eye + GAZE_LENGTH * expression.gaze], GAZE_COLOUR, 0.8 * self.line_width(face));
+            }
         }
-        let (x, y) = (self.pixmap.width() - side - side / 6, side / 6);
-        self.pixmap.draw_pixmap(
-            x as i32,
-            y as i32,
-            sphere.as_ref(),
-            &PixmapPaint::default(),
-            Transform::identity(),
-            None,
-        );
+    }
+
+    fn line_width(&self, face: &TrackedFace) -> f64 {
+        (face.bounds.size.y * self.zoom.y / 90.0).max(1.5)
+    }
+
+    /// A line in camera axes, with a dark edge.
+    fn ray(&mut self, [from, to]: [DVec3; 2], colour: [u8; 3], width: f64) {
+        let line = self.project(from).zip(self.project(to)).and_then(|ends| lines(&[ends.into()]));
+        self.stroke(line.as_ref(), [0; 3], 0.35, 1.6 * width);
+        self.stroke(line.as_ref(), colour, 1.0, width);
+    }
+
+    fn sphere(&mut self, light: &Light, square: Rect) {
+        let Some(sphere) = sphere::shaded(light, square.size.x as u32) else { return };
+        let (corner, middle) = (square.corner.as_ivec2(), square.centre().as_vec2());
+        let plain = PixmapPaint::default();
+        self.pixmap.draw_pixmap(corner.x, corner.y, sphere.as_ref(), &plain, Transform::identity(), None);
         // The rim keeps the dark side visible on a dark background.
-        let radius = radius as f32;
-        let rim = PathBuilder::from_circle(x as f32 + radius, y as f32 + radius, radius);
-        self.stroke(rim.as_ref(), [255; 3], 0.55, (f64::from(side) / 80.0).max(1.0));
+        let rim = PathBuilder::from_circle(middle.x, middle.y, square.size.x as f32 / 2.0);
+        self.stroke(rim.as_ref(), [255; 3], 0.55, (square.size.x / 80.0).max(1.0));
     }
 }
 

@@ -9,6 +9,8 @@ mod clips;
 #[cfg(feature = "ffmpeg")]
 mod command_line;
 #[cfg(feature = "ffmpeg")]
+mod crops;
+#[cfg(feature = "ffmpeg")]
 mod enrolment;
 #[cfg(feature = "ffmpeg")]
 mod expressions;
@@ -45,6 +47,8 @@ mod synthesiser;
 mod tracker;
 #[cfg(feature = "ffmpeg")]
 mod video_files;
+#[cfg(feature = "ffmpeg")]
+mod vmc;
 
 use ninelight::bench::reference;
 

@@ -10,6 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ninelight::PendingFile;
 use ninelight::report::{ColumnGroup, RowFormat, RowWriter};
 
+use super::crops::{self, CropFolder};
 use crate::cli::destination::{Destination, FileKind, cannot_write};
 use crate::cli::{UsageError, paths};
 
@@ -27,12 +28,14 @@ pub struct Options {
     #[arg(long, value_name = "GROUPS", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(GROUPS.map(|(name, _)| name)).map(|name| group_named(&name)))]
     pub with: Vec<ColumnGroup>,
-    /// Write the video with the mesh, the head's axes and a sphere in the estimated light
+    /// Write the video with the moving mesh, the head's axes, the gaze and a sphere in the estimated light
     #[arg(long, value_name = "OUT.mp4|FOLDER/")]
     overlay: Option<PathBuf>,
     /// Write a plot of pose and light over time
     #[arg(long, value_name = "OUT.svg|FOLDER/")]
     plot: Option<PathBuf>,
+    #[command(flatten)]
+    crops: crops::Options,
 }
 
 const GROUPS: [(&str, ColumnGroup); 2] =
@@ -54,6 +57,7 @@ pub struct Files {
     groups: Vec<ColumnGroup>,
     pub overlay: Option<Destination>,
     pub plot: Option<Destination>,
+    pub crops: Vec<CropFolder>,
     /// The folders to make for them.
     folders: Vec<PathBuf>,
     /// The names of all files of the run. `a.partial.mp4` may be among the inputs, so no file takes one as its partial name.
@@ -61,6 +65,11 @@ pub struct Files {
 }
 
 impl Options {
+    /// Whether a file shows the face itself.
+    pub fn has_pictures(&self) -> bool {
+        self.overlay.is_some() || self.crops.crops.is_some()
+    }
+
     /// Where an option names a folder, each input gets a file in it.
     pub fn files_of(&self, inputs: &[PathBuf]) -> Result<Vec<Files>, UsageError> {
         let rows = self.output.as_deref().filter(|path| *path != Path::new("-"));
@@ -89,7 +98,18 @@ impl Options {
             };
             let (rows, overlay, plot) =
                 (place(rows, row_kind), place(overlay, FileKind::Mp4), place(plot, FileKind::Svg));
-            Files { rows, row_format, groups: self.with.clone(), overlay, plot, folders, reserved: Arc::default() }
+            let crops = self.crops.folders_of(&stem);
+            folders.extend(crops.iter().filter_map(|folder| folder.path.parent().map(PathBuf::from)));
+            Files {
+                rows,
+                row_format,
+                groups: self.with.clone(),
+                overlay,
+                plot,
+                crops,
+                folders,
+                reserved: Arc::default(),
+            }
         };
         let all: Vec<_> = paths::output_names(inputs).into_iter().map(files_named).collect();
         let reserved = Arc::new(all.iter().flat_map(Files::all).map(|file| folded_name(&file.path)).collect());

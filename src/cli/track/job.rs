@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
+use ninelight::gpu::Gpu;
+use ninelight::report::Smoother;
 use ninelight::track::Tracker;
 use ninelight::video::{Delivery, Input, Video, VideoError};
 
@@ -17,6 +19,8 @@ pub struct TrackJob {
     pub delivery: Delivery,
     pub files: Files,
     pub refine: bool,
+    /// The cut-off at rest, if the rows are smoothed.
+    pub smoothing: Option<f64>,
 }
 
 /// How a job ended that did not fail.
@@ -36,8 +40,10 @@ impl TrackJob {
         label.file_name().unwrap_or(label.as_os_str()).to_string_lossy().into()
     }
 
-    pub fn create_outputs(&self, video: &Video) -> Result<Outputs<'_>> {
-        Outputs::create(&self.files, &self.title(), video.frame_rate())
+    pub fn create_outputs(&self, gpu: &Gpu, video: &Video) -> Result<Outputs<'_>> {
+        let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate())?;
+        outputs.smoother = self.smoothing.map(Smoother::new);
+        Ok(outputs)
     }
 
     /// Tracks the video and completes the outputs. `bar` gives the bar for a pass with this label.

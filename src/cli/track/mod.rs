@@ -1,15 +1,15 @@
 //! `ninelight track`.
 
 mod batch;
-mod caption;
+mod crops;
 mod files;
 mod job;
 mod latency;
 mod lens;
 mod names;
-mod opentrack;
 mod outputs;
 mod preview;
+mod senders;
 pub mod source;
 
 use std::io::{self, IsTerminal};
@@ -25,7 +25,8 @@ use self::job::TrackJob;
 use self::latency::Latencies;
 use self::preview::Preview;
 use super::destination::Destination;
-use super::{AdapterOption, UsageError, interrupt, progress, registration, tell};
+use super::values::number_within;
+use super::{AdapterOption, UsageError, interrupt, paths, progress, registration, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,10 +41,18 @@ pub struct Options {
     /// Go through the input twice: learn the face, then track from the start with all that was learned
     #[arg(long, conflicts_with = "live")]
     refine: bool,
+    /// Steady the poses with a One Euro filter that passes this many hertz at rest [default: 1]. With --opentrack or
+    /// --vmc it steadies what is sent, and otherwise the rows
+    #[arg(long, value_name = "HZ", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "1", value_parser = |text: &str| number_within(text, 0.01, 100.0))]
+    smooth: Option<f64>,
+    /// With --opentrack or --vmc, steady the rows too
+    #[arg(long, requires = "smooth")]
+    smooth_rows: bool,
     /// Of several inputs, track this many at a time [default: by the adapter and the cores]
     #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=256))]
     jobs: Option<usize>,
-    /// Open a window with the picture, the mesh, the head's axes and the light
+    /// Open a window with the picture, the moving mesh, the head's axes, the gaze and the light
     #[arg(long)]
     show: bool,
     /// Name the faces in the window from this gallery
@@ -56,13 +65,16 @@ pub struct Options {
     #[command(flatten)]
     files: files::Options,
     #[command(flatten)]
-    opentrack: opentrack::Options,
+    senders: senders::Options,
 }
 
 impl Options {
     /// How faces are found, and the networks for their expressions if those are wanted.
     fn load_networks(&self) -> Result<(Registration, Option<ExpressionNetworks>)> {
-        let (registration, wants_expressions) = (self.registration.load()?, !self.files.with.is_empty());
+        let registration = self.registration.load()?;
+        // Registration by hand is for doing without the networks, so its pictures show a rigid face.
+        let shows_them = (self.show || self.files.has_pictures()) && matches!(registration, Registration::Automatic(_));
+        let wants_expressions = shows_them || !self.files.with.is_empty() || self.senders.vmc.is_some();
         let networks = wants_expressions.then(|| self.registration.expression_networks(&registration)).transpose()?;
         Ok((registration, networks))
     }
@@ -79,16 +91,21 @@ impl Options {
                 "--refine reads the input twice, which a pipe, camera or stream does not allow; give a file",
             );
         }
-        let is_live = deliveries.contains(&Delivery::Live) || self.show || self.opentrack.is_wanted();
+        let is_live = deliveries.contains(&Delivery::Live) || self.show || self.senders.any_wanted();
         if inputs.len() > 1 && (is_live || !inputs.iter().all(Input::is_stored)) {
-            return refuse("a pipe, camera or stream, --live, --show and --opentrack each allow only one input");
+            return refuse("a pipe, camera or stream, --live, --show, --opentrack and --vmc each allow only one input");
         }
         let files = self.files.files_of(&inputs.iter().map(Input::label).collect::<Vec<_>>())?;
         let sources =
             inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(&**path) } else { None });
         let read = sources.chain(self.registration.points_file()).chain(self.lens.calibration.as_deref());
-        Destination::check_all(&read.collect::<Vec<_>>(), files.iter().flat_map(files::Files::all))?;
-        let job = |((input, delivery), files)| TrackJob { input, delivery, files, refine: self.refine };
+        let read: Vec<_> = read.collect();
+        let crops = || files.iter().flat_map(|files| &files.crops);
+        let earlier_crops: Vec<_> = crops().flat_map(|folder| folder.earlier()).collect();
+        Destination::check_all(&read, files.iter().flat_map(files::Files::all).chain(&earlier_crops))?;
+        paths::check_distinct(&read, &crops().map(|folder| &*folder.path).collect::<Vec<_>>())?;
+        let smoothing = self.smooth.filter(|_| self.smooth_rows || !self.senders.any_wanted());
+        let job = |((input, delivery), files)| TrackJob { input, delivery, files, refine: self.refine, smoothing };
         Ok(inputs.into_iter().zip(deliveries).zip(files).map(job).collect())
     }
 }
@@ -119,7 +136,7 @@ fn cores() -> usize {
 }
 
 fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
-    let (opentrack, lens) = (options.opentrack.open()?, options.lens.load()?);
+    let (senders, lens) = (options.senders.open(options.smooth)?, options.lens.load()?);
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
     let (gpu, (video, (registration, networks))) =
         options.adapter.open_during(|| Ok((job.open()?, options.load_networks()?)))?;
@@ -129,9 +146,9 @@ fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
         tell(format!("{}: {mode}", job.input.label().display()));
     }
-    let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref(), options.faces > 1));
-    let mut outputs = job.create_outputs(&video)?;
-    (outputs.opentrack, outputs.preview) = (opentrack, preview.transpose()?);
+    let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref()));
+    let mut outputs = job.create_outputs(&gpu, &video)?;
+    (outputs.senders, outputs.preview) = (senders, preview.transpose()?);
     outputs.latencies = (job.delivery == Delivery::Live).then(Latencies::default);
     // Rows on the terminal show progress themselves, and a bar would garble them.
     let (rows_on_screen, expected) = (job.files.rows.is_none() && io::stdout().is_terminal(), video.frame_count());

@@ -25,7 +25,6 @@ pub struct Names {
     snapshots: Option<SyncSender<PerFace<View>>>,
     answers: Receiver<Result<PerFace<String>, RecognizeError>>,
     thread: Option<JoinHandle<()>>,
-    latest: PerFace<String>,
     frames: u64,
 }
 
@@ -46,25 +45,18 @@ impl Names {
                 _ = outbox.send(identify(&recognizer, &recent));
             }
         });
-        Ok(Self { snapshots: Some(snapshots), answers, thread: Some(thread), latest: Vec::new(), frames: 0 })
+        Ok(Self { snapshots: Some(snapshots), answers, thread: Some(thread), frames: 0 })
     }
 
-    /// Takes in the frame that `tracker` saw last, and any answer that is ready.
-    pub fn update(&mut self, picture: &Picture, tracker: &Tracker) -> Result<()> {
+    /// Takes in the frame that `tracker` saw last, and gives any answer that is ready.
+    pub fn update(&mut self, picture: &Picture, tracker: &Tracker) -> Result<Option<PerFace<String>>> {
         if let Some(snapshots) = self.snapshots.as_ref().filter(|_| self.frames.is_multiple_of(INTERVAL)) {
             let annotations = tracker.annotations().into_iter();
             // A snapshot is skipped while the thread is busy.
             _ = snapshots.try_send(annotations.map(|seen| (seen.face.id, View::annotated(&seen, picture))).collect());
         }
         self.frames += 1;
-        if let Some(answer) = self.answers.try_iter().last() {
-            self.latest = answer?;
-        }
-        Ok(())
-    }
-
-    pub fn of(&self, id: u32) -> Option<&str> {
-        self.latest.iter().find(|face| face.0 == id).map(|face| face.1.as_str())
+        Ok(self.answers.try_iter().last().transpose()?)
     }
 }
 

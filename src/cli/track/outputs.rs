@@ -1,17 +1,20 @@
-//! Hands each frame's results to the files, to opentrack and to the window. One that fails is closed, and the rest go on.
+//! Hands each frame's results to the files, to other programs and to the window. One that fails is closed, and the rest go on.
 
 use std::io::{self, Stdout};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ninelight::PendingFile;
-use ninelight::report::{OpenTrack, Plot, RowWriter};
-use ninelight::track::Tracker;
+use ninelight::gpu::Gpu;
+use ninelight::report::{Plot, RowWriter, Smoother};
+use ninelight::track::{Expression, TrackedFace, Tracker};
 use ninelight::video::Frame;
 
+use super::crops::CropWriter;
 use super::files::Files;
 use super::latency::Latencies;
 use super::preview::Preview;
+use super::senders::Sender;
 use crate::cli::destination::{Destination, cannot_write, put_in_place};
 use crate::cli::overlay_video::OverlayVideo;
 use crate::cli::{counted, interrupt, tell_error};
@@ -21,9 +24,11 @@ pub struct Outputs<'a> {
     /// Rows are not buffered, so that a program can read along and a kill loses none.
     rows: Option<(RowWriter<PendingFile>, &'a Destination)>,
     printed_rows: Option<RowWriter<Stdout>>,
+    pub smoother: Option<Smoother>,
     overlay: Option<OverlayVideo>,
     plot: Option<(Plot, &'a Destination)>,
-    pub opentrack: Option<OpenTrack>,
+    crops: Vec<CropWriter<'a>>,
+    pub senders: Vec<Sender>,
     pub preview: Option<Preview>,
     /// Only a live input has them.
     pub latencies: Option<Latencies>,
@@ -32,7 +37,7 @@ pub struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     /// A file that cannot be written fails here, before the work.
-    pub fn create(files: &'a Files, title: &str, frame_rate: f64) -> Result<Self> {
+    pub fn create(gpu: &Gpu, files: &'a Files, title: &str, frame_rate: f64) -> Result<Self> {
         files.make_folders()?;
         let mut outputs = Self::default();
         match &files.rows {
@@ -46,15 +51,15 @@ impl<'a> Outputs<'a> {
             plot.check_writable()?;
             outputs.plot = Some((Plot::new(title), plot));
         }
+        outputs.crops = files.crops.iter().map(|folder| CropWriter::create(gpu, folder)).collect::<Result<_>>()?;
         Ok(outputs)
     }
 
     /// Whether anything still takes results.
     pub fn any_open(&self) -> bool {
-        !matches!(
-            self,
-            Self { rows: None, printed_rows: None, overlay: None, plot: None, opentrack: None, preview: None, .. }
-        )
+        !matches!(self, Self { rows: None, printed_rows: None, overlay: None, plot: None, preview: None, .. })
+            || !self.crops.is_empty()
+            || !self.senders.is_empty()
     }
 
     pub fn handle_keys(&mut self) {
@@ -62,7 +67,7 @@ impl<'a> Outputs<'a> {
         if requests.quit {
             interrupt::request();
         }
-        self.opentrack.iter_mut().filter(|_| requests.recentre).for_each(OpenTrack::recentre);
+        self.senders.iter_mut().filter(|_| requests.recentre).for_each(Sender::recentre);
     }
 
     /// Takes the frame that `tracker` saw last. The only error is a window that does not open.
@@ -77,7 +82,13 @@ impl<'a> Outputs<'a> {
             self.preview = None;
             self.report(Err(error));
         }
-        self.write_rows(frame, tracker);
+        let smooth =
+            |smoother: &mut Smoother| smoother.smooth(frame.timestamp, &tracker.annotations(), tracker.expressions());
+        let smoothed = self.smoother.as_mut().map(smooth);
+        let (faces, expressions) = smoothed
+            .as_ref()
+            .map_or((tracker.faces(), tracker.expressions()), |(faces, expressions)| (faces, expressions));
+        self.write_rows(frame, faces, expressions);
         if let Some(overlay) = &mut self.overlay
             && let Err(error) = overlay.add(frame.picture().to_rgb(), frame.timestamp, tracker)
         {
@@ -86,36 +97,43 @@ impl<'a> Outputs<'a> {
             _ = self.overlay.take().map(|overlay| overlay.finish(false));
         }
         if let Some((plot, _)) = &mut self.plot {
-            plot.add(frame.timestamp, tracker.faces().first());
+            plot.add(frame.timestamp, faces.first());
+        }
+        for mut crops in std::mem::take(&mut self.crops) {
+            match crops.add(frame, tracker) {
+                Ok(()) => self.crops.push(crops),
+                failure => {
+                    self.report(failure);
+                    _ = crops.finish(false);
+                }
+            }
         }
         Ok(())
     }
 
     /// Returns the time from the frame's arrival until now.
     fn send_pose(&mut self, frame: &Frame, tracker: &Tracker) -> Option<Duration> {
-        if let Some(opentrack) = &mut self.opentrack
-            && let Err(error) = opentrack.send(frame.timestamp, tracker.faces().first().map(|face| &face.pose))
-        {
-            self.opentrack = None;
-            self.report(Err(error).context("cannot send to opentrack"));
+        for mut sender in std::mem::take(&mut self.senders) {
+            match sender.send(frame.timestamp, tracker) {
+                Ok(()) => self.senders.push(sender),
+                failure => self.report(failure),
+            }
         }
         // The first frame's latency is the program's start-up.
         let latencies = self.latencies.as_mut().filter(|_| frame.number > 1)?;
         Some(frame.arrived.elapsed()).inspect(|&latency| latencies.add(latency))
     }
 
-    fn write_rows(&mut self, frame: &Frame, tracker: &Tracker) {
+    fn write_rows(&mut self, frame: &Frame, faces: &[TrackedFace], expressions: &[Expression]) {
         if let Some((rows, destination)) = &mut self.rows
-            && let Err(error) =
-                rows.write_expressive_frame(frame.number, frame.timestamp, tracker.faces(), tracker.expressions())
+            && let Err(error) = rows.write_expressive_frame(frame.number, frame.timestamp, faces, expressions)
         {
             let failure = Err(error).context(cannot_write(&destination.path));
             self.report(failure);
             self.finish_rows(false);
         }
         if let Some(rows) = &mut self.printed_rows
-            && let Err(error) =
-                rows.write_expressive_frame(frame.number, frame.timestamp, tracker.faces(), tracker.expressions())
+            && let Err(error) = rows.write_expressive_frame(frame.number, frame.timestamp, faces, expressions)
         {
             self.printed_rows = None;
             if error.kind() != io::ErrorKind::BrokenPipe {
@@ -139,6 +157,9 @@ impl<'a> Outputs<'a> {
         }
         if let Some((plot, destination)) = self.plot.take() {
             self.report(destination.save(&plot.to_string(), is_complete));
+        }
+        for crops in std::mem::take(&mut self.crops) {
+            self.report(crops.finish(is_complete));
         }
         ensure!(self.failures == 0, "{} could not be completed", counted(self.failures, "output"));
         Ok(())

@@ -11,10 +11,9 @@ use minifb::{InputCallback, Key, ScaleMode, WindowOptions};
 use ninelight::Picture;
 use ninelight::glam::{FloatExt, UVec2};
 use ninelight::gpu::Gpu;
-use ninelight::report::{Inspection, Inspector, draw_overlay};
+use ninelight::report::{Inspection, Inspector, Overlay, draw_caption};
 use ninelight::track::Tracker;
 
-use super::caption::{self, LINE_HEIGHT};
 use super::names::Names;
 
 /// The picture is scaled to this longer side, in pixels.
@@ -60,8 +59,7 @@ pub struct Preview {
     pixels: Vec<u32>,
     inspector: Inspector,
     names: Option<Names>,
-    /// Whether a face without a name is labelled with its `face_id`.
-    shows_ids: bool,
+    overlay: Overlay,
     view: usize,
     /// When the last frame came, and when one was last shown.
     last: Option<[Instant; 2]>,
@@ -71,11 +69,11 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub fn new(gpu: &Gpu, title: &str, gallery: Option<&Path>, shows_ids: bool) -> Result<Self> {
+    pub fn new(gpu: &Gpu, title: &str, gallery: Option<&Path>) -> Result<Self> {
         let (title, inspector) = (format!("ninelight: {title}"), Inspector::new(gpu)?);
         let names = gallery.map(|gallery| Names::load(gpu, gallery)).transpose()?;
-        let (screen, pixels, view, last, interval, latency) = Default::default();
-        Ok(Self { title, screen, pixels, inspector, names, shows_ids, view, last, interval, latency })
+        let (screen, pixels, overlay, view, last, interval, latency) = Default::default();
+        Ok(Self { title, screen, pixels, inspector, names, overlay, view, last, interval, latency })
     }
 
     pub fn has_opened(&self) -> bool {
@@ -100,7 +98,11 @@ impl Preview {
 
     /// Shows the frame that `tracker` saw last.
     pub fn show(&mut self, picture: &Picture, tracker: &Tracker, latency: Option<Duration>) -> Result<()> {
-        self.names.iter_mut().try_for_each(|names| names.update(picture, tracker))?;
+        if let Some(names) = &mut self.names
+            && let Some(answer) = names.update(picture, tracker)?
+        {
+            self.overlay.names = answer.into_iter().collect();
+        }
         let now = Instant::now();
         let smooth =
             |mean: Option<f64>, new: Duration| mean.unwrap_or(new.as_secs_f64()).lerp(new.as_secs_f64(), SMOOTHING);
@@ -115,9 +117,8 @@ impl Preview {
         let rate = self.interval.map(|seconds| format!("  {:.0} fps", seconds.recip()));
         let latency = self.latency.map(|seconds| format!("  latency {:.1} ms", 1000.0 * seconds));
         let status = [VIEWS[self.view].1.into(), rate.unwrap_or_default(), latency.unwrap_or_default()].concat();
-        caption::write(&mut image, UVec2::ZERO, &status);
-        let bottom = UVec2::new(0, image.height().saturating_sub(LINE_HEIGHT));
-        caption::write(&mut image, bottom, "V or 1-5 view  R recentre  Q quit");
+        draw_caption(&mut image, UVec2::ZERO, 1, &status);
+        draw_caption(&mut image, UVec2::new(0, u32::MAX), 1, "V or 1-5 view  R recentre  Q quit");
         self.present(&image)?;
         self.last = Some([now, Instant::now()]);
         Ok(())
@@ -141,14 +142,7 @@ impl Preview {
             let source = UVec2::new(x, y) * picture.size() / size;
             Rgb(picture.colour(source.x, source.y).map(|value| value as u8))
         });
-        draw_overlay(&mut image, &annotations);
-        for face in tracker.faces() {
-            let below = (face.bounds.corner + face.bounds.size.with_x(0.0)) * zoom;
-            let corner = below.as_uvec2().min(size.saturating_sub(UVec2::splat(2 * LINE_HEIGHT)));
-            let name = self.names.as_ref().and_then(|names| names.of(face.id)).map(String::from);
-            let label = name.or(self.shows_ids.then(|| format!("face {}", face.id)));
-            label.into_iter().for_each(|text| caption::write(&mut image, corner, &text));
-        }
+        self.overlay.draw(&mut image, &annotations, tracker.expressions());
         Ok(image)
     }
 
