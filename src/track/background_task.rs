@@ -1,6 +1,6 @@
-//! Jobs that is done on another thread while tracking goes on.
+//! Work that is done on another thread while tracking goes on.
 
-/// When the result of an [`BackgroundTask`] is used.
+/// When the result of a [`BackgroundTask`] is used.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pacing {
     /// After a fixed number of frames, waiting for it if need be, so that results do not depend on the machine.

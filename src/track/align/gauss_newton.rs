@@ -34,7 +34,7 @@ fn reliability(cell: &Cell, clear: f64, light: &Light, p: &Parameters) -> [f64; 
     let rigid = rigid * skin_likelihood(cell, light, p);
     // Detail that the lasting albedo lacks is mostly the edge of a shadow or a highlight.
     let alike = cell.details[LASTING].as_ref().map_or(0.5, |detail| detail.likeness().max(0.05));
-    // Occluders is in the recent albedo, so only the lasting one can show that the mask is wrong.
+    // Cover is in the recent albedo, so only the lasting one can show that the mask is wrong.
     [rigid * alike.powf(p.lasting_likeness) * clear.max(0.1), rigid * alike.powf(p.recent_likeness) * clear]
 }
 

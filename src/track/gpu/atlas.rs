@@ -18,7 +18,7 @@ use crate::track::linearise::patch::{self, LinearPatch};
 
 /// Texels across each map of a face's skin.
 pub const MAP_SIDE: u32 = 104;
-/// Texels across the square that holds a patch of the frame with the trust in each cell below it, and the expression beside it.
+/// Texels across the square that holds a patch of the frame, the trust in each cell below it and the expression beside it.
 pub const FRAME_SIDE: u32 = patch::MAX_SIDE + CELLS_ACROSS;
 pub const SQUARES_PER_ROW: u32 = 11;
 

@@ -6,9 +6,9 @@ use glam::{DVec2, DVec3, UVec2, Vec2, Vec3};
 
 use crate::face::{self, Face};
 
-/// The chart wraps the face around an upright axis this far behind the eyes, in millimetres.
+/// The cylinder wraps the face around an upright axis this far behind the eyes, in millimetres.
 const AXIS_DEPTH: f64 = 70.0;
-/// The chart's extent: radians either side of the nose, and millimetres below the eyes.
+/// Its extent: radians either side of the nose, and millimetres below the eyes.
 const HALF_ANGLE: f64 = 1.85;
 const TOP: f64 = -85.0;
 const BOTTOM: f64 = 125.0;
@@ -27,7 +27,7 @@ impl GridPoint {
         Self(at.clamp(DVec2::ZERO, DVec2::ONE))
     }
 
-    /// The four nearest nodes of a grid that spans the chart.
+    /// The four nearest nodes of a grid that spans the cylinder.
     pub fn nodes(self, grid: UVec2) -> Nodes {
         let at = self.0 * (grid - 1).as_dvec2();
         let low = at.as_uvec2().min(grid - 2);
@@ -56,7 +56,7 @@ pub struct SkinPrior {
     /// From 0 where speech and blinks move the skin most, to 1.
     pub rigidity: f64,
     pub albedo: f64,
-    /// 1 on the face, and 0 on the skirt around it.
+    /// 1 on the face, and 0 on the rim around it.
     pub on_face: f64,
 }
 
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn angles_are_true_over_the_whole_chart() {
+    fn angles_are_true_over_the_whole_cylinder() {
         for angle in (-100..=100).map(|step| f64::from(step) * 0.01 * HALF_ANGLE) {
             assert!((angle_of(80.0 * angle.cos(), 80.0 * angle.sin()) - angle).abs() < 1e-4, "{angle}");
         }

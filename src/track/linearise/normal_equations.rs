@@ -42,7 +42,7 @@ impl<const N: usize> NormalSums<N> {
     }
 }
 
-/// A quadratic cost in the motion m: `mᵀ·normal·m − 2·pullᵀ·m`.
+/// A quadratic cost in the motion m: `mᵀ·normal·m − 2·rhsᵀ·m`.
 #[derive(Clone, Copy, Default)]
 pub struct NormalEquations {
     pub normal: Matrix6<f64>,

@@ -10,7 +10,7 @@ use crate::track::Parameters;
 use crate::track::linearise::cylindrical_grid::{GridPoint, Nodes};
 use crate::track::linearise::twist::FACE;
 
-/// The displacement of the surface is held at these nodes of the chart.
+/// The displacement of the surface is held at these nodes of the cylindrical grid.
 const GRID: UVec2 = UVec2::new(11, 8);
 const NODES: usize = (GRID.x * GRID.y) as usize;
 pub const UNKNOWNS: usize = 3 * NODES;
@@ -18,7 +18,7 @@ pub const UNKNOWNS: usize = 3 * NODES;
 /// Its correlation with the other side of the face.
 const SYMMETRY: f64 = 0.93;
 
-/// The nodes around a point of the starting shape. They manager towards the nose, where shapes differ most.
+/// The nodes around a point of the starting shape. They lie closer near the nose, where shapes differ most.
 pub fn nodes_at(point: DVec3) -> Nodes {
     let GridPoint(at) = GridPoint::of(point);
     let off_centre = 2.0 * at.x - 1.0;
