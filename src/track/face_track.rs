@@ -196,7 +196,8 @@ impl FaceTrack {
         let jump =
             may_be_swapped.then(|| Jump { relit_at: alignment.lamp_switched.then(|| self.model.motion.predicted(p)) });
         let variance = self.filter.doubt();
-        let longest = p.longest_check_interval * if self.model.schedule.is_familiar() { 2.0 } else { 1.0 };
+        let longest = p.longest_check_interval * (1.0 + 1.5 * ramp(alignment.zncc[LASTING], 0.86, 0.94));
+        let longest = longest * if self.model.schedule.is_familiar() { 2.0 } else { 1.0 };
         let interval = if alignment.jolted {
             0.0
         } else {

@@ -241,7 +241,7 @@ parameters! {
 
     /// Seconds between runs of the landmark network while the alignment's spread is 1°. It goes with the inverse square.
     check_interval = 1.0,
-    /// The longest such interval, in seconds.
+    /// The longest such interval, in seconds. It grows to 2.5 times this for a face that matches very well.
     longest_check_interval = 0.3,
     /// The shortest, but for that after a jolt.
     shortest_check_interval = 0.05,

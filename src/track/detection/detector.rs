@@ -20,7 +20,11 @@ impl Detector for FaceFinder {
     }
 
     fn landmark_job(&self, picture: &Picture, region: Region, is_mirrored: bool) -> LandmarkJob {
-        let (finder, crop) = (self.clone(), LandmarkCrop::new(picture, region));
-        Box::new(move || if is_mirrored { finder.mirrored_landmarks_in(&crop) } else { finder.landmarks_in(&crop) })
+        // Copying the whole frame is quicker than cropping it, which is then left to the other thread.
+        let (finder, picture) = (self.clone(), picture.keep());
+        Box::new(move || {
+            let crop = LandmarkCrop::new(&picture.view(), region);
+            if is_mirrored { finder.mirrored_landmarks_in(&crop) } else { finder.landmarks_in(&crop) }
+        })
     }
 }
