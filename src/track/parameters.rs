@@ -375,7 +375,7 @@ parameters! {
     /// The same for that contrast.
     contrast_fall = 0.1,
     /// The difference in openness from which one eye winks.
-    wink_from = 0.18,
+    wink_from = 0.15,
     /// The openness at which a blink starts.
     open_at = 0.9,
     /// The same at which it is complete.
@@ -396,7 +396,11 @@ parameters! {
     /// Seconds in which eyes that are not seen return to the middle.
     gaze_memory = 2.0,
     /// The blink at which an iris counts half.
-    iris_hidden_at = 0.08,
+    iris_halved_at = 0.12,
+    /// Seconds over which the difference between the two eyes is learned.
+    divergence_memory = 0.15,
+    /// The degrees of turn below which it is averaged.
+    gaze_tremor = 1.0,
     /// How much the iris is measured from the corners that its network sees, and not from the mesh.
     corner_share = 0.55,
     /// Seconds over which an eye's place in the head is learned.

@@ -26,6 +26,8 @@ const OFF_MESH: (f64, f64) = (10.0, 25.0);
 const COVERED: (f64, f64) = (0.15, 0.5);
 /// The lumas of the brighter eye between which the lids come out of the noise.
 const TOO_DARK: (f64, f64) = (0.02, 0.1);
+/// The blink from which the network only guesses the iris.
+const IRIS_HIDDEN: f64 = 0.7;
 /// The cosine of the turn from which the eyes cannot be seen.
 const EYES_HIDDEN: f64 = 0.2;
 
@@ -127,7 +129,7 @@ impl Estimator {
         let velocity = steps.unwrap_or([DVec3::ZERO; 2]).map(|step| step / interval);
         self.previous = Some(Previous { pose: *pose, neutral: head.neutral.to_vec(), velocity });
         self.eye_due = 1 - seen.eye.side;
-        Expression::new(weights, self.gaze.direction(), mesh, pose, |point| {
+        Expression::new(weights, self.gaze.direction(interval, p), mesh, pose, |point| {
             distortion.apply(camera, camera.project(point))
         })
     }
@@ -169,8 +171,12 @@ impl Estimator {
         }
 
         let [blink, _] = lids::weights(self.openness[seen.eye.side], p);
-        let quality = trust * (-viewpoint.z).powf(p.frontal_preference) / (1.0 + (blink / p.iris_hidden_at).powi(2));
-        self.gaze.update(&seen.eye, &EyePlace::new(seen.eye.side, head.neutral, pose, camera), quality, interval, p);
+        if blink < IRIS_HIDDEN {
+            let quality =
+                trust * (-viewpoint.z).powf(p.frontal_preference) / (1.0 + (blink / p.iris_halved_at).powi(2));
+            let place = EyePlace::new(seen.eye.side, head.neutral, pose, camera);
+            self.gaze.update(&seen.eye, &place, quality, interval, p);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, Vec3};
 
-use super::running_share;
+use super::{adaptive_share, running_share};
 use crate::face::anatomy::{EYES, centre_of};
 use crate::register::EyeLandmarks;
 use crate::track::Parameters;
@@ -31,11 +31,14 @@ struct Eye {
 
 pub struct GazeFilter {
     /// The sines of the turn, towards the head's x and y.
-    pub turn: DVec2,
+    turn: DVec2,
     variance: DVec2,
     eyes: [Eye; 2],
-    /// Half of the constant angle by which the two eyes seem to diverge, and the age of that mean.
-    divergence: (f64, f64),
+    /// Half of the angle by which the two eyes seem to diverge, and the age of that mean. Left in, it would make the
+    /// gaze zigzag as they take turns.
+    divergence: (DVec2, f64),
+    /// The turn, held still in noise.
+    steady: DVec2,
 }
 
 impl GazeFilter {
@@ -44,7 +47,8 @@ impl GazeFilter {
             turn: DVec2::ZERO,
             variance: TURN_SPREAD * TURN_SPREAD,
             eyes: [Eye { corners: DVec2::ZERO, age: MESH_EVIDENCE, last: None }; 2],
-            divergence: (0.0, 0.1),
+            divergence: (DVec2::ZERO, 0.0),
+            steady: DVec2::ZERO,
         }
     }
 
@@ -68,12 +72,11 @@ impl GazeFilter {
             running_share(&mut eye.age, 2.0 * interval * quality, p.eye_place_memory) * (corners - eye.corners);
         // The mesh is the steadier, but the corners do not slip.
         let rest = eye.corners.lerp(corners, p.corner_share) + RESTING_IRIS * DVec2::new(outward, 1.0);
-        let turn =
-            (place.on_plane(seen.iris, IRIS_DEPTH) - rest) / p.eyeball_radius - DVec2::X * outward * self.divergence.0;
+        let turn = (place.on_plane(seen.iris, IRIS_DEPTH) - rest) / p.eyeball_radius - outward * self.divergence.0;
         eye.last = Some(turn);
         if let Some(other) = self.eyes[1 - seen.side].last.take() {
-            let share = running_share(&mut self.divergence.1, interval * quality * quality, p.eye_place_memory);
-            self.divergence.0 += share * outward * (turn.x - other.x) / 2.0;
+            let share = running_share(&mut self.divergence.1, interval * quality, p.divergence_memory);
+            self.divergence.0 += share * outward * (turn - other) / 2.0;
         }
 
         let (miss, noise) = (turn - self.turn, p.gaze_noise.to_radians().powi(2) / quality);
@@ -85,9 +88,11 @@ impl GazeFilter {
         self.variance = variance * (1.0 - gain);
     }
 
-    /// The unit vector along which the eyes look, in head axes.
-    pub fn direction(&self) -> DVec3 {
-        self.turn.extend(-(1.0 - self.turn.length_squared()).sqrt())
+    /// Ends a frame with the unit vector along which the eyes look, in head axes.
+    pub fn direction(&mut self, interval: f64, p: &Parameters) -> DVec3 {
+        let size = self.steady.distance(self.turn) / p.gaze_tremor.to_radians();
+        self.steady = self.steady.lerp(self.turn, adaptive_share(size, interval, p.rest_memory));
+        self.steady.extend(-(1.0 - self.steady.length_squared()).sqrt())
     }
 }
 
