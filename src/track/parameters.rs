@@ -409,11 +409,11 @@ parameters! {
     // expression/surface.rs
 
     /// Seconds over which the neutral vertices are learned.
-    surface_memory = 3.0,
+    surface_memory = 6.0,
     /// The share that the mesh takes of what the landmarks show beyond the blend shapes.
     residual_share = 0.5,
     /// The power of the landmarks' quality by which that share falls.
-    residual_fade = 0.25,
+    residual_fade = 0.6,
     /// The noise of that residual, in millimetres.
     residual_noise = 0.3,
 }

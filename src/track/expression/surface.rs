@@ -13,7 +13,7 @@ use crate::{Camera, Pose};
 
 /// Seconds of evidence that the tracker's shape is worth along each axis. It may hold the first frame's smile, but
 /// its depths come from many views.
-const TRACKER_EVIDENCE: DVec3 = DVec3::new(3e-4, 3e-4, 0.1);
+const TRACKER_EVIDENCE: DVec3 = DVec3::new(3e-4, 3e-4, 0.4);
 
 pub struct Surface {
     /// The normal equations for the neutral vertices, from the generic ones. All share the matrix.
