@@ -87,6 +87,14 @@ fn real_clips() {
     Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.99);
 }
 
+#[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn expressions_landmarks_and_gaze() {
+    let scores = Scores::of("rendered/lively", &[FOCAL[0], FOCAL[1], "--with", "landmarks,expressions"]);
+    scores.assert_at_most("mean", &[("marks", 1.5), ("marks_raw", 2.7), ("gaze", 6.8)]);
+    scores.assert_at_least("mean", "shapes", 0.76);
+}
+
 /// The rows of `ninelight track` on the clip that `ffmpeg` makes with these arguments from the rendered clips.
 fn track_edit(arguments: &str) -> Vec<serde_json::Value> {
     let studio = Studio::new();

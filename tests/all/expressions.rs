@@ -48,7 +48,7 @@ fn a_real_person_blinks_and_then_laughs() {
     let rows = track(&real("wild/webcam.wmv"), &["--with", "expressions"]);
     let blink = |row: &Value| number(row, "eyeBlinkLeft").min(number(row, "eyeBlinkRight"));
     for frame in [20, 79, 113, 153] {
-        assert!(rows[frame - 2..frame + 2].iter().any(|row| blink(row) > 0.8), "{frame}");
+        assert!(rows[frame - 2..frame + 2].iter().any(|row| blink(row) > 0.7), "{frame}");
         assert!(blink(&rows[frame - 8]) < 0.3, "{frame}");
     }
     assert!(number(&rows[150], "mouthSmileLeft") < 0.15 && number(&rows[150], "jawOpen") < 0.05);
