@@ -171,6 +171,93 @@ parameters! {
     /// How far that bends in with the skull, as a tangent.
     rim_bend = 0.15,
 
+    // light/shading.rs and light/lamp.rs
+
+    /// The share of its weight that a clipped cell loses.
+    clipped_distrust = 0.9,
+    /// How many independent samples a face's shading is worth. The errors of neighbouring cells go together.
+    shading_samples = 38.0,
+    /// The spread of one, in the logarithm of brightness.
+    shading_spread = 0.21,
+    /// The factor on a sample's squared residual in its variance, if it is darker than predicted, as in a cast shadow.
+    darker_distrust = 1.0,
+    /// The same if it is brighter.
+    brighter_distrust = 0.4,
+    /// What is added to brightness before its logarithm is taken, as a share of the face's mean.
+    shading_floor = 0.16,
+    /// The width of the edge of the attached shadow, as a cosine.
+    terminator_width = 0.07,
+    /// How much darker skin is edge-on than face-on, in the logarithm of brightness.
+    limb_darkening = 0.18,
+    /// The usual even light, as a share of the lamp's.
+    usual_ambient = 0.11,
+    /// The spread of its logarithm.
+    ambient_spread = 4.5,
+    /// The usual power of irradiance that the frame shows. It is 1 for sRGB.
+    usual_contrast = 0.9,
+    /// Its spread.
+    contrast_spread = 1.0,
+    /// The spread of a highlight's height, in the logarithm of brightness.
+    gloss_spread = 0.24,
+    /// The spread of the lamp's direction about the camera's, in radians.
+    lamp_spread = 0.7,
+    /// The inverse variance of one Gauss-Newton step in each of the lamp's terms.
+    lamp_damping = 2.0,
+
+    // light/albedo_grid.rs
+
+    /// The spread of the logarithm of a node's albedo about the generic face's.
+    albedo_spread = 0.7,
+    /// The same about that of the node beside it.
+    albedo_spread_across = 0.26,
+    /// The same about that of the node above it.
+    albedo_spread_down = 1.8,
+    /// The same about that of its mirror image.
+    albedo_asymmetry = 0.13,
+    /// The share by which the first three variances are greater at the side of the face.
+    side_albedo_variance = 2.0,
+
+    // light/lamp_filter.rs
+
+    /// Degrees by which the head or the lamp turns between the filter's key frames.
+    lamp_keyframe_spacing = 8.0,
+    /// The shortest time between them in seconds, unless a lamp is switched.
+    shortest_lamp_interval = 0.15,
+    /// The longest.
+    longest_lamp_interval = 0.3,
+    /// The factor on a key frame's weight.
+    lamp_keyframe_gain = 0.5,
+    /// The same for the first.
+    first_lamp_gain = 3.0,
+    /// Seconds for which key frames are remembered.
+    lamp_memory = 10.0,
+    /// The seeming motion of the lamp, in degrees, of which half is believed while the head is still.
+    lamp_noise = 1.5,
+    /// Its growth for each degree that the head turns.
+    lamp_noise_per_turn = 1.4,
+    /// The spread in radians by which a lamp moves unnoticed in a second.
+    lamp_walk = 0.005,
+    /// The variance that a motion of the lamp adds, as a share of its square.
+    lamp_motion_variance = 0.4,
+    /// The variance in square radians that is added when a frame's own lamp is a radian from the filter's. It goes with
+    /// the fourth power.
+    lamp_disagreement_variance = 0.3,
+    /// The variance in square radians that a switch adds.
+    lamp_switch_variance = 0.5,
+    /// The share of those three variances that the contrast gets.
+    contrast_change = 0.04,
+
+    // light/sh_fit.rs
+
+    /// The share by which a cell's variance is greater at the edge of the face.
+    outer_skin_distrust = 0.3,
+    /// The weight that holds the constant term to that of the lamp, as a share of the cells' weight on that term.
+    band_0_stiffness = 0.001,
+    /// The same for the three first-order terms. It makes them point to the lamp.
+    band_1_stiffness = 0.2,
+    /// The same for the five second-order terms.
+    band_2_stiffness = 0.008,
+
     // occlusion/mask.rs
 
     /// The mismatch, beyond the face's usual one, at which cover starts. A mismatch is 1 − ZNCC.

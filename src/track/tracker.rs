@@ -129,7 +129,7 @@ impl Tracker {
             if confidence >= self.pipeline.parameters.least_confidence {
                 let (pose, occlusion) = (face.pose(), model.occlusion);
                 let bounds = Rect::around(model.pixels(&pose, &camera).map(|pixel| distortion.apply(&camera, pixel)));
-                let (light, light_direction) = (model.lighting.light, model.lighting.lamp.direction);
+                let (light, light_direction) = (model.lighting.light, model.lighting.direction);
                 self.faces.push(TrackedFace {
                     id,
                     confidence,

@@ -16,6 +16,7 @@ use crate::track::align::ransac;
 use crate::track::frame::CameraFrame;
 use crate::track::gpu::kernels::Rates;
 use crate::track::light::sh_fit::{self, LightEstimate};
+use crate::track::light::shading::Shading;
 use crate::track::linearise::cell::{COARSE, Cell, FINE, LASTING, RECENT, zncc};
 use crate::track::linearise::normal_equations::NormalEquations;
 use crate::track::linearise::twist::{self, FACE, Twist};
@@ -192,7 +193,8 @@ impl FaceModel {
         // A and B were taken under the old light, so a step after a switch is not to be trusted.
         let switched = trip == 1 && change > p.lamp_switch;
         if switched || (trip < 5 && twist::extent(&twist::between(&drawn, &pose)) > p.redraw_distance) {
-            lighting = LightEstimate::estimate(&cells, &clear, (!switched).then_some(lighting.lamp));
+            let lamp = self.lamp.peek(&Shading::of_cells(&cells, &clear, tried, p), switched, p);
+            lighting = LightEstimate::near(lamp, &cells, &clear, p);
             pose = if switched { tried } else { pose };
             drawn = pose;
             self.window.aim(Scene { camera: frame.camera, pose, light: lighting.light });

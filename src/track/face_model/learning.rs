@@ -20,7 +20,9 @@ use crate::track::gpu::batcher::Batcher;
 use crate::track::gpu::kernels::Rates;
 use crate::track::gpu::window::TrackingWindow;
 use crate::track::lens_estimate::InverseFocal;
+use crate::track::light::lamp_filter::LampFilter;
 use crate::track::light::sh_fit::LightEstimate;
+use crate::track::light::shading::Shading;
 use crate::track::linearise::cell::{Cell, FINE, LASTING, RECENT};
 use crate::track::linearise::twist;
 use crate::track::model::head_mesh::head_mesh;
@@ -42,6 +44,17 @@ impl FaceModel {
         shape: &[Vec3],
         p: &Parameters,
     ) -> Result<Self, GpuError> {
+        Self::start_under(LampFilter::new(p), batcher, frame, pose, shape, p)
+    }
+
+    fn start_under(
+        lamp: LampFilter,
+        batcher: &Arc<Batcher>,
+        frame: &CameraFrame,
+        pose: Pose,
+        shape: &[Vec3],
+        p: &Parameters,
+    ) -> Result<Self, GpuError> {
         let (head, bounds) = (head_mesh(shape, p), Rect::around(frame.camera.project_all(&pose, shape)));
         let mut model = Self {
             window: TrackingWindow::new(batcher, &head),
@@ -53,6 +66,7 @@ impl FaceModel {
             first_level: 0.0,
             motion: MotionModel::new(pose),
             expression: Default::default(),
+            lamp,
             lighting: LightEstimate::default(),
             explained: Light::default(),
             usual_zncc: [0.9; 2],
@@ -63,7 +77,7 @@ impl FaceModel {
             peak_occlusion: 0.0,
         };
         let (cells, clear) = model.measure(frame, pose)?;
-        model.lighting = LightEstimate::estimate(&cells, &clear, None);
+        model.update_light(frame, &cells, &clear, pose, false, p);
         (model.explained, model.first_level) = (model.lighting.light, model.level());
         model.window.learn(&pose, &model.lighting.light, Rates::FIRST_FRAME, &cells, &clear);
         let (cells, clear) = model.measure(frame, pose)?;
@@ -71,9 +85,10 @@ impl FaceModel {
         Ok(model)
     }
 
-    /// Forgets the shape and the skin, and learns them from this frame.
+    /// Forgets the shape and the skin, and learns them from this frame. What is known of the lamp is kept.
     pub fn relearn(&mut self, frame: &CameraFrame, pose: Pose, shape: &[Vec3], p: &Parameters) -> Result<(), GpuError> {
-        let old = std::mem::replace(self, Self::start(&self.window.batcher, frame, pose, shape, p)?);
+        let new = Self::start_under(self.lamp.clone(), &self.window.batcher, frame, pose, shape, p)?;
+        let old = std::mem::replace(self, new);
         (self.motion, self.usual_zncc[RECENT]) = (old.motion, old.usual_zncc[RECENT]);
         self.motion.pose = pose;
         Ok(())
@@ -84,6 +99,19 @@ impl FaceModel {
         let cells = self.window.measure(frame.picture, FINE, &pose)?;
         let clear = self.occluders.clear(&cells);
         Ok((cells, clear))
+    }
+
+    fn update_light(
+        &mut self,
+        frame: &CameraFrame,
+        cells: &[Cell],
+        clear: &[f64],
+        pose: Pose,
+        is_switched: bool,
+        p: &Parameters,
+    ) {
+        let lamp = self.lamp.update(&Shading::of_cells(cells, clear, pose, p), is_switched, frame.interval, p);
+        self.lighting = LightEstimate::near(lamp, cells, clear, p);
     }
 
     /// The linear value of plain skin that faces the camera.
@@ -110,8 +138,7 @@ impl FaceModel {
         self.occlusion = mask::covered_share(&cells, &clear);
         self.peak_occlusion = self.occlusion.max((-1.5 * frame.interval).exp() * self.peak_occlusion);
         (self.explained, self.expression) = (solution.light, self.window.expression);
-        self.lighting =
-            LightEstimate::estimate(&cells, &clear, (is_continuous && relit < 0.5).then_some(self.lighting.lamp));
+        self.update_light(frame, &cells, &clear, pose, !is_continuous || relit >= 0.5, p);
 
         let stale =
             if is_continuous { (self.usual_zncc[RECENT] - zncc[RECENT]).clamp(relit * relit, 1.0) } else { 1.0 };

@@ -11,6 +11,7 @@ use crate::track::Parameters;
 use crate::track::align::motion_model::MotionModel;
 use crate::track::align::ncc_search::Thumbnail;
 use crate::track::gpu::window::TrackingWindow;
+use crate::track::light::lamp_filter::LampFilter;
 use crate::track::light::sh_fit::LightEstimate;
 use crate::track::linearise::cell::{Cell, LASTING};
 use crate::track::linearise::deformation::Weights;
@@ -34,6 +35,7 @@ pub struct FaceModel {
     window: TrackingWindow,
     pub motion: MotionModel,
     pub expression: Weights,
+    lamp: LampFilter,
     pub lighting: LightEstimate,
     /// The light that best explained the last frame with the lasting albedo.
     explained: Light,

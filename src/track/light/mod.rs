@@ -1,4 +1,7 @@
 //! Estimates the light from the shading of a face.
 
-pub mod dominant_light;
+mod albedo_grid;
+mod lamp;
+pub mod lamp_filter;
 pub mod sh_fit;
+pub mod shading;

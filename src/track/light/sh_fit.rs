@@ -1,9 +1,12 @@
-//! The light, from the cells' mean brightness.
+//! The nine coefficients of the light, from the cells' mean brightness.
 
 use glam::DVec3;
 
 use crate::Light;
-use crate::track::light::dominant_light::{DominantLight, ShadingSample};
+use crate::face::MEAN_ALBEDO;
+use crate::track::Parameters;
+use crate::track::light::lamp::Lamp;
+use crate::track::light::shading::LEAST_IRRADIANCE;
 use crate::track::linearise::cell::{Cell, Vector9};
 use crate::track::linearise::normal_equations::NormalSums;
 
@@ -20,8 +23,8 @@ pub fn brightness_weight(observed: f64, predicted: f64, typical: f64) -> f64 {
     1.0 / (spread * spread + (observed - predicted).powi(2) + 1e-14)
 }
 
-/// Equation 9, with a rhs towards `prior`: one view does not show all nine terms. `stiffness` is that rhs
-/// on each band, as a share of the data's on the first term.
+/// Equation 9, regularised towards `prior`, since one view does not show all nine terms. `stiffness` is the prior's
+/// weight on each band, as a share of the data's weight on the first term.
 pub fn solve_light(samples: impl Iterator<Item = LightEquation>, prior: &Light, stiffness: [f64; 3]) -> Light {
     let prior = Vector9::from(prior.0);
     let mut sums = NormalSums::new();
@@ -40,37 +43,47 @@ pub fn solve_light(samples: impl Iterator<Item = LightEquation>, prior: &Light, 
 #[derive(Clone, Copy, Debug)]
 pub struct LightEstimate {
     pub light: Light,
-    pub lamp: DominantLight,
+    /// The unit vector towards the main lamp.
+    pub direction: DVec3,
 }
 
 impl Default for LightEstimate {
     fn default() -> Self {
-        Self { light: Light::ambient(1.0), lamp: DominantLight::default() }
+        Self { light: Light::ambient(1.0), direction: DVec3::NEG_Z }
     }
 }
 
 impl LightEstimate {
-    /// Finds the main lamp, then all nine terms near those of that lamp. Albedo is taken halfway to the
-    /// generic face's, so that light and learned albedo cannot drift against each other. `before` is the lamp of a
-    /// moment ago, if the light has hardly changed since.
-    pub fn estimate(cells: &[Cell], clear: &[f64], before: Option<DominantLight>) -> Self {
-        let patches: Vec<_> = cells.iter().zip(clear).map(|(cell, &clear)| ShadingSample::new(cell, clear)).collect();
-        let total = patches.iter().map(|patch| patch.weight).sum::<f64>() + 1e-12;
-        let mean = |value: &dyn Fn(&ShadingSample) -> f64| {
-            patches.iter().map(|patch| patch.weight * value(patch)).sum::<f64>() / total
-        };
-        let typical = mean(&|patch| patch.irradiance).max(1e-5);
-        let lamp = DominantLight::fit(&patches, typical, before);
+    /// Solves for all nine terms near those of `lamp`. Albedo is taken halfway to the generic face's, so that light
+    /// and learned albedo cannot drift against each other. `clear` is the chance that each cell is not covered.
+    pub fn near(lamp: Lamp, cells: &[Cell], clear: &[f64], p: &Parameters) -> Self {
+        let (direction, ambient) = (lamp.direction(), lamp.ambient());
+        let lit = |cell: &Cell| ambient + cell.normal().dot(direction).max(0.0);
+        let weighted: Vec<_> =
+            cells.iter().zip(clear).map(|(cell, clear)| (cell, lit(cell), clear * plain_skin(cell, p))).collect();
+        let sums = weighted.iter().map(|&(cell, lit, w)| w * DVec3::new(1.0, cell.intensity / cell.skin.albedo, lit));
+        let [total, irradiance, lit] = sums.sum::<DVec3>().into();
+        let typical = (irradiance / (total + 1e-12)).max(LEAST_IRRADIANCE);
+        let strength = typical / (lit / (total + 1e-12)).max(1e-3);
 
-        let strength = typical / mean(&|patch| lamp.irradiance(patch.normal)).max(1e-3);
-        let prior = Light::ambient(strength * lamp.ambient()) + Light::lamp(lamp.direction, strength);
-        let samples = cells.iter().zip(&patches).map(|(cell, patch)| {
-            let intensity = 2.0 * cell.intensity / (cell.albedo() + cell.skin.albedo);
-            let weight = brightness_weight(intensity, strength * lamp.irradiance(patch.normal), typical);
-            LightEquation { basis: cell.basis / cell.albedo(), intensity, weight: patch.weight * weight }
+        let prior = Light::ambient(strength * ambient) + Light::lamp(direction, strength);
+        let samples = weighted.iter().map(|&(cell, lit, weight)| {
+            let intensity = (2.0 * cell.intensity / (cell.albedo() + cell.skin.albedo)).max(LEAST_IRRADIANCE);
+            let weight = weight * brightness_weight(intensity, strength * lit, typical);
+            LightEquation { basis: cell.basis / cell.albedo(), intensity, weight }
         });
-        Self { light: solve_light(samples, &prior, [0.001, 0.02, 0.008]), lamp }
+        let stiffness = [p.band_0_stiffness, p.band_1_stiffness, p.band_2_stiffness];
+        Self { light: solve_light(samples, &prior, stiffness), direction }
     }
+}
+
+/// How many pixels' worth of a cell are skin of the generic albedo, and not brow, eye, lip, hair or background.
+fn plain_skin(cell: &Cell, p: &Parameters) -> f64 {
+    let plain = (cell.skin.albedo / f64::from(MEAN_ALBEDO)).min(1.0).powi(6);
+    // This is 1 at a quarter of the chart to either side of the nose, and at 60 mm above and below it.
+    let outwards = ((cell.site.0.x - 0.5) / 0.25).powi(4) + ((cell.point.y - 35.0) / 60.0).powi(4);
+    cell.weight * cell.skin.on_face * plain * (1.0 - p.clipped_distrust * cell.clipped)
+        / (1.0 + p.outer_skin_distrust * outwards)
 }
 
 /// How differently two lights shade a face that looks at the camera, as a share of their brightness.
