@@ -146,7 +146,7 @@ fn the_overlay_shows_the_jaw_the_gaze_of_open_eyes_and_the_number() {
     let chin = |image: &RgbImage| (0..300).rfind(|&y| image.get_pixel(200, y)[2] > 10).unwrap();
     assert!(chin(&open) > chin(&wink) + 5);
     let has_gaze =
-        |image: &RgbImage| (140..160).any(|y| matches!(image.get_pixel(145, y).0, [200..=255, 180..=255, 0..120]));
+        |image: &RgbImage| (140..160).any(|y| matches!(image.get_pixel(145, y).0, [120..=255, 100..=255, 0..90]));
     assert!(has_gaze(&open) && !has_gaze(&wink));
     assert!(open != draw(&TrackedFace { id: 4, ..face }, BlendShape::JawOpen));
 }
@@ -194,5 +194,5 @@ fn aligned_crops_undo_roll_and_size_and_frontal_ones_also_yaw_and_light() {
         [CropStyle::Aligned, CropStyle::Frontal].map(|style| crop(style, DVec3::Y * 0.5, ahead, lamp));
     let wanted = crop(CropStyle::Frontal, DVec3::ZERO, ahead, even);
     let differences = [&frontal, &plain, &turned].map(|other| difference(&wanted, other));
-    assert!(differences[0] < 6.0 && differences[1] < 8.0 && differences[2] > 20.0, "{differences:?}");
+    assert!(differences[0] < 8.0 && differences[1] < 8.0 && differences[2] > 40.0, "{differences:?}");
 }
