@@ -301,8 +301,8 @@ parameters! {
     landmark_bias = 1.2,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
     first_error_kept = 2.2,
-    /// The most of the first error that is left so, in degrees.
-    most_bias = 4.5,
+    /// The error in degrees from which it is mended all the same.
+    most_bias = 7.0,
     /// Seconds, and degrees of viewpoint, over which the rest of their error changes.
     landmark_error_time = 2.0,
     /// See `landmark_error_time`.

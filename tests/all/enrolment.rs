@@ -93,19 +93,15 @@ fn a_write_that_is_cut_off_loses_nothing() {
     let studio = studio();
     run(&studio, 0, &format!("{ENROLL} frames/0.png"));
     let before = enrolled(&studio, "Ada");
-    for (signal, status) in [("-", None), ("''", Some(1))] {
-        let script =
-            format!("trap {signal} XFSZ; ulimit -c 0; ulimit -f 300; exec \"$0\" {ENROLL} --replace frames/1.png");
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_ninelight")]).env("MESA_SHADER_CACHE_DISABLE", "true");
-        let output = shell.current_dir(studio.path("")).output().unwrap();
-        assert_eq!(
-            (output.status.code(), studio.path("people/.draft").exists()),
-            (status, status.is_none()),
-            "{output:?}"
-        );
-        assert_eq!((enrolled(&studio, "Ada"), run(&studio, 0, "list people").0.as_str()), (before.clone(), "Ada\n"));
-    }
+    let script = format!("ulimit -f 300; exec \"$0\" {ENROLL} --replace frames/1.png");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_ninelight")]).env("MESA_SHADER_CACHE_DISABLE", "true");
+    let output = shell.current_dir(studio.path("")).output().unwrap();
+    assert_eq!((output.status.code(), studio.path("people/.draft").exists()), (Some(1), false), "{output:?}");
+    // What a killed process leaves.
+    fs::write(studio.path("people/.draft"), "half a face").unwrap();
+    assert_eq!((enrolled(&studio, "Ada"), run(&studio, 0, "list people").0.as_str()), (before, "Ada\n"));
+    run(&studio, 0, &format!("{ENROLL} --replace frames/1.png"));
 }
 
 #[test]

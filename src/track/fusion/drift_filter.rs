@@ -167,18 +167,24 @@ impl DriftFilter {
         let gain = shared / (row.dot(&shared) + noise);
         self.terms += innovation * gain.transpose();
         self.covariance -= gain * shared.transpose();
-        // A larger bias than the landmarks can have is an error of the first frame.
-        let bias = self.terms.column(BIAS).into_owned();
-        let surplus = bias * (1.0 - p.most_bias / size(&bias)).max(0.0);
-        self.terms += surplus * (Vector5::ith(DRIFT, 1.0) - Vector5::ith(BIAS, 1.0)).transpose();
+        if size(&self.terms.column(BIAS).into()) > p.most_bias {
+            // No landmarks have so large a bias, so the first frame was off.
+            self.merge(BIAS);
+            self.covariance[(BIAS, BIAS)] = p.landmark_bias.powi(2);
+        }
+    }
+
+    /// Counts a term as drift from now on.
+    fn merge(&mut self, term: usize) {
+        let mut merge = Matrix5::identity();
+        (merge[(DRIFT, term)], merge[(term, term)]) = (1.0, 0.0);
+        (self.terms, self.covariance) = (self.terms * merge.transpose(), merge * self.covariance * merge.transpose());
     }
 
     /// Notes that the mesh has been laid at the corrected pose and learned there, so that all its error is drift.
     pub fn rebase(&mut self) {
-        let mut merge = Matrix5::identity();
-        (merge[(DRIFT, SLIP)], merge[(SLIP, SLIP)]) = (1.0, 0.0);
-        self.covariance = merge * self.covariance * merge.transpose();
-        self.terms.columns_mut(DRIFT, BIAS).fill(0.0);
+        self.merge(SLIP);
+        self.terms.column_mut(DRIFT).fill(0.0);
         self.slip_spread = 0.0;
     }
 }
