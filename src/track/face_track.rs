@@ -180,7 +180,9 @@ impl FaceTrack {
         if self.is_unseen {
             // If the pose were right, the network would see a face that is turned to it and not covered.
             let plainness = (-viewpoint.z).max(0.0).powi(2) * (1.0 - 3.0 * self.model.occlusion).max(0.0);
-            self.filter.add_drift(p.unseen_variance * plainness * frame.interval);
+            // It also misses one in deep shadow, so a good match counts for a face that it was once certain of.
+            let excuse = if self.is_certain { 0.85 * ramp(alignment.zncc[LASTING], 0.65, 0.85) } else { 0.0 };
+            self.filter.add_drift(p.unseen_variance * (1.0 - excuse) * plainness * frame.interval);
         }
     }
 

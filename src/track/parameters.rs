@@ -48,7 +48,7 @@ parameters! {
     /// Its growth for each millimetre a frame that the face moves.
     spread_per_speed = 0.025,
     /// Its growth for each millimetre by which predictions have lately missed.
-    spread_per_miss = 0.8,
+    spread_per_miss = 0.6,
     /// Its limit, in degrees a second. A shaking camera makes predictions miss without turning the head.
     most_turn_spread = 100.0,
     /// The spread of the turn of a face that stays put in the picture, in degrees a frame.
@@ -82,7 +82,7 @@ parameters! {
     jolt_below = 0.73,
 
     /// The spread of a blend shape's weight about the expression that the face was learned with.
-    expression_spread = 0.022,
+    expression_spread = 0.016,
     /// Its growth with the weight.
     expression_tail = 0.9,
     /// The spread of its change, per second.
@@ -146,7 +146,7 @@ parameters! {
     /// The same for the first, which defines the albedo and so has no error.
     first_keyframe_gain = 40.0,
     /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
-    shape_trust = 0.8,
+    shape_trust = 1.0,
 
     /// The power of a cell's ZNCC in those weights.
     keyframe_likeness = 1.2,
@@ -278,7 +278,7 @@ parameters! {
     /// The spread in degrees of the alignment's error at a lasting ZNCC of 1.
     least_alignment_spread = 0.3,
     /// Its growth with the squared mismatch, in degrees.
-    spread_per_mismatch = 10.0,
+    spread_per_mismatch = 7.0,
     /// The spread in degrees that a jolt adds.
     jolt_spread = 10.0,
     /// Seconds, and degrees of viewpoint, over which the alignment's error changes.
@@ -322,7 +322,7 @@ parameters! {
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
     slip_gate = 1.8,
     /// Seconds in which a small correction reaches the reported pose.
-    correction_time = 0.15,
+    correction_time = 0.2,
 
     // face_track.rs and fusion/check_schedule.rs
 

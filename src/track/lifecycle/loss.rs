@@ -46,10 +46,11 @@ pub fn is_lost(evidence: &Evidence, p: &Parameters) -> bool {
         Sighting::Unavailable => lasting < p.gone_zncc && recent < 2.0 * p.gone_zncc,
         Sighting::OtherFace => true,
         // The network misses faces in profile, in the dark and behind cover, which still match in part. The recent
-        // albedo is no evidence: it learns whatever is there.
+        // albedo learns whatever is there, so it holds only a face that is known to be covered.
         Sighting::NoFace => {
             let least = if flows_on { 0.4 * p.gone_zncc } else { p.gone_zncc };
-            lasting < least || (occlusion > 0.9 && lasting < 1.6 * p.gone_zncc) || error > p.most_error
+            let zncc = if (0.6..0.95).contains(&occlusion) { lasting.max(recent) } else { lasting };
+            zncc < least || error > p.most_error
         }
         Sighting::Face | Sighting::NotAsked => false,
     }

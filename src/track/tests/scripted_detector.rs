@@ -98,7 +98,7 @@ fn a_mesh_on_something_that_the_network_never_sees_again_is_let_go() {
     let (mut rig, film) = (Rig::new(), FilmFrame::looking_around(0));
     rig.play(0, 0.0, 25.0);
     let image = film.picture();
-    (0..75).for_each(|_| rig.show(&image, landmarks(&film, 0.0, -8.0)).unwrap());
+    (0..270).for_each(|_| rig.show(&image, landmarks(&film, 0.0, -8.0)).unwrap());
     assert_eq!(rig.0.tracks.followed().count(), 0);
 }
 
