@@ -103,8 +103,8 @@ pub fn run(options: &Options) -> Result<()> {
     let saved_files: Vec<_> = options.compare.iter().chain(&options.against).map(PathBuf::as_path).collect();
     let of_video = [options.footage.video.as_deref(), options.footage.registration.points_file()];
     let inputs: Vec<_> = of_video.into_iter().flatten().chain(saved_files.iter().copied()).collect();
-    let json_file = options.json_file().map(|path| Destination::typed(path, FileKind::Json));
-    let plot_file = options.plot.as_deref().map(|path| Destination::typed(path, FileKind::Svg));
+    let json_file = options.json_file().map(|path| Destination::new(path, FileKind::BenchJson));
+    let plot_file = options.plot.as_deref().map(|path| Destination::new(path, FileKind::Svg));
     Destination::check_all(&inputs, json_file.iter().chain(&plot_file))?;
     let saved = saved_files.iter().map(|path| Results::read(path).map(|results| (path.to_string_lossy(), results)));
     let saved = saved.collect::<Result<Vec<_>, _>>()?;

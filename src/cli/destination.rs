@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ninelight::PendingFile;
 
 use super::{UsageError, paths, tell};
@@ -13,12 +13,15 @@ use super::{UsageError, paths, tell};
 const HEAD: u64 = 4096;
 /// Where a BMP file has four bytes for the program that wrote it, and what this one puts there.
 pub const BMP_MARK: (usize, &[u8]) = (6, b"9LIT");
+/// The first line of the CMC curves as data.
+pub const CMC_HEADER: &str = "method,part,rank,rate";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileKind {
     Csv,
     JsonLines,
-    Json,
+    BenchJson,
+    CmcCsv,
     Svg,
     Mp4,
     Bmp,
@@ -28,9 +31,9 @@ impl FileKind {
     /// The usual one is first.
     pub fn extensions(self) -> &'static [&'static str] {
         match self {
-            Self::Csv => &["csv"],
+            Self::Csv | Self::CmcCsv => &["csv"],
             Self::JsonLines => &["jsonl", "ndjson", "json"],
-            Self::Json => &["json", "jsonl", "ndjson"],
+            Self::BenchJson => &["json", "jsonl", "ndjson"],
             Self::Svg => &["svg"],
             Self::Mp4 => &["mp4"],
             Self::Bmp => &["bmp"],
@@ -58,11 +61,16 @@ impl FileKind {
             Self::Csv | Self::JsonLines => head.lines().next().is_some_and(|line| {
                 ["frame", "face_id", "occlusion", "light_x", "sh_8"].iter().all(|column| line.contains(column))
             }),
+            Self::BenchJson => {
+                head.split_whitespace().collect::<String>().starts_with(r#"{"format":"ninelight-bench","#)
+            }
+            Self::CmcCsv => head.lines().next() == Some(CMC_HEADER),
             Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
             Self::Bmp => bytes.get(BMP_MARK.0..).is_some_and(|rest| rest.starts_with(BMP_MARK.1)),
             #[cfg(feature = "ffmpeg")]
-            Self::Mp4 => ninelight::video::VideoWriter::wrote(path),
-            _ => false,
+            Self::Mp4 => ninelight::video::VideoWriter::wrote_fragmented(path),
+            #[cfg(not(feature = "ffmpeg"))]
+            Self::Mp4 => false,
         }
     }
 }
@@ -74,25 +82,18 @@ fn extension(path: &Path) -> String {
 pub struct Destination {
     pub path: PathBuf,
     pub kind: FileKind,
-    /// Whether the user gave the file's name, and not only its folder.
-    is_typed: bool,
 }
 
 impl Destination {
-    pub fn typed(path: &Path, kind: FileKind) -> Self {
-        Self { path: path.into(), kind, is_typed: true }
+    pub fn new(path: impl Into<PathBuf>, kind: FileKind) -> Self {
+        Self { path: path.into(), kind }
     }
 
-    /// A file that the program names.
-    pub fn chosen(path: PathBuf, kind: FileKind) -> Self {
-        Self { path, kind, is_typed: false }
-    }
-
-    /// The same, from its folder and its name without the extension.
+    /// From the file's folder and its name without the extension.
     pub fn in_folder(folder: &Path, stem: impl AsRef<Path>, kind: FileKind) -> Self {
         // As text, since a stem may be all dots.
         let name = [stem.as_ref().as_os_str(), kind.extensions()[0].as_ref()].join(".".as_ref());
-        Self::chosen(folder.join(name), kind)
+        Self::new(folder.join(name), kind)
     }
 
     /// Refuses, before any work, outputs that would cost the user a file or have a misleading name.
@@ -102,28 +103,32 @@ impl Destination {
         outputs.into_iter().try_for_each(Self::check)
     }
 
-    /// An earlier output may be replaced, and so may any text file whose name the user typed.
+    /// The name must suit the format, and only an earlier output may be replaced.
     pub fn check(&self) -> Result<(), UsageError> {
-        let (name, earlier) = (self.path.display(), self.path.metadata().ok().filter(|found| found.is_file()));
         // An empty file is a placeholder, such as mktemp makes under any extension.
-        let is_empty = earlier.as_ref().is_some_and(|earlier| earlier.len() == 0);
-        let complaint = if !self.kind.suits(&self.path) && !is_empty {
-            format!("{name} promises another format; this output is written as .{}", self.kind.extensions()[0])
-        } else if earlier.as_ref().is_some_and(|earlier| earlier.permissions().readonly()) {
-            format!("{name} is read-only; choose another name")
-        } else if earlier.is_some() && !is_empty && !self.holds_replaceable_content() {
-            format!("{name} exists and is not an earlier output of this kind; move it, or write elsewhere")
-        } else {
-            return Ok(());
-        };
-        Err(UsageError(complaint))
+        let is_empty = self.path.metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
+        if !self.kind.suits(&self.path) && !is_empty {
+            let (name, extension) = (self.path.display(), self.kind.extensions()[0]);
+            return Err(UsageError(format!("{name} promises another format; this output is written as .{extension}")));
+        }
+        self.check_replaceable().map_err(UsageError)
     }
 
-    fn holds_replaceable_content(&self) -> bool {
+    fn check_replaceable(&self) -> Result<(), String> {
+        let name = self.path.display();
+        match self.path.metadata().ok().filter(|found| found.is_file()) {
+            Some(found) if found.permissions().readonly() => Err(format!("{name} is read-only; choose another name")),
+            Some(found) if found.len() > 0 && !self.holds_earlier_output() => {
+                Err(format!("{name} exists and is not an earlier output of this kind; move it, or write elsewhere"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn holds_earlier_output(&self) -> bool {
         let mut head = Vec::new();
         let is_read = File::open(&self.path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).is_ok();
-        let is_text = !head.iter().any(|byte| byte.is_ascii_control() && !b"\t\n\r\x1b".contains(byte));
-        is_read && (self.is_typed && is_text || self.kind.is_earlier_output(&self.path, &head))
+        is_read && self.kind.is_earlier_output(&self.path, &head)
     }
 
     /// Fails now if [`Self::save`] would not be allowed later. A pipe is left unopened, or its reader would leave.
@@ -135,19 +140,35 @@ impl Destination {
     }
 
     pub fn save(&self, content: &str, is_complete: bool) -> Result<()> {
-        save(&self.path, content.as_bytes(), is_complete)
+        self.put_in_place(written(&self.path, content.as_bytes())?, is_complete)
+    }
+
+    /// Checks again, since a long run gives the user time to put a file there.
+    pub fn put_in_place(&self, file: PendingFile, is_complete: bool) -> Result<()> {
+        if is_complete
+            && !PendingFile::is_stream(&self.path)
+            && let Err(refusal) = self.check_replaceable()
+        {
+            file.commit_partial().iter().for_each(|place| tell(format!("the result is in {}", place.display())));
+            bail!(refusal);
+        }
+        commit(file, is_complete)
     }
 }
 
-/// Writes a file in one go.
+/// Writes a file in one go. The caller has checked what it replaces.
 pub fn save(path: &Path, content: &[u8], is_complete: bool) -> Result<()> {
+    commit(written(path, content)?, is_complete)
+}
+
+fn written(path: &Path, content: &[u8]) -> Result<PendingFile> {
     let mut file = PendingFile::create(path).with_context(|| cannot_write(path))?;
     file.write_all(content).with_context(|| cannot_write(path))?;
-    put_in_place(file, is_complete)
+    Ok(file)
 }
 
 /// An incomplete result replaces no file.
-pub fn put_in_place(file: PendingFile, is_complete: bool) -> Result<()> {
+fn commit(file: PendingFile, is_complete: bool) -> Result<()> {
     if is_complete {
         let partial = file.path().to_owned();
         return file.commit().with_context(|| format!("cannot give {} its final name", partial.display()));

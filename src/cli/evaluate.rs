@@ -9,7 +9,7 @@ use ninelight::recognize::{Identification, Manifest, Method, Part, Probe, Recogn
 use ninelight::report::CmcPlot;
 use serde::Serialize;
 
-use super::destination::{Destination, FileKind};
+use super::destination::{CMC_HEADER, Destination, FileKind};
 use super::recognition::{self, ProbeReader, method_name};
 use super::{UsageError, counted, last_error, print, progress, tell_error};
 
@@ -55,8 +55,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let manifest = Manifest::read(&options.manifest)?;
     let samples = manifest.gallery.iter().chain(&manifest.probes).map(|sample| sample.path.as_path());
-    let plot_file = options.plot.as_deref().map(|path| Destination::typed(path, FileKind::Svg));
-    let cmc_file = options.cmc.as_deref().map(|path| Destination::typed(path, FileKind::Csv));
+    let plot_file = options.plot.as_deref().map(|path| Destination::new(path, FileKind::Svg));
+    let cmc_file = options.cmc.as_deref().map(|path| Destination::new(path, FileKind::CmcCsv));
     let inputs: Vec<_> = samples.chain([options.manifest.as_path()]).collect();
     Destination::check_all(&inputs, plot_file.iter().chain(&cmc_file))?;
     plot_file.iter().chain(&cmc_file).try_for_each(Destination::check_writable)?;
@@ -162,5 +162,5 @@ fn curves(trials: &[Trial]) -> String {
         let (method, part) = (method_name(trial.method), trial.part.label().replace(' ', "_"));
         (1..).zip(trial.tally.cmc_shares()).map(move |(rank, share)| format!("{method},{part},{rank},{share:.6}\n"))
     });
-    format!("method,part,rank,rate\n{}", rows.collect::<String>())
+    format!("{CMC_HEADER}\n{}", rows.collect::<String>())
 }

@@ -8,13 +8,16 @@ use ninelight::PendingFile;
 use ninelight::track::Tracker;
 
 #[cfg(feature = "ffmpeg")]
-pub struct OverlayVideo(ninelight::video::VideoWriter, PendingFile, ninelight::report::Overlay);
+use super::destination::{Destination, FileKind};
+
+#[cfg(feature = "ffmpeg")]
+pub struct OverlayVideo(ninelight::video::VideoWriter, PendingFile, ninelight::report::Overlay, Destination);
 
 #[cfg(feature = "ffmpeg")]
 impl OverlayVideo {
     pub fn new(file: PendingFile, name: &Path, frame_rate: f64) -> Result<Self> {
         let writer = ninelight::video::VideoWriter::fragmented(file.file().try_clone()?, name, frame_rate)?;
-        Ok(Self(writer, file, Default::default()))
+        Ok(Self(writer, file, Default::default(), Destination::new(name, FileKind::Mp4)))
     }
 
     /// Adds the frame that `tracker` saw last.
@@ -25,7 +28,7 @@ impl OverlayVideo {
 
     pub fn finish(self, is_complete: bool) -> Result<()> {
         let encoded = self.0.finish();
-        super::destination::put_in_place(self.1, is_complete && encoded.is_ok())?;
+        self.3.put_in_place(self.1, is_complete && encoded.is_ok())?;
         Ok(encoded?)
     }
 }

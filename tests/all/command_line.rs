@@ -18,6 +18,8 @@ use ninelight::{Camera, Light, Pose};
 use crate::clips::{Studio, cut_short};
 
 pub const FRAMES: usize = 10;
+/// Enough of a header to pass for an earlier output.
+pub const EARLIER_ROWS: &str = "frame,face_id,occlusion,light_x,sh_8\n";
 pub const TRACK: &str = "track --points points.csv --focal 400";
 /// Radians of yaw in each frame.
 const TURN: f64 = 0.02;
@@ -104,7 +106,7 @@ fn files_folders_pipes_and_refining_all_follow_the_face() {
 #[test]
 fn every_output_is_written_and_replaces_the_earlier_one() {
     let studio = studio();
-    fs::write(studio.path("out.jsonl"), "earlier").unwrap();
+    fs::write(studio.path("out.jsonl"), EARLIER_ROWS).unwrap();
     let (data, _) = run(&studio, 0, &format!("{TRACK} clip.mkv -o out.jsonl --overlay out.mp4 --plot out.svg"));
     assert_eq!(data, "");
     let rows: Vec<serde_json::Value> = read(&studio, "out.jsonl").lines().map(|line| line.parse().unwrap()).collect();
@@ -136,7 +138,7 @@ fn wrong_usage_is_status_2_and_touches_nothing() {
 #[test]
 fn a_failure_names_its_cause_and_leaves_the_earlier_output() {
     let studio = studio();
-    fs::write(studio.path("out.csv"), "earlier").unwrap();
+    fs::write(studio.path("out.csv"), EARLIER_ROWS).unwrap();
     for (arguments, complaint) in [
         (format!("{TRACK} missing.mp4"), "missing.mp4"),
         (format!("{TRACK} clip.mkv --plot nowhere/out.svg"), "nowhere/out.svg"),
@@ -147,7 +149,7 @@ fn a_failure_names_its_cause_and_leaves_the_earlier_output() {
         let (_, message) = run(&studio, 1, &format!("{arguments} -o out.csv"));
         assert!(message.contains(complaint), "{arguments}: {message}");
     }
-    assert_eq!(read(&studio, "out.csv"), "earlier");
+    assert_eq!(read(&studio, "out.csv"), EARLIER_ROWS);
     assert_eq!(fs::read_dir(studio.path("")).unwrap().count(), 4, "a temporary file was left");
 }
 
@@ -160,10 +162,10 @@ fn a_damaged_input_keeps_its_rows_without_replacing_a_whole_output() {
     let kept = read(&studio, "out.csv");
     assert!((3..FRAMES).contains(&column(&kept, "frame").len()));
 
-    fs::write(studio.path("out.csv"), "earlier").unwrap();
+    fs::write(studio.path("out.csv"), EARLIER_ROWS).unwrap();
     let (_, message) = run(&studio, 1, &format!("{TRACK} clip.cut.mkv -o out.csv"));
     assert!(message.contains("out.partial.csv"), "{message}");
-    assert_eq!([read(&studio, "out.csv"), read(&studio, "out.partial.csv")], ["earlier".into(), kept]);
+    assert_eq!([read(&studio, "out.csv"), read(&studio, "out.partial.csv")], [EARLIER_ROWS.into(), kept]);
 }
 
 #[test]

@@ -118,6 +118,16 @@ fn a_udp_stream_that_is_silent_or_falls_silent_is_an_error() {
 }
 
 #[test]
+fn a_silent_rtp_stream_is_an_error() {
+    let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (sender, ending) = std::sync::mpsc::channel();
+    let input = Input::named(format!("rtp://{address}?localaddr=127.0.0.1"));
+    std::thread::spawn(move || sender.send(Video::open_input(&input, Delivery::Live).err().unwrap().fault).unwrap());
+    let fault = ending.recv_timeout(Duration::from_secs(120)).expect("it hangs");
+    assert!(matches!(&fault, Fault::Unreachable(cause) if cause.contains("timed out")), "{fault:?}");
+}
+
+#[test]
 fn opentrack_gets_each_axis_with_its_sign() {
     let (studio, listener) = (studio(), Listener::new());
     let start = FilmFrame::turned(DVec3::ZERO);

@@ -72,16 +72,51 @@ fn a_file_that_is_no_earlier_output_is_not_replaced() {
 #[test]
 fn a_command_replaces_its_own_earlier_output() {
     let studio = studio();
-    // A plain MP4 of the library's writer, as overlays of the first release are.
     run(&studio, 0, &format!("{SYNTH} -o out"));
-    fs::rename(studio.path("out/Ada.mp4"), studio.path("out/clip.mp4")).unwrap();
+    assert_refused(&studio, 2, &format!("{TRACK} clip.mkv --overlay out/Ada.mp4"), "is not an earlier output");
     for _ in 0..2 {
         run(&studio, 0, &format!("{TRACK} clip.mkv -o out --overlay out --plot out"));
         run(&studio, 0, &format!("{TRACK} clip.mkv -o out --format jsonl"));
         run(&studio, 0, "export people Ada -o out/ada.obj");
+        run(&studio, 0, "bench --workload raster --size 96x96 --seconds 0 --adapter 0 -o b.json --plot b.svg");
     }
     assert_eq!(frame_count(&studio.path("out/clip.mp4")), FRAMES);
     assert!(tree(&studio.path("out")).keys().all(|name| !name.to_string_lossy().contains("partial")));
+}
+
+#[test]
+fn a_typed_name_replaces_no_text_of_the_user() {
+    let studio = studio();
+    fs::write(studio.path("camera.json"), "{\"fx\": 600}").unwrap();
+    fs::write(studio.path("labels.csv"), "frame,label\n").unwrap();
+    fs::write(studio.path("list.csv"), "role,name,path\ngallery,Ada,frames/0.png\nprobe,Ada,frames/1.png\n").unwrap();
+    let rows = ["camera.json", "labels.csv"].map(|name| format!("{TRACK} clip.mkv -o {name}"));
+    for arguments in [&rows[0], &rows[1], "bench -o camera.json", "evaluate list.csv --cmc labels.csv"] {
+        assert_refused(&studio, 2, arguments, "is not an earlier output");
+    }
+    // Earlier curves pass the check, and the run gets as far as the missing networks.
+    fs::write(studio.path("cmc.csv"), "method,part,rank,rate\n").unwrap();
+    assert_refused(&studio, 1, "evaluate list.csv --cmc cmc.csv --networks frames", ".tflite");
+}
+
+#[test]
+fn synth_keeps_a_frame_or_an_array_whose_data_was_changed() {
+    let studio = studio();
+    let [png, npy] = ["png", "npy"].map(|format| format!("{SYNTH} --format {format} -o {format}"));
+    run(&studio, 0, &png);
+    let (frame, array) = (studio.path("png/Ada/000001.png"), studio.path("npy/Ada.npy"));
+    let whole = fs::read(&frame).unwrap();
+    fs::write(&frame, &whole[..50]).unwrap();
+    run(&studio, 0, &png);
+    assert!(fs::read(&frame).unwrap() == whole);
+    image::RgbImage::new(40, 30).save(&frame).unwrap();
+    assert_refused(&studio, 1, &format!("{png} --shadows"), "did not write");
+
+    run(&studio, 0, &npy);
+    let mut edited = fs::read(&array).unwrap();
+    edited[5000] ^= 1;
+    fs::write(&array, edited).unwrap();
+    assert_refused(&studio, 1, &format!("{npy} --shadows"), "did not write");
 }
 
 #[test]
@@ -123,7 +158,8 @@ fn synth_redoes_an_output_that_is_cut_short_and_knows_the_stamps_of_the_first_re
     run(&studio, 0, &synth);
     assert!(fs::read(&video).unwrap() == whole);
 
-    fs::write(&stamp, fs::read(&stamp).unwrap().split_inclusive(|&byte| byte == b'\n').next().unwrap()).unwrap();
+    let digest = String::from_utf8_lossy(&fs::read(&stamp).unwrap()).split(' ').next().unwrap().to_owned();
+    fs::write(&stamp, format!("{digest} {}\n", whole.len())).unwrap();
     assert!(run(&studio, 0, &synth).1.contains("1 up to date"));
     assert!(run(&studio, 0, &format!("{synth} --shadows")).1.contains("wrote 1 output"));
 }
@@ -150,7 +186,7 @@ mod linux {
     use std::process::{Command, Stdio};
 
     use super::*;
-    use crate::command_line::{ended_with, ninelight};
+    use crate::command_line::{EARLIER_ROWS, ended_with, ninelight};
 
     fn wait_until(holds: impl Fn() -> bool) {
         let mut waits = (0..12_000).map(|_| std::thread::sleep(std::time::Duration::from_millis(5)));
@@ -183,7 +219,7 @@ mod linux {
     fn a_disk_that_fills_keeps_whole_rows_and_an_overlay_that_plays() {
         let studio = studio();
         studio.ffmpeg("-stream_loop 99 -i clip.mkv -c copy", "long.mkv");
-        fs::write(studio.path("out.csv"), "earlier").unwrap();
+        fs::write(studio.path("out.csv"), EARLIER_ROWS).unwrap();
         let mut command = Command::new("prlimit");
         command.current_dir(studio.path("")).args(["--fsize=50000", env!("CARGO_BIN_EXE_ninelight")]);
         command.args(format!("{TRACK} long.mkv -o out.csv --overlay out.mp4").split(' '));
@@ -192,7 +228,26 @@ mod linux {
         let rows = read(&studio, "out.partial.csv");
         assert!(rows.len() > 49_500 && rows.ends_with('\n') && rows.lines().all(|row| row.split(',').count() >= 28));
         assert!(frame_count(&studio.path("out.mp4")) > 5);
-        assert_eq!(read(&studio, "out.csv"), "earlier");
+        assert_eq!(read(&studio, "out.csv"), EARLIER_ROWS);
+    }
+
+    #[test]
+    fn a_file_that_appears_during_the_run_is_kept_and_so_is_the_result() {
+        let studio = studio();
+        let stream = fs::read(studio.ffmpeg("-stream_loop 2 -i clip.mkv", "clip.y4m")).unwrap();
+        let mut command = ninelight(&studio, &format!("{TRACK} - -o out.csv --overlay out.mp4 --plot out.svg"));
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.as_mut().unwrap().write_all(&stream).unwrap();
+        wait_until(|| lines(&studio, "out.partial.csv") > 1);
+        let extensions = ["csv", "mp4", "svg"];
+        extensions.iter().for_each(|extension| fs::write(studio.path(format!("out.{extension}")), "mine").unwrap());
+        let (_, message) = ended_with(1, child.wait_with_output().unwrap());
+        for extension in extensions {
+            assert_eq!(read(&studio, &format!("out.{extension}")), "mine");
+            assert!(message.contains(&format!("out.partial.{extension}")), "{message}");
+        }
+        assert_eq!(lines(&studio, "out.partial.csv"), 1 + 3 * FRAMES);
+        assert_eq!(frame_count(&studio.path("out.partial.mp4")), 3 * FRAMES);
     }
 
     #[test]

@@ -56,7 +56,7 @@ impl CropFolder {
     pub fn earlier(&self) -> Vec<Destination> {
         let names = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.file_name());
         let crops = names.filter(|name| is_crop_name(name)).map(|name| self.path.join(name));
-        crops.map(|path| Destination::chosen(path, FileKind::Bmp)).collect()
+        crops.map(|path| Destination::new(path, FileKind::Bmp)).collect()
     }
 }
 

@@ -94,7 +94,7 @@ impl Options {
                     folders.extend(file.path.parent().map(PathBuf::from));
                     Some(file)
                 }
-                file => Some(Destination::typed(file, kind)),
+                file => Some(Destination::new(file, kind)),
             };
             let (rows, overlay, plot) =
                 (place(rows, row_kind), place(overlay, FileKind::Mp4), place(plot, FileKind::Svg));

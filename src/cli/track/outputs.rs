@@ -15,7 +15,7 @@ use super::files::Files;
 use super::latency::Latencies;
 use super::preview::Preview;
 use super::senders::Sender;
-use crate::cli::destination::{Destination, cannot_write, put_in_place};
+use crate::cli::destination::{Destination, cannot_write};
 use crate::cli::overlay_video::OverlayVideo;
 use crate::cli::{counted, interrupt, tell_error};
 
@@ -145,7 +145,7 @@ impl<'a> Outputs<'a> {
     fn finish_rows(&mut self, is_complete: bool) {
         if let Some((rows, destination)) = self.rows.take() {
             let file = rows.finish().with_context(|| cannot_write(&destination.path));
-            self.report(file.and_then(|file| put_in_place(file, is_complete)));
+            self.report(file.and_then(|file| destination.put_in_place(file, is_complete)));
         }
     }
 

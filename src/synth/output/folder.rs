@@ -1,11 +1,12 @@
 //! An output folder whose files appear whole, and which knows what each was made from.
 //!
 //! For each output, the hidden folder holds a stamp, and the draft while it is being written. Runs that make different
-//! outputs therefore share no file. A stamp is a line with the digest of the inputs and the output's size, and then the
-//! output's first bytes. Only what matches its stamp is replaced.
+//! outputs therefore share no file. A stamp is a line with the digest of the inputs, the output's size and the
+//! checksum of each of its files, and then the output's first bytes. Only what matches its stamp is replaced.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::frame_writer::is_frame_name;
@@ -17,6 +18,8 @@ const HIDDEN: &str = ".ninelight";
 const FILE_HEAD: u64 = 128;
 /// Those of a folder's first frame, which all its frames share: the PNG's size and kind of pixel.
 const FRAME_HEAD: u64 = 33;
+/// The bytes with which every whole PNG ends.
+const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
 
 pub(super) struct Folder(PathBuf);
 
@@ -100,7 +103,8 @@ impl Draft {
         check_stamped(&self.destination, Stamp::read(&self.stamp).as_ref())?;
         let mut commit = || {
             // In this order a kill leaves no output beside another's stamp.
-            let stamp = Stamp::of(&self.path, &self.digest)?.to_bytes();
+            let checksums = files_of(&self.path)?.iter().map(|file| checksum(file)).collect::<io::Result<_>>()?;
+            let stamp = Stamp { checksums, ..Stamp::of(&self.path, &self.digest)? }.to_bytes();
             if self.destination.exists() {
                 fs::rename(&self.destination, self.workspace.join("old"))?;
             }
@@ -124,35 +128,71 @@ struct Stamp {
     size: u64,
     /// Release 0.1.0 kept none.
     head: Vec<u8>,
+    /// Nor these. [`Self::of`] leaves them out too, so that an output that is up to date is not read.
+    checksums: BTreeSet<u64>,
 }
 
 impl Stamp {
     fn of(output: &Path, digest: &str) -> io::Result<Self> {
-        let (files, length) =
-            if output.is_dir() { (frames(output)?, FRAME_HEAD) } else { (vec![output.into()], FILE_HEAD) };
+        let (files, length) = (files_of(output)?, if output.is_dir() { FRAME_HEAD } else { FILE_HEAD });
         let size = files.iter().map(|file| Ok(file.metadata()?.len())).sum::<io::Result<u64>>()?;
         let mut head = Vec::new();
         if let Some(first) = files.iter().min() {
             File::open(first)?.take(length).read_to_end(&mut head)?;
         }
-        Ok(Self { digest: digest.into(), size, head })
+        Ok(Self { digest: digest.into(), size, head, checksums: BTreeSet::new() })
     }
 
     fn read(mut file: &File) -> Option<Self> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let (line, head) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
-        let (digest, size) = str::from_utf8(line).ok()?.split_once(' ')?;
-        Some(Self { digest: digest.into(), size: size.parse().ok()?, head: head[1..].into() })
+        let mut words = str::from_utf8(line).ok()?.split(' ');
+        let (digest, size) = (words.next()?.into(), words.next()?.parse().ok()?);
+        let checksums = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        Some(Self { digest, size, head: head[1..].into(), checksums })
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        [format!("{} {}\n", self.digest, self.size).as_bytes(), &self.head].concat()
+        let checksums: String = self.checksums.iter().map(|checksum| format!(" {checksum}")).collect();
+        [format!("{} {}{checksums}\n", self.digest, self.size).as_bytes(), &self.head].concat()
+    }
+
+    /// Whether each file of the output is as it was written, or else cut short.
+    fn covers_data_of(&self, output: &Path) -> io::Result<bool> {
+        for file in files_of(output)?.iter().filter(|_| !self.checksums.is_empty()) {
+            let is_cut_short = || match output.is_dir() {
+                true => fs::read(file).map(|frame| !frame.ends_with(PNG_END) && self.starts_like(&frame)),
+                false => file.metadata().map(|found| found.len() < self.size),
+            };
+            if !self.checksums.contains(&checksum(file)?) && !is_cut_short()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn starts_like(&self, bytes: &[u8]) -> bool {
+        self.head.iter().zip(bytes).all(|(own, found)| own == found)
     }
 }
 
-fn frames(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?.into_iter();
+/// The file's length, and its CRC-32 in the low half.
+fn checksum(path: &Path) -> io::Result<u64> {
+    let (mut file, mut crc) = (BufReader::with_capacity(1 << 16, File::open(path)?), crc32fast::Hasher::new());
+    while !file.fill_buf()?.is_empty() {
+        crc.update(file.buffer());
+        file.consume(file.buffer().len());
+    }
+    Ok(file.stream_position()? << 32 | u64::from(crc.finalize()))
+}
+
+/// The output itself, or its frames if it is a folder.
+fn files_of(output: &Path) -> io::Result<Vec<PathBuf>> {
+    if !output.is_dir() {
+        return Ok(vec![output.into()]);
+    }
+    let entries = fs::read_dir(output)?.collect::<io::Result<Vec<_>>>()?.into_iter();
     Ok(entries
         .filter(|entry| entry.file_name().to_str().is_some_and(is_frame_name))
         .map(|entry| entry.path())
@@ -166,7 +206,8 @@ fn check_stamped(output: &Path, stamp: Option<&Stamp>) -> Result<(), SynthError>
             true => found.size == stamp.size || output.is_dir() && found.size < stamp.size,
             false => found.size <= stamp.size && stamp.head.starts_with(&found.head),
         };
-        Ok((found.size == 0 || stamp.is_some_and(matches)) && !holds_other_files(output)?)
+        let is_own = stamp.filter(|stamp| matches(stamp)).map_or(Ok(false), |stamp| stamp.covers_data_of(output))?;
+        Ok((found.size == 0 || is_own) && !holds_other_files(output)?)
     })
 }
 

@@ -1,5 +1,6 @@
 //! Opens a file, pipe, camera or stream, reads the packets of its video, and notices where it is cut or broken.
 
+use std::ffi::CString;
 use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
 use ffmpeg_next::{Dictionary, Error, Packet, codec, error, ffi, format, media};
 
+use super::deadline::{Deadline, LONG_WAIT};
 use super::progress::ReadTally;
 use super::{asf, camera, log, quicktime};
 use crate::video::{CameraRequest, Delivery, Fault, Video};
@@ -39,6 +41,8 @@ pub(in crate::video) struct Container {
     stream: usize,
     origin: Origin,
     cut_asf: bool,
+    /// Only a network stream has one.
+    deadline: Option<Deadline>,
     /// The 35 mm-equivalent focal length, in millimetres.
     pub(super) equivalent_focal_length: Option<f64>,
 }
@@ -67,22 +71,27 @@ impl Container {
 
     pub fn network(url: &str, delivery: Delivery) -> Result<Self, Fault> {
         log::start();
-        if url.contains('\0') {
-            return Err(Fault::Unreachable("the URL holds a zero byte".into()));
-        }
+        let address = CString::new(url).map_err(|_| Fault::Unreachable("the URL holds a zero byte".into()))?;
         let mut options = options_for(delivery);
         options.set("protocol_whitelist", NETWORK_PROTOCOLS);
         // These ignore or overwrite `rw_timeout`. For RTMP, `timeout` would mean to listen.
         let has_own_timeout = ["rtsp", "udp", "srt"].iter().any(|scheme| url.starts_with(scheme));
         options.set(if has_own_timeout { "timeout" } else { "rw_timeout" }, &SILENCE.as_micros().to_string());
-        let input =
-            format::input_with_dictionary(url, options).map_err(|error| Fault::Unreachable(error.to_string()))?;
-        Self::new(input, Origin::Network)
+        let deadline = Deadline::default();
+        let input = deadline.open(&address, options).map_err(|error| Fault::Unreachable(error.to_string()))?;
+        Ok(Self { deadline: Some(deadline), ..Self::new(input, Origin::Network)? })
     }
 
     fn new(input: Input, origin: Origin) -> Result<Self, Fault> {
         let stream = main_stream(&input).ok_or(Fault::NoVideoStream)?;
-        Ok(Self { stream: stream.index(), input, origin, cut_asf: false, equivalent_focal_length: None })
+        Ok(Self {
+            stream: stream.index(),
+            input,
+            origin,
+            cut_asf: false,
+            deadline: None,
+            equivalent_focal_length: None,
+        })
     }
 
     pub fn stream(&self) -> Stream<'_> {
@@ -135,7 +144,14 @@ impl Container {
         while failed_reads < MAX_FAILED_READS {
             let mut packet = Packet::empty();
             let patience = SILENCE + Duration::from_secs_f64(self.frame_rate().recip());
-            let (result, complained) = log::watching(&mut self.input, |input| poll(patience, || packet.read(input)));
+            let (result, complained) = log::watching(&mut self.input, |input| {
+                let is_playlist = ["hls", "dash"].contains(&input.format().name());
+                let mut read = || poll(patience, || packet.read(input));
+                match &self.deadline {
+                    Some(deadline) => deadline.within(if is_playlist { LONG_WAIT } else { patience }, read),
+                    None => read(),
+                }
+            });
             if complained {
                 progress.note_damage("the container is broken");
             }

@@ -68,9 +68,10 @@ impl VideoWriter {
         Ok(Self { path: path.into(), pending, frames, worker: Some(worker) })
     }
 
-    /// Whether a file is a video of this writer's, by its colour tags and the settings that x264 notes in the first frame.
+    /// Whether a file is from [`Self::fragmented`], by its colour tags and the settings that x264 notes in the first
+    /// frame. Those from [`Self::create`] have `mbtree=1`.
     #[doc(hidden)]
-    pub fn wrote(path: &Path) -> bool {
+    pub fn wrote_fragmented(path: &Path) -> bool {
         log::start();
         let inspect = || -> Result<bool, Fault> {
             let (io, options) = (StreamIo::from_read_seek(File::open(path)?)?, [("format_whitelist", "mp4")]);
@@ -81,7 +82,9 @@ impl VideoWriter {
             let stream = input.stream(0).filter(|_| input.nb_streams() == 1).ok_or(Fault::NoVideoStream)?;
             let video = codec::Context::from_parameters(stream.parameters())?.decoder().video()?;
             Ok((video.color_space(), video.color_primaries(), video.color_transfer_characteristic()) == COLOURS
-                && [" subme=2 ", " bframes=0 ", " crf=18.0 "].iter().all(|setting| settings.contains(setting)))
+                && [" subme=2 ", " bframes=0 ", " mbtree=0 ", " crf=18.0 "]
+                    .iter()
+                    .all(|setting| settings.contains(setting)))
         };
         inspect().unwrap_or(false)
     }

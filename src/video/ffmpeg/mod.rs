@@ -7,6 +7,7 @@ mod camera;
 mod clock;
 mod container;
 mod convert;
+mod deadline;
 mod decode;
 mod encode;
 mod hdr;

@@ -1,6 +1,6 @@
 //! HEIC and AVIF photographs, through libheif, which joins their tiles and applies their crop, rotation and mirror.
 //!
-//! It is loaded when needed and not linked, since the bindings on crates.io need a newer one than many systems have.
+//! It is loaded when needed and not linked, since the published Rust bindings need a newer one than many systems have.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Cursor;

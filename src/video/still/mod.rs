@@ -64,12 +64,12 @@ pub(super) fn looks_like_picture(path: &Path) -> bool {
 }
 
 /// A photograph whose header has been read.
-enum Decoder {
+enum OpenedStill {
     Image(Box<dyn ImageDecoder>),
     Heif(Heif),
 }
 
-impl Decoder {
+impl OpenedStill {
     fn open(path: &Path) -> Result<Self, Fault> {
         match StillFormat::of(path)? {
             _ if has_extension(path, &RAW_EXTENSIONS) => Err(Fault::UnsupportedImage),
@@ -93,10 +93,10 @@ impl Decoder {
 
 /// A picture of any format, by its content, as a viewer would show it. As there, a broken colour profile is ignored.
 pub(crate) fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
-    let decoder = Decoder::open(path)?;
+    let decoder = OpenedStill::open(path)?;
     decoder.size()?;
     let (image, profile) = match decoder {
-        Decoder::Image(mut decoder) => {
+        OpenedStill::Image(mut decoder) => {
             let (orientation, icc) = (decoder.orientation()?, decoder.icc_profile().ok().flatten());
             // Under `ImageReader`'s limits, a small TIFF drops its profile.
             let icc =
@@ -106,7 +106,7 @@ pub(crate) fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
             (image, icc.and_then(|icc| ColorProfile::new_from_slice(&icc).ok()))
         }
         // Its EXIF orientation only repeats the rotation that libheif has applied.
-        Decoder::Heif(heif) => (heif.decode()?.into(), heif.profile()),
+        OpenedStill::Heif(heif) => (heif.decode()?.into(), heif.profile()),
     };
     checked_size(image.dimensions().into())?;
     Ok(profile.and_then(|profile| colour::to_srgb(&image, &profile)).unwrap_or(image))
@@ -115,14 +115,14 @@ pub(crate) fn read_upright(path: &Path) -> Result<DynamicImage, Fault> {
 /// The upright size of a photograph and the focal length in pixels that it states, without decoding it.
 pub(super) fn stated_lens(path: &Path) -> Option<(UVec2, f64)> {
     use image::metadata::Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    let mut decoder = Decoder::open(path).ok()?;
+    let mut decoder = OpenedStill::open(path).ok()?;
     let size = decoder.size().ok()?;
     let focal = focal::from_exif(&mut BufReader::new(File::open(path).ok()?), size)?;
     let is_turned = match &mut decoder {
-        Decoder::Image(decoder) => {
+        OpenedStill::Image(decoder) => {
             matches!(decoder.orientation(), Ok(Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH))
         }
-        Decoder::Heif(_) => false,
+        OpenedStill::Heif(_) => false,
     };
     Some((if is_turned { UVec2::new(size.y, size.x) } else { size }, focal))
 }
