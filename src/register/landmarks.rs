@@ -32,7 +32,8 @@ impl Landmarks {
         self.log_odds() + 14.0 * (right - left).normalize_or_zero().z.powi(2)
     }
 
-    /// Whether the network is surer than it is of things that only resemble a face. It takes those for frontal ones, so a turn counts twice.
+    /// Whether the network is surer than it is of things that only resemble a face. It always sees those from the
+    /// front, so a turned face gets twice the allowance.
     pub(crate) fn is_certain(&self) -> bool {
         2.0 * self.face_evidence() - self.log_odds() > 13.0
     }

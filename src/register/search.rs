@@ -38,7 +38,11 @@ impl Search {
             self.start(picture);
             return Sweep::whole(picture.size(), wanted);
         }
-        Sweep::of(self.due(picture), wanted)
+        let mut views = self.due(picture);
+        views.extend(
+            (self.frame.is_multiple_of(IDLE_FRAMES) && !views.is_empty()).then(|| tiles::from_further_back(self.size)),
+        );
+        Sweep::of(views, wanted)
     }
 
     fn start(&mut self, picture: &Picture) {

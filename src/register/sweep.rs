@@ -33,12 +33,11 @@ impl Sweep {
 
     /// For the `wanted` largest faces in a picture of this size.
     pub(super) fn whole(size: UVec2, wanted: usize) -> Self {
-        let (mut stages, size) = (tiles::levels(size), size.as_dvec2());
+        let mut stages = tiles::levels(size);
+        stages.push(vec![tiles::from_further_back(size)]);
         if wanted > 1 {
             return Self::of(stages.concat(), wanted);
         }
-        // Last, a view from further back: the detector misses a face that fills the picture.
-        stages.push(vec![Region { centre: (size - 1.0) / 2.0, side: 2.0 * size.max_element(), roll: 0.0 }]);
         Self { stages, wanted, expecting: 0 }
     }
 

@@ -39,6 +39,11 @@ pub fn levels(size: UVec2) -> Vec<Vec<Region>> {
     std::iter::successors(Some(size.max_element()), smaller).take(LEVELS).map(|side| tiles(size, side)).collect()
 }
 
+/// A view twice as large as the picture: the detector misses a face that fills its view.
+pub fn from_further_back(size: UVec2) -> Region {
+    Region { centre: (size.as_dvec2() - 1.0) / 2.0, side: 2.0 * f64::from(size.max_element()), roll: 0.0 }
+}
+
 fn tiles(size: DVec2, side: f64) -> Vec<Region> {
     let span = (size - side).max(DVec2::ZERO);
     let gaps = (span / (STEP * side) - 1e-6).ceil().max(DVec2::ZERO);

@@ -15,11 +15,11 @@ use crate::track::detection::detector::Detector;
 use crate::track::detection::neighbour_search::NeighbourSearch;
 use crate::track::face_model::FaceModel;
 use crate::track::frame::CameraFrame;
-use crate::track::fusion::check_schedule::{Check, CheckSchedule, Checked, Jump};
+use crate::track::fusion::check_schedule::{CheckSchedule, Checked, Jump, LandmarkCheck};
 use crate::track::fusion::drift_filter::{self, DriftFilter, Movement, Offset};
 use crate::track::fusion::landmark_pose::LandmarkPose;
 use crate::track::gpu::batcher::Batcher;
-use crate::track::lifecycle::loss::{self, Evidence, Sighting};
+use crate::track::lifecycle::loss::{self, LossEvidence, Sighting};
 use crate::track::linearise::cell::{LASTING, RECENT};
 use crate::track::{Parameters, TrackError};
 use crate::{Camera, Pose, Rect};
@@ -120,6 +120,9 @@ impl FaceTrack {
         pacing: Pacing,
         p: &Parameters,
     ) -> Result<bool, TrackError> {
+        if !(alignment.pose.rotation.is_finite() && alignment.pose.translation.is_finite()) {
+            return Ok(false);
+        }
         let behind_heads = self.model.hidden_share(&alignment.cells);
         self.predict(frame, &alignment, p);
         if detector.is_none() {
@@ -127,7 +130,10 @@ impl FaceTrack {
         }
         let check = match detector.filter(|_| behind_heads <= p.partly_hidden) {
             Some(detector) => self.check(detector, frame, &alignment, pacing, p)?,
-            None => None,
+            None => {
+                self.checks.cancel();
+                None
+            }
         };
         let sighting = match &check {
             Some(check) => self.judge(check),
@@ -141,8 +147,16 @@ impl FaceTrack {
         }
         let (usual, occlusion) = (self.model.usual_zncc, self.model.occlusion);
         let (in_view, error) = (self.model.share_in_view(&alignment.pose, &frame.camera), self.error(p));
-        let evidence =
-            Evidence { in_view, behind_heads, occlusion, zncc, usual_zncc: usual[LASTING], flows_on, error, sighting };
+        let evidence = LossEvidence {
+            in_view,
+            behind_heads,
+            occlusion,
+            zncc,
+            usual_zncc: usual[LASTING],
+            flows_on,
+            error,
+            sighting,
+        };
         if loss::is_lost(&evidence, p) {
             return Ok(false);
         }
@@ -193,7 +207,7 @@ impl FaceTrack {
         alignment: &Alignment,
         pacing: Pacing,
         p: &Parameters,
-    ) -> Result<Option<Check>, TrackError> {
+    ) -> Result<Option<LandmarkCheck>, TrackError> {
         let may_be_swapped = alignment.jolted && !alignment.flows_on && alignment.zncc[LASTING] < p.same_person_zncc;
         let jump =
             may_be_swapped.then(|| Jump { relit_at: alignment.lamp_switched.then(|| self.model.motion.predicted(p)) });
@@ -203,7 +217,7 @@ impl FaceTrack {
         let interval = if alignment.jolted {
             0.0
         } else {
-            (p.check_interval / variance).clamp(p.shortest_check_interval, longest)
+            (p.check_interval / variance).min(longest).max(p.shortest_check_interval)
         };
         let region = || {
             Region::around(
@@ -214,7 +228,7 @@ impl FaceTrack {
         Ok(self.checks.advance(detector, frame, checked, region, interval, pacing)?)
     }
 
-    fn judge(&self, Check { landmarks, of: Checked { pose, camera, jump }, .. }: &Check) -> Sighting {
+    fn judge(&self, LandmarkCheck { landmarks, of: Checked { pose, camera, jump }, .. }: &LandmarkCheck) -> Sighting {
         // The mean distance from the mesh's vertices to the landmarks, as a share of the face's size.
         let apart = |pose: &Pose| {
             let distances = self.model.pixels(pose, camera).zip(landmarks.pixels()).map(|(a, b)| a.distance(b));
@@ -236,10 +250,10 @@ impl FaceTrack {
         &mut self,
         frame: &CameraFrame,
         mut alignment: Alignment,
-        check: &Check,
+        check: &LandmarkCheck,
         p: &Parameters,
     ) -> Result<(), GpuError> {
-        let (Check { landmarks, of: checked, .. }, side) = (check, if check.is_mirrored { -1.0 } else { 1.0 });
+        let (LandmarkCheck { landmarks, of: checked, .. }, side) = (check, if check.is_mirrored { -1.0 } else { 1.0 });
         let seen = LandmarkPose::new(landmarks, &checked.camera, p).beside(&checked.pose, p);
         let (measured, before) = (drift_filter::offset(&checked.pose, &seen.pose), self.filter.clone());
         self.filter.update(&measured, seen.spread, side, p);

@@ -21,7 +21,7 @@ pub struct LensEstimate {
     /// The focal length in use, the one that it is moving to, and the one assumed at the start.
     pub focal: f64,
     target: f64,
-    assumed: f64,
+    pub assumed: f64,
     /// The spread of the measurement that the target is from.
     spread: f64,
 }

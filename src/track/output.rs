@@ -9,7 +9,7 @@ use crate::{Camera, Distortion, Light, Pose, Rect};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TrackedFace {
-    /// Counts people from 0. A person who leaves and returns keeps their number.
+    /// Counts people from 0. A person who leaves and returns keeps their number if they look much the same.
     pub id: u32,
     /// `1 / (1 + (e / 10°)²)`, for an expected error of rotation e: 0.99 at 1°, 0.8 at 5° and 0.5 at 10°.
     pub confidence: f64,

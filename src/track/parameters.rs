@@ -81,6 +81,8 @@ parameters! {
     /// The share of it below which the face has jolted.
     jolt_below = 0.73,
 
+    // linearise/deformation.rs and align/expression_flow.rs
+
     /// The spread of a blend shape's weight about the expression that the face was learned with.
     expression_spread = 0.016,
     /// Its growth with the weight.
@@ -90,8 +92,7 @@ parameters! {
     /// How many millimetres of motion a change of 1 in a weight counts as, in the test of convergence.
     expression_extent = 3.0,
 
-    // align/gauss_newton.rs
-
+    // align/gauss_newton.rs, and the weights of cells
 
     /// How many independent samples a cell's detail is worth, against the lasting albedo.
     lasting_gain = 6.0,
@@ -135,7 +136,7 @@ parameters! {
     /// The ZNCC above which a face that has settled is learned and checked half as often.
     familiar_zncc = 0.78,
 
-    // model/keyframes.rs
+    // model/: the shape
 
     /// Degrees of viewpoint between key frames.
     keyframe_spacing = 5.0,
@@ -147,8 +148,7 @@ parameters! {
     first_keyframe_gain = 40.0,
     /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
     shape_trust = 1.0,
-
-    /// The power of a cell's ZNCC in those weights.
+    /// The power of a cell's ZNCC in a key frame's weights.
     keyframe_likeness = 1.2,
     /// The factor on the belief that a key frame has no expression.
     keyframe_rest = 3.0,
@@ -273,7 +273,7 @@ parameters! {
     /// How much it fades for each millimetre that the head moves. What rides along must in the end be learned.
     cover_fade_moved = 0.007,
 
-    // fusion/drift_filter.rs
+    // fusion/, and its use in face_track.rs
 
     /// The spread in degrees of the alignment's error at a lasting ZNCC of 1.
     least_alignment_spread = 0.3,
@@ -281,11 +281,11 @@ parameters! {
     spread_per_mismatch = 7.0,
     /// The spread in degrees that a jolt adds.
     jolt_spread = 10.0,
-    /// Seconds, and degrees of viewpoint, over which the alignment's error changes.
+    /// Seconds over which the alignment's error changes.
     alignment_error_time = 4.0,
-    /// See `alignment_error_time`.
+    /// The same in degrees of viewpoint.
     alignment_error_turn = 40.0,
-    /// See `alignment_error_time`.
+    /// The same in millimetres across the picture.
     alignment_error_shift = 100.0,
     /// The most that the spread grows for each millimetre that the face moves, in degrees.
     spread_per_shift = 0.5,
@@ -295,7 +295,7 @@ parameters! {
     unexplained_attack = 0.5,
     /// Seconds for which it is remembered.
     unexplained_memory = 4.0,
-    /// The share of that change which the lasting albedo learns, and so keeps.
+    /// The share of each change of the alignment's error that the lasting albedo learns, and so keeps.
     drift_share = 0.1,
     /// The spread in degrees of the landmarks' constant bias on one person.
     landmark_bias = 1.2,
@@ -303,9 +303,9 @@ parameters! {
     first_error_kept = 2.2,
     /// The error in degrees from which it is mended all the same.
     most_bias = 7.0,
-    /// Seconds, and degrees of viewpoint, over which the rest of their error changes.
+    /// Seconds over which the rest of the landmarks' error changes.
     landmark_error_time = 2.0,
-    /// See `landmark_error_time`.
+    /// The same in degrees of viewpoint.
     landmark_error_turn = 20.0,
     /// Their noise from run to run, as a share of that error.
     landmark_noise = 0.35,
@@ -313,22 +313,22 @@ parameters! {
     mirror_scatter = 0.6,
     /// The factor on the landmarks' spread.
     landmark_spread = 1.1,
-    /// Its growth, in degrees, for each degree by which the mesh is turned beyond `landmark_sure_turn`, and further than they.
+    /// Its growth in degrees for each degree of turn beyond `landmark_sure_turn`, if the mesh shows the larger turn.
     landmark_spread_per_turn = 0.1,
-    /// See `landmark_spread_per_turn`.
+    /// Degrees from frontal within which the landmarks do not underrate a turn.
     landmark_sure_turn = 20.0,
-    /// The share by which their spread shrinks when they are turned beyond that, and further than the mesh.
+    /// The share by which their spread shrinks beyond that, if they show the larger turn.
     turned_landmark_trust = 0.3,
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
     slip_gate = 1.8,
     /// Seconds in which a small correction reaches the reported pose.
     correction_time = 0.2,
 
-    // face_track.rs and fusion/check_schedule.rs
+    // face_track.rs: checks and recovery
 
     /// Seconds between runs of the landmark network while the alignment's spread is 1°. It goes with the inverse square.
     check_interval = 1.0,
-    /// The longest such interval, in seconds. It grows to 2.5 times this for a face that matches very well.
+    /// The longest such interval, in seconds. It is up to 2.5 times this for a good match, and twice that once familiar.
     longest_check_interval = 0.3,
     /// The shortest, but for that after a jolt.
     shortest_check_interval = 0.05,
@@ -377,7 +377,7 @@ parameters! {
     hidden = 0.6,
     /// The lasting ZNCC below which a face that the network does not see is gone.
     gone_zncc = 0.25,
-    /// The expected error in degrees from which a face is given up.
+    /// The expected error in degrees from which a face that the network cannot see is given up.
     most_error = 25.0,
 
     // lifecycle/tracks.rs and lifecycle/association.rs
@@ -399,7 +399,7 @@ parameters! {
     coming_out_time = 0.2,
     /// Seconds for which a bystander is followed after touching nobody.
     bystander_time = 0.67,
-    /// Seconds for which a mesh may hold on after a cut.
+    /// Seconds after a cut in which a loss is put down to it.
     cut_time = 0.27,
 
     // detection/
@@ -408,7 +408,7 @@ parameters! {
     search_interval = 0.25,
     /// Seconds between looks for a hidden person.
     hidden_look_interval = 0.09,
-    /// The same for one whose number or place another has taken.
+    /// The same for one who was lost in mid-picture.
     replaced_look_interval = 0.32,
     /// The least fall of ZNCC, or rise of cover, that starts a look for a passer-by.
     least_trouble = 0.05,

@@ -35,7 +35,7 @@ pub struct Pipeline {
     pub pacing: Pacing,
     pub parameters: Parameters,
     /// Only where the lens is not known.
-    pub lens: Option<LensEstimate>,
+    lens: Option<LensEstimate>,
     searches: SearchSchedule,
     pub shot_boundary: ShotBoundary,
 }
@@ -59,10 +59,14 @@ impl Pipeline {
     pub fn advance(&mut self, frame: &CameraFrame, given: Option<Pose>) -> Result<(), TrackError> {
         // Time passes, and a cut ends all waiting.
         let is_cut = self.shot_boundary.observe(frame.picture, frame.interval);
+        let hidden = self.tracks.count(Track::is_hidden);
         self.tracks.tick(frame.interval, is_cut, &self.parameters);
+        if self.tracks.count(Track::is_hidden) < hidden {
+            self.searches.start_over();
+        }
 
         // Faces that a background search found in an earlier frame join in.
-        if let Some((earlier, faces)) = self.searches.poll(frame.interval, self.pacing)? {
+        if let Some((earlier, faces)) = self.searches.poll(frame.interval, self.pacing)?.filter(|_| !is_cut) {
             earlier.with_frame(|earlier| faces.iter().try_for_each(|landmarks| self.take_up(earlier, landmarks)))?;
         }
 
@@ -86,6 +90,8 @@ impl Pipeline {
     /// The camera for a frame `seconds` after the last, with the estimated focal length in place of the assumed one.
     /// Every face's pose is moved to suit.
     pub fn estimate_camera(&mut self, assumed: Camera, seconds: f64) -> Camera {
+        // Pictures of another size are another camera's.
+        self.lens.take_if(|lens| lens.assumed != assumed.focal.x);
         let lens = self.lens.get_or_insert_with(|| LensEstimate::new(assumed.focal.x));
         let before = lens.focal;
         lens.advance(seconds, &self.parameters);
@@ -184,7 +190,9 @@ impl Pipeline {
     fn take_up_by_hand(&mut self, frame: &CameraFrame, given: Option<Pose>) -> Result<(), GpuError> {
         let p = &self.parameters;
         if let Some(Track { face, .. }) = self.tracks.all.last_mut().filter(|track| !track.is_followed()) {
-            let alignment = face.model.align_from(frame, given.unwrap_or(face.model.motion.pose), p)?;
+            let pose = given.unwrap_or(face.model.motion.pose);
+            face.model.restart_motion(pose);
+            let alignment = face.model.align_from(frame, pose, p)?;
             if alignment.zncc[LASTING] > p.resume_zncc {
                 face.resume(frame, alignment, None, p);
                 let track = self.tracks.all.pop().expect("it is the last");

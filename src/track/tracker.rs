@@ -100,8 +100,6 @@ impl Tracker {
         let interval = interval.map_or(USUAL_INTERVAL, |seconds| seconds.min(LONGEST_INTERVAL));
         let (mut camera, distortion) = (self.lens.camera(picture.size()), self.lens.distortion());
         if self.lens == Lens::Unknown {
-            // Pictures of another size are another camera's.
-            self.pipeline.lens.take_if(|_| self.last.is_some_and(|(last, _)| last.size != camera.size));
             camera = self.pipeline.estimate_camera(camera, interval);
         }
         let given = match (self.points, self.last) {

@@ -7,7 +7,7 @@ use crate::Pose;
 use crate::face::expression::BROAD_SHAPES;
 use crate::track::Parameters;
 use crate::track::linearise::cell::Cell;
-use crate::track::linearise::deformation::{Weights, basis_at, rest_information};
+use crate::track::linearise::deformation::{BroadWeights, basis_at, rest_information};
 use crate::track::linearise::normal_equations::NormalEquations;
 use crate::track::linearise::twist::Twist;
 
@@ -46,7 +46,7 @@ impl FlowJacobian {
 pub struct Step(Row);
 
 impl Step {
-    pub fn new(motion: &Twist, weights: &Weights) -> Self {
+    pub fn new(motion: &Twist, weights: &BroadWeights) -> Self {
         let mut row = Row::default();
         row.iter_mut().zip(motion.iter().chain(weights)).for_each(|(entry, value)| *entry = *value as f32);
         Self(row)
@@ -55,13 +55,13 @@ impl Step {
 
 /// Independent beliefs about each weight's step.
 pub struct WeightPrior {
-    pub mean: Weights,
-    pub information: Weights,
+    pub mean: BroadWeights,
+    pub information: BroadWeights,
 }
 
 impl WeightPrior {
     /// For a step from the weights `tried`. `last` are those of `seconds` ago, from which they change little.
-    pub fn new(tried: &Weights, last: &Weights, seconds: f64, p: &Parameters) -> Self {
+    pub fn new(tried: &BroadWeights, last: &BroadWeights, seconds: f64, p: &Parameters) -> Self {
         let to_last = (p.expression_speed * seconds).powi(-2);
         let information = rest_information(tried, p).add_scalar(to_last);
         Self { mean: (to_last * last).component_div(&information) - tried, information }
@@ -87,7 +87,7 @@ impl FlowSums {
     }
 
     /// Eliminates the weights, solves the 6×6 system of equation 11 for the motion, and substitutes back.
-    pub fn solve(&self, rigid: &NormalEquations, prior: &WeightPrior) -> (Twist, Weights) {
+    pub fn solve(&self, rigid: &NormalEquations, prior: &WeightPrior) -> (Twist, BroadWeights) {
         let sums = SMatrix::<f64, UNKNOWNS, { UNKNOWNS + 1 }>::from_fn(|row, column| self.0[row][column].into());
         let coupling = sums.fixed_view::<BROAD_SHAPES, 6>(6, 0);
         let own = sums.fixed_view::<BROAD_SHAPES, BROAD_SHAPES>(6, 6) + SMatrix::from_diagonal(&prior.information);

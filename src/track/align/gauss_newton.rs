@@ -8,7 +8,7 @@ use crate::track::Parameters;
 use crate::track::align::expression_flow::{FlowJacobian, FlowSums, Step, WeightPrior};
 use crate::track::light::sh_fit::{LightEquation, brightness_weight, solve_light};
 use crate::track::linearise::cell::{CELL_PIXELS, Cell, LASTING, RECENT, detail_weight};
-use crate::track::linearise::deformation::Weights;
+use crate::track::linearise::deformation::BroadWeights;
 use crate::track::linearise::normal_equations::{NormalEquations, NormalSums};
 use crate::track::linearise::twist::Twist;
 use crate::{Light, Pose};
@@ -42,8 +42,8 @@ pub struct Solution {
     pub motion: Twist,
     pub light: Light,
     /// The expression, and its change from the one that was tried.
-    pub weights: Weights,
-    pub expression: Weights,
+    pub weights: BroadWeights,
+    pub expression: BroadWeights,
     /// Each cell's flow for that motion and change.
     pub flows: Vec<Vector2<f64>>,
 }
@@ -54,8 +54,8 @@ impl Solution {
         Self {
             motion: Twist::zeros(),
             light,
-            weights: Weights::zeros(),
-            expression: Weights::zeros(),
+            weights: BroadWeights::zeros(),
+            expression: BroadWeights::zeros(),
             flows: vec![Vector2::zeros(); cells],
         }
     }
@@ -66,7 +66,7 @@ pub struct Start {
     /// The pose, the light and the expression that the cells were measured with.
     pub pose: Pose,
     pub light: Light,
-    pub weights: Weights,
+    pub weights: BroadWeights,
     pub motion_prior: NormalEquations,
     pub expression_prior: WeightPrior,
 }
@@ -85,7 +85,8 @@ pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], start: &Start, 
         let motion = solution.motion;
         let unmoved = |cell: &Cell| cell.intensity - cell.motion.dot(&motion);
         let mean_weight = |cell: &Cell, predicted: f64| {
-            (1.0 - 0.9 * cell.clipped) * brightness_weight(unmoved(cell), predicted, typical) / CELL_PIXELS
+            (1.0 - p.clipped_distrust * cell.clipped) * brightness_weight(unmoved(cell), predicted, typical)
+                / CELL_PIXELS
         };
         let samples = cells.iter().zip(clear).map(|(cell, clear)| {
             // The light may have been switched, so nothing is an outlier at first.

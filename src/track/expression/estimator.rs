@@ -5,10 +5,10 @@ use glam::{DVec3, Vec3};
 use super::eye_patch::EyePatch;
 use super::gaze::{EyePlace, GazeFilter};
 use super::lids::{self, LidEvidence, LidFilter};
-use super::observation::{Observation, Views};
+use super::observation::{FaceObservation, Views};
 use super::projection::{Projection, Weights};
 use super::surface::Surface;
-use super::weights::{Evidence, PixelWeight, WeightFilter};
+use super::weights::{PixelWeight, WeightEvidence, WeightFilter};
 use super::{Expression, adaptive_share};
 use crate::face::anatomy::EYES;
 use crate::face::expression::{BROAD_SHAPES, BlendShape, SHAPES, deformed};
@@ -102,7 +102,7 @@ impl Estimator {
         &mut self,
         frame: &CameraFrame,
         head: &Head,
-        seen: &Observation,
+        seen: &FaceObservation,
         distortion: &Distortion,
         p: &Parameters,
     ) -> Expression {
@@ -116,7 +116,7 @@ impl Estimator {
             false => Weights::zeros(),
         };
         let pixels = head.pixel_weights.as_ref();
-        self.weights.update(&Evidence { landmarks, quality, learning_quality, frontality, pixels }, interval, p);
+        self.weights.update(&WeightEvidence { landmarks, quality, learning_quality, frontality, pixels }, interval, p);
         self.update_eyes(frame, head, seen, learning_quality, trust, p);
 
         let mut weights: [f32; SHAPES] = std::array::from_fn(|shape| self.weights.steady[shape] as f32);
@@ -138,7 +138,7 @@ impl Estimator {
         &mut self,
         frame: &CameraFrame,
         head: &Head,
-        seen: &Observation,
+        seen: &FaceObservation,
         quality: f64,
         trust: f64,
         p: &Parameters,
@@ -181,7 +181,7 @@ impl Estimator {
 }
 
 /// From 0 to 1: how sure the network is of its landmarks, and whether they are on this head.
-fn trust_in(Observation { face, .. }: &Observation, head: &Head, camera: &Camera) -> f64 {
+fn trust_in(FaceObservation { face, .. }: &FaceObservation, head: &Head, camera: &Camera) -> f64 {
     let distances = camera.project_all(&head.pose, head.neutral).zip(face.pixels()).map(|(a, b)| a.distance(b));
     let apart = distances.sum::<f64>() / head.neutral.len() as f64 * head.pose.translation.z / camera.focal.x;
     let trust = ramp(face.log_odds(), 0.0, 5.0) * (1.0 - ramp(apart, OFF_MESH.0, OFF_MESH.1));

@@ -18,7 +18,7 @@ pub use output::Expression;
 pub use weights::PixelWeight;
 
 use self::estimator::Estimator;
-use self::observation::Request;
+use self::observation::NetworkRequest;
 use crate::Distortion;
 use crate::register::RegisterError;
 use crate::track::frame::CameraFrame;
@@ -35,7 +35,7 @@ pub struct Expressions {
 }
 
 /// The networks' runs on a frame, for the faces with these numbers.
-pub struct Requests(Vec<(u32, Request)>);
+pub struct Requests(Vec<(u32, NetworkRequest)>);
 
 impl Expressions {
     pub fn new(networks: ExpressionNetworks) -> Self {
@@ -46,7 +46,7 @@ impl Expressions {
     /// Starts the networks where the last frame's faces are expected, so that they run beside the alignment.
     pub fn start(&self, frame: &CameraFrame) -> Requests {
         let request = |(id, estimator): &(u32, Estimator)| {
-            Some((*id, Request::start(&self.networks, frame, estimator.expected_views(frame)?)))
+            Some((*id, NetworkRequest::start(&self.networks, frame, estimator.expected_views(frame)?)))
         };
         Requests(self.estimators.iter().filter_map(request).collect())
     }
@@ -65,7 +65,7 @@ impl Expressions {
             let estimator = take(&mut self.estimators, head.id).unwrap_or_else(Estimator::new);
             let views = estimator.views(&head.pose, head.neutral, &frame.camera);
             let request = take(&mut started, head.id).filter(|request| request.serves(&views));
-            present.push((estimator, request.unwrap_or_else(|| Request::start(&self.networks, frame, views))));
+            present.push((estimator, request.unwrap_or_else(|| NetworkRequest::start(&self.networks, frame, views))));
         }
         self.estimators.iter_mut().for_each(|(_, absent)| absent.interrupt());
         let mut expressions = Vec::new();

@@ -33,7 +33,7 @@ impl ExpressionNetworks {
     }
 }
 
-pub struct Observation {
+pub struct FaceObservation {
     pub face: Landmarks,
     /// One eye costs as much as the whole face, so the eyes take turns.
     pub eye: EyeLandmarks,
@@ -65,13 +65,13 @@ impl Views {
 }
 
 /// An observation that is being made.
-pub struct Request {
+pub struct NetworkRequest {
     views: Views,
     face: Task<Result<Landmarks, RegisterError>>,
     eye: Task<Result<EyeLandmarks, RegisterError>>,
 }
 
-impl Request {
+impl NetworkRequest {
     pub fn start(networks: &ExpressionNetworks, frame: &CameraFrame, views: Views) -> Self {
         let ExpressionNetworks { face, eyes } = networks.clone();
         let crop = views.eye_crop(frame, views.side);
@@ -89,7 +89,7 @@ impl Request {
         })
     }
 
-    pub fn wait(self) -> Result<Observation, RegisterError> {
-        pollster::block_on(async { Ok(Observation { face: self.face.await?, eye: self.eye.await? }) })
+    pub fn wait(self) -> Result<FaceObservation, RegisterError> {
+        pollster::block_on(async { Ok(FaceObservation { face: self.face.await?, eye: self.eye.await? }) })
     }
 }

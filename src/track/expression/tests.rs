@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3};
 
 use super::estimator::{Estimator, Head};
-use super::observation::Observation;
+use super::observation::FaceObservation;
 use super::*;
 use crate::face::Face;
 use crate::face::anatomy::{EYES, centre_of};
@@ -76,7 +76,7 @@ impl Sitting {
         self.frames += 1;
         let side = self.frames % 2;
         let eye = EyeLandmarks { side, rim: rims[side], iris: irises[side] };
-        let observation = Observation { face: Landmarks { points, presence: self.presence }, eye };
+        let observation = FaceObservation { face: Landmarks { points, presence: self.presence }, eye };
         let neutral = &Face::generic().mesh.positions;
         let head = Head { id: 0, pose, neutral, occlusion: 0.0, pixel_weights: self.pixel_weights };
         self.estimator.update(&frame, &head, &observation, &Distortion::None, &Parameters::default())

@@ -25,7 +25,7 @@ pub struct PixelWeight {
 }
 
 /// One frame's measurements.
-pub struct Evidence<'a> {
+pub struct WeightEvidence<'a> {
     /// See [`Projection::right_hand_side`].
     pub landmarks: Weights,
     /// What the landmarks count for the weights, and for the neutral face: 1 at best.
@@ -59,7 +59,7 @@ impl WeightFilter {
         *self = Self { neutral: self.neutral, neutral_age: self.neutral_age, ..Self::new() };
     }
 
-    pub fn update(&mut self, evidence: &Evidence, interval: f64, p: &Parameters) {
+    pub fn update(&mut self, evidence: &WeightEvidence, interval: f64, p: &Parameters) {
         let Projection { information, covariance, .. } = Projection::shared();
         let shown = evidence.landmarks - information * self.neutral;
         let (mut matrix, mut right) = (information * evidence.quality, shown * evidence.quality);
@@ -98,7 +98,7 @@ impl WeightFilter {
         self.is_fresh = false;
     }
 
-    fn follow_pixel_zeros(&mut self, evidence: &Evidence, interval: f64, p: &Parameters) {
+    fn follow_pixel_zeros(&mut self, evidence: &WeightEvidence, interval: f64, p: &Parameters) {
         self.pixel_zeros = evidence.pixels.map(|pixels| {
             let now = std::array::from_fn(|shape| pixels[shape].weight - self.solved[shape]);
             let (mut zeros, mut age) = self.pixel_zeros.unwrap_or((now, 0.0));

@@ -74,9 +74,9 @@ fn iterate(
 }
 
 impl FaceModel {
-    /// Forgets how the face moved, for it to be taken up again at `pose`.
+    /// Forgets how the face moved and what covered it, for it to be taken up again at `pose`.
     pub fn restart_motion(&mut self, pose: Pose) {
-        self.motion = MotionModel::new(pose);
+        (self.motion, self.peak_occlusion) = (MotionModel::new(pose), 0.0);
     }
 
     /// Aligns from `pose` with the lasting albedo alone, as if there had been no frame before.

@@ -14,7 +14,7 @@ use crate::track::gpu::window::TrackingWindow;
 use crate::track::light::lamp_filter::LampFilter;
 use crate::track::light::sh_fit::LightEstimate;
 use crate::track::linearise::cell::{Cell, LASTING};
-use crate::track::linearise::deformation::Weights;
+use crate::track::linearise::deformation::BroadWeights;
 use crate::track::model::keyframes::ShapeModel;
 use crate::track::model::learning_rate::LearningSchedule;
 use crate::track::occlusion::mask;
@@ -34,7 +34,7 @@ pub struct FaceModel {
     first_level: f64,
     window: TrackingWindow,
     pub motion: MotionModel,
-    pub expression: Weights,
+    pub expression: BroadWeights,
     lamp: LampFilter,
     pub lighting: LightEstimate,
     /// The light that best explained the last frame with the lasting albedo.

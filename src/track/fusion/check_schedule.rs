@@ -24,7 +24,7 @@ pub struct Jump {
     pub relit_at: Option<Pose>,
 }
 
-pub struct Check {
+pub struct LandmarkCheck {
     pub landmarks: Landmarks,
     pub is_mirrored: bool,
     pub of: Checked,
@@ -32,7 +32,7 @@ pub struct Check {
 
 #[derive(Default)]
 pub struct CheckSchedule {
-    task: Option<BackgroundTask<Result<Check, RegisterError>>>,
+    task: Option<BackgroundTask<Result<LandmarkCheck, RegisterError>>>,
     /// Seconds since the last check began.
     waited: f64,
     /// Every second check is of the mirror image, so that the network's bias to one side cancels.
@@ -52,7 +52,7 @@ impl CheckSchedule {
         region: impl FnOnce() -> Region,
         interval: f64,
         pacing: Pacing,
-    ) -> Result<Option<Check>, RegisterError> {
+    ) -> Result<Option<LandmarkCheck>, RegisterError> {
         self.waited += frame.interval;
         let is_waited_for = interval == 0.0 && pacing == Pacing::Repeatable;
         if is_waited_for || (checked.jump.is_some() && !self.is_checking_jump) {
@@ -64,7 +64,7 @@ impl CheckSchedule {
             (self.waited, self.is_mirrored) = (0.0, !self.is_mirrored);
             let job = detector.landmark_job(frame.picture, region(), self.is_mirrored);
             let is_mirrored = self.is_mirrored;
-            let check = move || Ok(Check { landmarks: job()?, is_mirrored, of: checked });
+            let check = move || Ok(LandmarkCheck { landmarks: job()?, is_mirrored, of: checked });
             if is_waited_for {
                 return check().map(Some);
             }

@@ -13,7 +13,7 @@ use crate::render::raster;
 use crate::render::view::{BATCH, ViewParams};
 use crate::track::gpu::kernels::{AccumulateParams, Kernels, UpdateParams};
 use crate::track::linearise::cell::{CELL_SIDE, CELLS_ACROSS, COARSE, CellSums, FINE, SIDE};
-use crate::track::linearise::deformation::{self, Weights};
+use crate::track::linearise::deformation::{self, BroadWeights};
 use crate::track::linearise::patch::{self, LinearPatch};
 
 /// Texels across each map of a face's skin.
@@ -49,7 +49,7 @@ pub struct UpdateJob {
     /// For each cell, in rows of `columns`, the chance that it is not covered.
     pub trust: Vec<f32>,
     pub columns: u32,
-    pub expression: Weights,
+    pub expression: BroadWeights,
 }
 
 pub struct DrawJob {
@@ -63,7 +63,7 @@ pub struct AccumulateJob {
     pub params: AccumulateParams,
     /// `None` where the G-buffer has it already.
     pub patch: Option<LinearPatch>,
-    pub expression: Weights,
+    pub expression: BroadWeights,
 }
 
 /// The index of each work that has sums at one level, and where they lie.
@@ -105,7 +105,7 @@ struct PyramidLevel {
 }
 
 impl PyramidLevel {
-    fn write_expression(&self, gpu: &Gpu, gbuffer: u32, weights: &Weights) {
+    fn write_expression(&self, gpu: &Gpu, gbuffer: u32, weights: &BroadWeights) {
         let beside_patch = corner_of(gbuffer, FRAME_SIDE) + UVec2::X * patch::MAX_SIDE;
         self.frames.write_at(gpu, beside_patch, deformation::NODES.x, &deformation::texels(weights));
     }

@@ -13,7 +13,7 @@ use crate::track::gpu::atlas::{AccumulateJob, Jobs, UpdateJob};
 use crate::track::gpu::batcher::{Batcher, Request};
 use crate::track::gpu::kernels::{AccumulateParams, Rates, UpdateParams};
 use crate::track::linearise::cell::{CELL_SIDE, COARSE, Cell, CellSums, FINE, SIDE};
-use crate::track::linearise::deformation::Weights;
+use crate::track::linearise::deformation::BroadWeights;
 use crate::track::linearise::patch::{LinearPatch, PatchParams};
 use crate::track::linearise::twist::PIVOT;
 use crate::{Camera, Light, Picture, Pose, Rect};
@@ -41,7 +41,7 @@ pub struct TrackingWindow {
     maps: AlbedoMaps,
     positions: Vec<Vec3>,
     /// The expression that frames are measured and learned with.
-    pub expression: Weights,
+    pub expression: BroadWeights,
     drawn: Option<Target>,
     /// The next frame's, on the other G-buffer.
     ahead: Option<Target>,
@@ -56,7 +56,7 @@ impl TrackingWindow {
             batcher: batcher.clone(),
             maps,
             positions,
-            expression: Weights::zeros(),
+            expression: BroadWeights::zeros(),
             drawn: None,
             ahead: None,
             learning: None,
@@ -188,7 +188,13 @@ impl Target {
         Scene { camera: self.window(FINE), ..self.scene }
     }
 
-    fn accumulation(&mut self, picture: &Picture, level: usize, pose: &Pose, expression: Weights) -> AccumulateJob {
+    fn accumulation(
+        &mut self,
+        picture: &Picture,
+        level: usize,
+        pose: &Pose,
+        expression: BroadWeights,
+    ) -> AccumulateJob {
         let (window, mut patch) = (self.window(level), None);
         let crop = self.crops[level].get_or_insert_with(|| {
             let pixel = self.region.size.x / f64::from(window.size.x);

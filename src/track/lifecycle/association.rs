@@ -1,4 +1,4 @@
-//! Decides who a detected face is. All identity is decided here.
+//! Decides who a detected face is: nowhere else is a number given to a face.
 
 use crate::Rect;
 use crate::register::is_same_face;

@@ -18,7 +18,7 @@ pub enum Sighting {
 
 /// What is known about a face after aligning it with a frame.
 #[derive(Clone, Copy, Debug)]
-pub struct Evidence {
+pub struct LossEvidence {
     /// The shares of the face that are in the picture, behind other heads, and covered by anything.
     pub in_view: f64,
     pub behind_heads: f64,
@@ -33,14 +33,22 @@ pub struct Evidence {
     pub sighting: Sighting,
 }
 
-pub fn is_lost(evidence: &Evidence, p: &Parameters) -> bool {
-    let Evidence { in_view, behind_heads, occlusion, zncc: [lasting, recent], usual_zncc, flows_on, error, sighting } =
-        *evidence;
+pub fn is_lost(evidence: &LossEvidence, p: &Parameters) -> bool {
+    let LossEvidence {
+        in_view,
+        behind_heads,
+        occlusion,
+        zncc: [lasting, recent],
+        usual_zncc,
+        flows_on,
+        error,
+        sighting,
+    } = *evidence;
     if in_view < p.least_in_view || behind_heads > p.hidden {
         return true;
     }
     if behind_heads > p.partly_hidden {
-        return lasting < 0.5 * usual_zncc;
+        return lasting < 0.5 * usual_zncc || error > p.most_error;
     }
     match sighting {
         Sighting::Unavailable => lasting < p.gone_zncc && recent < 2.0 * p.gone_zncc,

@@ -13,7 +13,7 @@ const CHANGED: f32 = 12.0;
 const ALIKE: f32 = 0.4;
 
 /// Seconds between frames from which a head may move too far for one frame to resemble the last.
-const SPARSE: f64 = 0.1;
+const SPARSE: f64 = 0.105;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Continuity {

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use glam::DVec2;
 
 use super::association::{Assignment, associate};
-use super::loss::{Evidence, Sighting, is_lost};
+use super::loss::{LossEvidence, Sighting, is_lost};
 use super::shot_boundary::Continuity;
 use super::tracks::{Loss, State, Track, Tracks};
 use crate::Rect;
@@ -166,7 +166,7 @@ fn the_eight_people_seen_last_are_remembered() {
 #[test]
 fn a_good_match_holds_a_face_that_the_network_misses_but_not_for_ever() {
     let (in_view, behind_heads, occlusion, zncc, usual_zncc) = (1.0, 0.0, 0.0, [0.8, 0.9], 0.8);
-    let unseen = Evidence {
+    let unseen = LossEvidence {
         in_view,
         behind_heads,
         occlusion,
@@ -178,11 +178,11 @@ fn a_good_match_holds_a_face_that_the_network_misses_but_not_for_ever() {
     };
     assert!(!is_lost(&unseen, &Parameters::default()));
     for lost in [
-        Evidence { error: 40.0, ..unseen },
-        Evidence { zncc: [0.0; 2], ..unseen },
-        Evidence { in_view: 0.2, ..unseen },
-        Evidence { behind_heads: 0.7, ..unseen },
-        Evidence { sighting: Sighting::OtherFace, ..unseen },
+        LossEvidence { error: 40.0, ..unseen },
+        LossEvidence { zncc: [0.0; 2], ..unseen },
+        LossEvidence { in_view: 0.2, ..unseen },
+        LossEvidence { behind_heads: 0.7, ..unseen },
+        LossEvidence { sighting: Sighting::OtherFace, ..unseen },
     ] {
         assert!(is_lost(&lost, &Parameters::default()), "{lost:?}");
     }

@@ -5,7 +5,7 @@ use crate::track::Parameters;
 use crate::track::lifecycle::shot_boundary::Continuity;
 use crate::track::occlusion::other_heads::Silhouette;
 
-/// How many lost people are remembered, and how many lost bystanders.
+/// How many lost people are remembered, with one more for each further place, and how many lost bystanders.
 const REMEMBERED_PEOPLE: usize = 8;
 const REMEMBERED_BYSTANDERS: usize = 2;
 
@@ -166,7 +166,8 @@ impl<F> Tracks<F> {
             let is_full = self.count(Track::is_reported) >= self.capacity;
             let reported = self.all.iter_mut().filter(|other| other.is_reported());
             let in_the_way = reported.filter(|other| is_full || other.id == track.id);
-            if let Some(other) = in_the_way.max_by_key(|other| (other.id == track.id, other.state == State::Tentative))
+            if let Some(other) =
+                in_the_way.max_by_key(|other| (other.id == track.id, other.state == State::Tentative, other.id))
             {
                 other.id = None;
                 other.enter(State::Bystander);
@@ -190,7 +191,7 @@ impl<F> Tracks<F> {
         let is_needed = |track: &Track<F>| !has_room && (is_waiting || track.age < p.bystander_time);
         self.all.retain(|track| track.state != State::Bystander || is_needed(track));
         let has_dropped = self.all.len() < before;
-        for (has_id, most) in [(true, REMEMBERED_PEOPLE), (false, REMEMBERED_BYSTANDERS)] {
+        for (has_id, most) in [(true, REMEMBERED_PEOPLE + self.capacity - 1), (false, REMEMBERED_BYSTANDERS)] {
             let is_alike = |track: &Track<F>| !track.is_followed() && track.id.is_some() == has_id;
             while self.count(is_alike) > most {
                 // A second memory of one person goes before anyone's only one.
@@ -208,6 +209,7 @@ impl<F> Tracks<F> {
     /// Starts on the same frames again, remembering everyone.
     pub fn rewind(&mut self) {
         for track in &mut self.all {
+            track.age = if track.is_followed() { 0.0 } else { track.age };
             (track.state, track.continuity) = (State::Lost { is_awaited: false }, Continuity::None);
         }
         (self.is_rewound, self.strangers) = (true, Vec::new());

@@ -43,9 +43,9 @@ pub struct LampEquation {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Lamp(pub Vector6<f64>);
+pub struct DominantLight(pub Vector6<f64>);
 
-impl Lamp {
+impl DominantLight {
     /// What is expected before any frame is seen: a lamp at the camera.
     pub fn usual(p: &Parameters) -> Self {
         Self(Vector6::new(0.0, p.usual_ambient.ln(), p.usual_contrast, 0.0, 0.0, 0.0))

@@ -9,7 +9,7 @@ use nalgebra::{DMatrix, DVector, Vector6};
 
 use crate::track::Parameters;
 use crate::track::light::albedo_grid::{self, LogAlbedo, NODES};
-use crate::track::light::lamp::{self, AMBIENT, CONTRAST, DIRECTION, GLOSS, LEVEL, Lamp, TERMS};
+use crate::track::light::lamp::{self, AMBIENT, CONTRAST, DIRECTION, DominantLight, GLOSS, LEVEL, TERMS};
 use crate::track::light::shading::Shading;
 
 /// The lamp's terms, then the albedo's nodes.
@@ -31,7 +31,7 @@ impl Belief {
     fn prior(p: &Parameters) -> Self {
         let mut prior = Self { matrix: DMatrix::zeros(UNKNOWNS, UNKNOWNS), vector: DVector::zeros(UNKNOWNS) };
         prior.matrix.view_mut((TERMS, TERMS), (NODES, NODES)).copy_from(&albedo_grid::prior(p));
-        (0..TERMS).for_each(|term| prior.expect(term, Lamp::usual(p).0[term], Lamp::prior(p)[term]));
+        (0..TERMS).for_each(|term| prior.expect(term, DominantLight::usual(p).0[term], DominantLight::prior(p)[term]));
         prior
     }
 
@@ -50,7 +50,7 @@ impl Belief {
     }
 
     /// Adds a frame's equations about a lamp and an albedo.
-    fn observe(&mut self, shading: &Shading, lamp: Lamp, albedo: &LogAlbedo, gain: f64, p: &Parameters) {
+    fn observe(&mut self, shading: &Shading, lamp: DominantLight, albedo: &LogAlbedo, gain: f64, p: &Parameters) {
         for (sample, equation) in shading.samples.iter().zip(lamp.equations(shading, albedo, p)) {
             let row: [(usize, f64); TERMS + 4] = std::array::from_fn(|k| match k.checked_sub(TERMS) {
                 None => (k, equation.row[k]),
@@ -71,28 +71,28 @@ impl Belief {
     }
 
     /// The mean, with the lamp's step from `start` damped.
-    fn solve(mut self, start: Lamp, p: &Parameters) -> Option<(Lamp, LogAlbedo)> {
+    fn solve(mut self, start: DominantLight, p: &Parameters) -> Option<(DominantLight, LogAlbedo)> {
         (0..TERMS).for_each(|term| self.expect(term, start.0[term], p.lamp_damping));
         let mean = self.matrix.cholesky()?.solve(&self.vector);
         Some((
-            Lamp(mean.fixed_rows::<TERMS>(0).into()).with_possible_contrast(),
+            DominantLight(mean.fixed_rows::<TERMS>(0).into()).with_possible_contrast(),
             mean.fixed_rows::<NODES>(TERMS).into(),
         ))
     }
 }
 
 #[derive(Clone, Copy)]
-struct KeyFrame {
+struct LampKeyFrame {
     /// The head's rotation in it.
     rotation: DQuat,
     /// The filter's lamp after it, and the lamp that fits it alone.
-    filtered: Lamp,
-    fitted: Lamp,
+    filtered: DominantLight,
+    fitted: DominantLight,
     /// Seconds since.
     age: f64,
 }
 
-impl KeyFrame {
+impl LampKeyFrame {
     /// Degrees by which the head has turned since.
     fn turn(&self, shading: &Shading) -> f64 {
         self.rotation.angle_between(shading.pose.rotation).to_degrees()
@@ -100,7 +100,7 @@ impl KeyFrame {
 
     /// How far the lamp has moved since, given the one `fitted` to this frame. An error of the albedo makes the lamp
     /// seem to turn with the head, so that part does not count, nor does a change that is small beside the turn.
-    fn lamp_motion(&self, fitted: Lamp, shading: &Shading, p: &Parameters) -> DVec2 {
+    fn lamp_motion(&self, fitted: DominantLight, shading: &Shading, p: &Parameters) -> DVec2 {
         let carried = shading.pose.rotation * self.rotation.inverse() * self.fitted.direction();
         let (change, with_head) =
             (fitted.place() - self.fitted.place(), lamp::stereographic(carried) - self.fitted.place());
@@ -116,23 +116,23 @@ pub struct LampFilter {
     belief: Belief,
     albedo: LogAlbedo,
     /// The lamp that fits the last frame alone.
-    fitted: Lamp,
-    key: Option<KeyFrame>,
+    fitted: DominantLight,
+    key: Option<LampKeyFrame>,
 }
 
 impl LampFilter {
     pub fn new(p: &Parameters) -> Self {
         let prior = Belief::prior(p);
-        Self { belief: prior.clone(), prior, albedo: LogAlbedo::zeros(), fitted: Lamp::usual(p), key: None }
+        Self { belief: prior.clone(), prior, albedo: LogAlbedo::zeros(), fitted: DominantLight::usual(p), key: None }
     }
 
     /// The lamp of a frame, with nothing learned from it. If `is_switched`, it need not be near the last one.
-    pub fn peek(&self, shading: &Shading, is_switched: bool, p: &Parameters) -> Lamp {
+    pub fn peek(&self, shading: &Shading, is_switched: bool, p: &Parameters) -> DominantLight {
         self.lamp(self.fit(shading, is_switched, p), shading, p)
     }
 
     /// The same, learning from the frame, which comes `interval` seconds after the last.
-    pub fn update(&mut self, shading: &Shading, is_switched: bool, interval: f64, p: &Parameters) -> Lamp {
+    pub fn update(&mut self, shading: &Shading, is_switched: bool, interval: f64, p: &Parameters) -> DominantLight {
         self.fitted = self.fit(shading, is_switched, p);
         let is_due = self.key.as_mut().is_none_or(|key| {
             key.age += interval;
@@ -147,15 +147,15 @@ impl LampFilter {
         self.lamp(self.fitted, shading, p)
     }
 
-    fn fit(&self, shading: &Shading, is_switched: bool, p: &Parameters) -> Lamp {
+    fn fit(&self, shading: &Shading, is_switched: bool, p: &Parameters) -> DominantLight {
         match self.key {
             _ if shading.samples.is_empty() => self.fitted,
             Some(_) if !is_switched => self.fitted.improved(shading, &self.albedo, p),
-            _ => Lamp::find(shading, &self.albedo, p),
+            _ => DominantLight::find(shading, &self.albedo, p),
         }
     }
 
-    fn lamp(&self, fitted: Lamp, shading: &Shading, p: &Parameters) -> Lamp {
+    fn lamp(&self, fitted: DominantLight, shading: &Shading, p: &Parameters) -> DominantLight {
         self.key.map_or(fitted, |key| fitted.with_place(key.filtered.place() + key.lamp_motion(fitted, shading, p)))
     }
 
@@ -176,11 +176,11 @@ impl LampFilter {
             }
         }
         self.fitted = self.key.map_or(filtered, |_| self.fitted).improved(shading, &albedo, p);
-        self.key = Some(KeyFrame { rotation: shading.pose.rotation, filtered, fitted: self.fitted, age: 0.0 });
+        self.key = Some(LampKeyFrame { rotation: shading.pose.rotation, filtered, fitted: self.fitted, age: 0.0 });
     }
 
     /// The belief, carried from the last key frame to this one.
-    fn predict(&self, key: &KeyFrame, shading: &Shading, is_switched: bool, p: &Parameters) -> Belief {
+    fn predict(&self, key: &LampKeyFrame, shading: &Shading, is_switched: bool, p: &Parameters) -> Belief {
         let motion = key.lamp_motion(self.fitted, shading, p);
         // A lamp that moves with the head shows only as a disagreement that keeps growing.
         let disagreement = self.fitted.place().distance_squared(key.filtered.place() + motion);
@@ -198,7 +198,7 @@ impl LampFilter {
             matrix: self.belief.matrix.zip_map(&self.prior.matrix, |now, prior| prior + kept * (now - prior)),
             vector: self.prior.vector.lerp(&self.belief.vector, kept),
         };
-        let (usual, prior) = (Lamp::usual(p), Lamp::prior(p));
+        let (usual, prior) = (DominantLight::usual(p), DominantLight::prior(p));
         for term in 0..TERMS {
             belief.diffuse(term, shifts[term], variances[term]);
             // Diffusion weakens the prior too, which holds at all times, so its loss is made good.
@@ -240,12 +240,12 @@ mod tests {
         Shading::new(samples, pose)
     }
 
-    fn degrees(lamp: Lamp, truth: DVec3) -> f64 {
+    fn degrees(lamp: DominantLight, truth: DVec3) -> f64 {
         lamp.direction().angle_between(truth).to_degrees()
     }
 
     /// The filter after four seconds of turning 50° to each side, and each frame's lamp.
-    fn turned_under(lamp: DVec3, p: &Parameters) -> (LampFilter, Vec<Lamp>) {
+    fn turned_under(lamp: DVec3, p: &Parameters) -> (LampFilter, Vec<DominantLight>) {
         let mut filter = LampFilter::new(p);
         let yaws = (0..=120).map(|frame| 50.0 * (f64::from(frame) / 60.0 * std::f64::consts::TAU).sin());
         let lamps = yaws.map(|yaw| filter.update(&head(yaw, lamp), false, INTERVAL, p)).collect();
@@ -255,7 +255,7 @@ mod tests {
     #[test]
     fn a_turning_head_tells_its_albedo_from_the_lamp() {
         let (p, truth) = (Parameters::default(), lamp_at(-20.0));
-        let alone = degrees(Lamp::find(&head(50.0, truth), &LogAlbedo::zeros(), &p), truth);
+        let alone = degrees(DominantLight::find(&head(50.0, truth), &LogAlbedo::zeros(), &p), truth);
         let worst = turned_under(truth, &p).1[60..].iter().map(|&lamp| degrees(lamp, truth)).fold(0.0, f64::max);
         assert!(alone > 30.0 && worst < 10.0, "{alone}° from one frame, and up to {worst}° filtered");
     }

@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::Light;
 use crate::face::MEAN_ALBEDO;
 use crate::track::Parameters;
-use crate::track::light::lamp::Lamp;
+use crate::track::light::lamp::DominantLight;
 use crate::track::light::shading::LEAST_IRRADIANCE;
 use crate::track::linearise::cell::{Cell, Vector9};
 use crate::track::linearise::normal_equations::NormalSums;
@@ -56,7 +56,7 @@ impl Default for LightEstimate {
 impl LightEstimate {
     /// Solves for all nine terms near those of `lamp`. Albedo is taken halfway to the generic face's, so that light
     /// and learned albedo cannot drift against each other. `clear` is the chance that each cell is not covered.
-    pub fn near(lamp: Lamp, cells: &[Cell], clear: &[f64], p: &Parameters) -> Self {
+    pub fn near(lamp: DominantLight, cells: &[Cell], clear: &[f64], p: &Parameters) -> Self {
         let (direction, ambient) = (lamp.direction(), lamp.ambient());
         let lit = |cell: &Cell| ambient + cell.normal().dot(direction).max(0.0);
         let weighted: Vec<_> =

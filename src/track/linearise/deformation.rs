@@ -14,7 +14,7 @@ use crate::track::Parameters;
 use crate::track::linearise::cylindrical_grid::GridPoint;
 
 /// The weight of each broad shape, from the expression that the face was learned with.
-pub type Weights = SVector<f64, BROAD_SHAPES>;
+pub type BroadWeights = SVector<f64, BROAD_SHAPES>;
 
 /// The field's nodes, the head's x and y at the first, and the millimetres between them: `shaders/track/patch.wgsl`.
 pub const NODES: UVec2 = UVec2::new(20, 26);
@@ -46,13 +46,13 @@ pub fn basis_at(point: DVec3) -> [Vec3; BROAD_SHAPES] {
 
 /// The information with which each weight is held at 0, which is where most of them are most of the time. The belief has
 /// heavy tails, so that the weights follow a real smile and do not soak up small errors of shape.
-pub fn rest_information(weights: &Weights, p: &Parameters) -> Weights {
+pub fn rest_information(weights: &BroadWeights, p: &Parameters) -> BroadWeights {
     weights.map(|weight| 1.0 / (p.expression_spread.powi(2) + (p.expression_tail * weight).powi(2)))
 }
 
 /// The field for the kernels, by rows. A texel is a whole number of three bytes: x, y and z in quarters of a millimetre
 /// from −32.
-pub fn texels(weights: &Weights) -> Vec<f32> {
+pub fn texels(weights: &BroadWeights) -> Vec<f32> {
     let weights = weights.cast::<f32>();
     let pack = |shapes: &[Vec3; BROAD_SHAPES]| {
         let moved: Vec3 = shapes.iter().zip(&weights).map(|(shape, weight)| shape * weight).sum();

@@ -9,7 +9,7 @@ use crate::track::Parameters;
 use crate::track::align::expression_flow::WeightPrior;
 use crate::track::align::gauss_newton::{Start, alternate};
 use crate::track::linearise::cell::{COARSE, FINE, LASTING, RECENT};
-use crate::track::linearise::deformation::Weights;
+use crate::track::linearise::deformation::BroadWeights;
 use crate::track::linearise::normal_equations::NormalEquations;
 use crate::track::linearise::twist::{Twist, apply, between};
 use crate::{Light, Picture};
@@ -25,7 +25,7 @@ fn one_dispatch_gives_a_small_motion_and_a_change_of_light() {
         for (level, layer) in [(FINE, LASTING), (FINE, RECENT), (COARSE, LASTING)] {
             let cells = card.sums.measure_at(&Picture::grey(200, 200, &image).unwrap(), level).unwrap().0;
             let gains = [LASTING, RECENT].map(|each| f64::from(each == layer));
-            let (p, rest) = (Parameters::default(), Weights::zeros());
+            let (p, rest) = (Parameters::default(), BroadWeights::zeros());
             let expression_prior = WeightPrior::new(&rest, &rest, 1e-6, &p);
             let start = Start {
                 pose: before.pose,

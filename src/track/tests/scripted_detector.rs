@@ -19,15 +19,15 @@ use crate::track::pipeline::Pipeline;
 use crate::{Picture, Rect};
 
 /// What the networks see in the present frame. With `None` they fail.
-struct Script(Mutex<Option<Landmarks>>);
+struct ScriptedDetector(Mutex<Option<Landmarks>>);
 
-impl Script {
+impl ScriptedDetector {
     fn answer(&self) -> Result<Landmarks, RegisterError> {
         self.0.lock().unwrap().clone().ok_or_else(|| RegisterError::network("a scripted failure"))
     }
 }
 
-impl Detector for Script {
+impl Detector for ScriptedDetector {
     fn search(&self, _: &Picture, _: &Sweep, taken: Vec<Rect>) -> Result<Vec<Landmarks>, RegisterError> {
         Ok(Some(self.answer()?).filter(|face| face.is_face() && taken.is_empty()).into_iter().collect())
     }
@@ -47,11 +47,11 @@ fn landmarks(film: &FilmFrame, degrees: f64, log_odds: f64) -> Option<Landmarks>
     Some(Landmarks { points: points.collect(), presence: 1.0 / (1.0 + (-log_odds).exp()) })
 }
 
-struct Rig(Pipeline, Arc<Script>);
+struct Rig(Pipeline, Arc<ScriptedDetector>);
 
 impl Rig {
     fn new() -> Self {
-        let script = Arc::new(Script(Mutex::new(None)));
+        let script = Arc::new(ScriptedDetector(Mutex::new(None)));
         Self(Pipeline::new(Arc::new(Batcher::new(&Gpu::new(None).unwrap())), Some(script.clone())), script)
     }
 

@@ -15,7 +15,7 @@ use crate::face::expression::BROAD_SHAPES;
 use crate::track::Parameters;
 use crate::track::lens_estimate::{InverseFocal, refocused};
 use crate::track::linearise::cylindrical_grid::Nodes;
-use crate::track::linearise::deformation::{Weights, rest_information};
+use crate::track::linearise::deformation::{BroadWeights, rest_information};
 use crate::track::linearise::twist::{PIVOT, apply};
 use crate::track::model::shape_prior::{self, UNKNOWNS};
 
@@ -49,13 +49,13 @@ pub struct KeyFrame {
     pub pose: Pose,
     pub focal: f64,
     /// The expression that the observations were taken with, and how far it has been adjusted.
-    pub expression: Weights,
-    pub expression_change: Weights,
+    pub expression: BroadWeights,
+    pub expression_change: BroadWeights,
     pub observations: Vec<Observation>,
 }
 
 /// Where a point of the head appears in a key frame, and how that changes with each unknown.
-struct Projection {
+struct PointJacobian {
     pixel: DVec2,
     by_pose: Matrix2x6<f64>,
     by_point: Matrix2x3<f64>,
@@ -63,7 +63,7 @@ struct Projection {
 }
 
 impl KeyFrame {
-    fn projector(&self) -> impl Fn(DVec3) -> Projection + use<> {
+    fn projector(&self) -> impl Fn(DVec3) -> PointJacobian + use<> {
         let Self { pose, focal, .. } = *self;
         let rotation = Matrix3::from(DMat3::from_quat(pose.rotation).to_cols_array_2d());
         let (pivot, zoomed) = (pose.camera_from_head(PIVOT), refocused(&pose, 1.0 + FOCAL_STEP));
@@ -74,7 +74,7 @@ impl KeyFrame {
             let by_turn = -by_shift * Vector3::from((point - pivot).to_array()).cross_matrix();
             let by_pose = Matrix2x6::from_iterator(by_shift.iter().chain(&by_turn).copied());
             let by_focal = (focal * (1.0 + FOCAL_STEP) * further.truncate() / further.z - pixel) / FOCAL_STEP;
-            Projection { pixel, by_pose, by_point: by_shift * rotation, by_focal: by_focal.to_array().into() }
+            PointJacobian { pixel, by_pose, by_point: by_shift * rotation, by_focal: by_focal.to_array().into() }
         }
     }
 }
@@ -128,7 +128,7 @@ impl Bundle {
     pub fn adjust(&mut self, mut added: Vec<KeyFrame>) -> Pose {
         let project = self.key_frames.first().unwrap_or(&added[0]).projector();
         for seen in added.iter_mut().flat_map(|key| &mut key.observations) {
-            let Projection { by_point, by_focal, .. } = project(seen.base);
+            let PointJacobian { by_point, by_focal, .. } = project(seen.base);
             seen.by_focal =
                 -by_point.tr_mul(&((by_point * by_point.transpose()).try_inverse().unwrap_or_default() * by_focal));
         }
@@ -211,7 +211,7 @@ impl Bundle {
         for seen in &key.observations {
             let expressed: Vec3 = seen.shapes.iter().zip(&changes).map(|(shape, change)| shape * change).sum();
             let point = seen.base + self.displacement.at(&seen.nodes) + expressed.as_dvec3();
-            let Projection { pixel, by_pose, by_point, by_focal } = project(point);
+            let PointJacobian { pixel, by_pose, by_point, by_focal } = project(point);
             let by_weights = by_point
                 * SMatrix::<f32, 3, BROAD_SHAPES>::from_column_slice(bytemuck::cast_slice(&seen.shapes)).cast::<f64>();
             let by_own = SMatrix::<f64, 2, OWN>::from_iterator(by_pose.iter().chain(&by_weights).copied()).transpose();

@@ -23,8 +23,8 @@ fn key(pose: Pose, focal: f64) -> KeyFrame {
     KeyFrame {
         pose,
         focal,
-        expression: Weights::zeros(),
-        expression_change: Weights::zeros(),
+        expression: BroadWeights::zeros(),
+        expression_change: BroadWeights::zeros(),
         observations: Vec::new(),
     }
 }
@@ -39,7 +39,7 @@ fn pose(index: usize) -> Pose {
 fn the_jacobians_match_finite_differences() {
     let (at, point, step) = (pose(2), DVec3::new(40.0, 30.0, 15.0), 1e-5);
     let exact = key(at, FOCAL_PIXELS).projector()(point);
-    let check = |moved: Projection, column: Vector2<f64>| {
+    let check = |moved: PointJacobian, column: Vector2<f64>| {
         let numerical = Vector2::from(((moved.pixel - exact.pixel) / step).to_array());
         assert!((numerical - column).norm() < 1e-3 * column.norm().max(1.0), "{numerical} is not {column}");
     };
