@@ -48,7 +48,7 @@ parameters! {
     /// Its growth for each millimetre a frame that the face moves.
     spread_per_speed = 0.025,
     /// Its growth for each millimetre by which predictions have lately missed.
-    spread_per_miss = 0.6,
+    spread_per_miss = 0.55,
     /// Its limit, in degrees a second. A shaking camera makes predictions miss without turning the head.
     most_turn_spread = 100.0,
     /// The spread of the turn of a face that stays put in the picture, in degrees a frame.
@@ -84,9 +84,9 @@ parameters! {
     // linearise/deformation.rs and align/expression_flow.rs
 
     /// The spread of a blend shape's weight about the expression that the face was learned with.
-    expression_spread = 0.016,
+    expression_spread = 0.02,
     /// Its growth with the weight.
-    expression_tail = 0.9,
+    expression_tail = 1.0,
     /// The spread of its change, per second.
     expression_speed = 2.0,
     /// How many millimetres of motion a change of 1 in a weight counts as, in the test of convergence.
@@ -107,7 +107,7 @@ parameters! {
     /// The weight of a cell near the outline that is not as bright as skin would be.
     hair_weight = 0.05,
     /// The logarithm of the ratio to skin at which its weight is halfway there.
-    skin_spread = 0.6,
+    skin_spread = 0.55,
     /// What is added to both sides of that ratio, as a share of the irradiance facing the light.
     skin_floor = 0.03,
     /// The power of a cell's lasting ZNCC in its weight against the lasting albedo.
@@ -149,11 +149,11 @@ parameters! {
     /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
     shape_trust = 1.0,
     /// The power of a cell's ZNCC in a key frame's weights.
-    keyframe_likeness = 1.2,
+    keyframe_likeness = 0.5,
     /// The factor on the belief that a key frame has no expression.
     keyframe_rest = 3.0,
     /// The power of the skin's rigidity in a key frame's weights.
-    keyframe_rigidity = 0.7,
+    keyframe_rigidity = 0.5,
     /// The spread of a face's true shape about that of its landmarks, across it, in millimetres.
     shape_spread = 2.5,
     /// The same in depth.
@@ -280,7 +280,7 @@ parameters! {
     /// Its growth with the squared mismatch, in degrees.
     spread_per_mismatch = 7.0,
     /// The spread in degrees that a jolt adds.
-    jolt_spread = 10.0,
+    jolt_spread = 12.0,
     /// Seconds over which the alignment's error changes.
     alignment_error_time = 4.0,
     /// The same in degrees of viewpoint.
@@ -300,7 +300,7 @@ parameters! {
     /// The spread in degrees of the landmarks' constant bias on one person.
     landmark_bias = 1.2,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
-    first_error_kept = 2.2,
+    first_error_kept = 3.2,
     /// The error in degrees from which it is mended all the same.
     most_bias = 7.0,
     /// Seconds over which the rest of the landmarks' error changes.
@@ -314,13 +314,15 @@ parameters! {
     /// The factor on the landmarks' spread.
     landmark_spread = 1.1,
     /// Its growth in degrees for each degree of turn beyond `landmark_sure_turn`, if the mesh shows the larger turn.
-    landmark_spread_per_turn = 0.1,
+    landmark_spread_per_turn = 0.08,
+    /// The most by which the landmarks underrate a turn, in their spreads.
+    most_underrated = 8.0,
     /// Degrees from frontal within which the landmarks do not underrate a turn.
     landmark_sure_turn = 20.0,
     /// The share by which their spread shrinks beyond that, if they show the larger turn.
-    turned_landmark_trust = 0.3,
+    turned_landmark_trust = 0.35,
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
-    slip_gate = 1.8,
+    slip_gate = 1.75,
     /// Seconds in which a small correction reaches the reported pose.
     correction_time = 0.2,
 

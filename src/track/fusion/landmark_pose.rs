@@ -33,9 +33,10 @@ impl LandmarkPose {
     /// small a turn, so the larger of the two is the likelier.
     pub fn beside(self, mesh: &Pose, p: &Parameters) -> Self {
         let [own, other] = [&self.pose, mesh].map(|pose| pose.viewpoint().angle_between(DVec3::NEG_Z).to_degrees());
-        let widening = p.landmark_spread_per_turn
-            * (other.min(own + 15.0) - p.landmark_sure_turn).max(0.0)
-            * ramp(other - own, -3.0, 3.0);
+        // Sure landmarks underrate a turn by little, and unsure ones by any amount.
+        let turn = other.min(own + p.most_underrated * self.spread);
+        let widening =
+            p.landmark_spread_per_turn * (turn - p.landmark_sure_turn).max(0.0) * ramp(other - own, -3.0, 3.0);
         let narrowing = ramp(own - other, 3.0, 8.0) * ramp(own, p.landmark_sure_turn, p.landmark_sure_turn + 15.0);
         Self { spread: (self.spread + widening) * (1.0 - p.turned_landmark_trust * narrowing), ..self }
     }
