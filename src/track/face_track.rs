@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3};
 use crate::face::Face;
 use crate::geometry::ramp::ramp;
 use crate::gpu::GpuError;
-use crate::register::{Landmarks, Region};
+use crate::register::Landmarks;
 use crate::track::align::alignment::Alignment;
 use crate::track::align::motion_model::visible_motion;
 use crate::track::background_task::Pacing;
@@ -29,6 +29,8 @@ const MANUAL_SPREAD: f64 = 2.0;
 /// Shares of a face's size: landmarks within the first of a mesh are on it, and beyond the second on another face.
 const ON_MESH: f64 = 0.05;
 const OFF_MESH: f64 = 0.25;
+/// The log odds below which landmarks are often tens of degrees off.
+const DOUBTFUL_ODDS: f64 = 5.0;
 
 pub struct FaceTrack {
     pub model: FaceModel,
@@ -219,11 +221,7 @@ impl FaceTrack {
         } else {
             (p.check_interval / variance).min(longest).max(p.shortest_check_interval)
         };
-        let region = || {
-            Region::around(
-                self.model.pixels(&drift_filter::corrected(&alignment.pose, &self.correction), &frame.camera),
-            )
-        };
+        let region = || self.model.region(&drift_filter::corrected(&alignment.pose, &self.correction), &frame.camera);
         let checked = Checked { pose: alignment.pose, camera: frame.camera, jump };
         Ok(self.checks.advance(detector, frame, checked, region, interval, pacing)?)
     }
@@ -239,7 +237,10 @@ impl FaceTrack {
             Some(Jump { relit_at }) if relit_at.is_none_or(|expected| apart(&expected) > ON_MESH) => {
                 Sighting::OtherFace
             }
-            _ if apart(&drift_filter::corrected(pose, &self.correction)) > OFF_MESH => Sighting::OtherFace,
+            _ if apart(&drift_filter::corrected(pose, &self.correction)) > OFF_MESH => {
+                // Far from the mesh, a doubtful face is more likely the network's mistake.
+                if landmarks.log_odds() > DOUBTFUL_ODDS { Sighting::OtherFace } else { Sighting::NoFace }
+            }
             _ => Sighting::Face,
         }
     }

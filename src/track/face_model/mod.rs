@@ -3,10 +3,12 @@
 pub mod coarse_to_fine;
 mod learning;
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 
 use crate::face::{Face, Mesh};
+use crate::geometry::ramp::ramp;
 use crate::gpu::GpuError;
+use crate::register::Region;
 use crate::track::Parameters;
 use crate::track::align::motion_model::MotionModel;
 use crate::track::align::ncc_search::Thumbnail;
@@ -59,6 +61,16 @@ impl FaceModel {
 
     pub fn bounds(&self, pose: &Pose, camera: &Camera) -> Rect {
         Rect::around(self.pixels(pose, camera))
+    }
+
+    /// Where the landmark network should look for the face.
+    pub fn region(&self, pose: &Pose, camera: &Camera) -> Region {
+        // The network levels the eyes. In profile they lie on each other, and the head's upright axis must do.
+        let region = Region::around(self.pixels(pose, camera));
+        let [top, bottom] = [DVec3::ZERO, 50.0 * DVec3::Y].map(|point| camera.project(pose.camera_from_head(point)));
+        let upright = -(bottom - top).perp().normalize_or(DVec2::NEG_X);
+        let in_profile = ramp(pose.viewpoint().x.abs(), 0.7, 0.9).max(ramp(pose.viewpoint().z, -0.2, 0.0));
+        Region { roll: DVec2::from_angle(region.roll).lerp(upright, in_profile).to_angle(), ..region }
     }
 
     /// How much of the face's box is in the picture. It is 0 for a pose that no face can have.
