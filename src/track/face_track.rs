@@ -44,7 +44,7 @@ pub struct FaceTrack {
     /// The spread of the landmarks that the model's shape came from, and that shape.
     source: (f64, Vec<Vec3>),
     /// Whether the last check found no face.
-    is_unseen: bool,
+    pub is_unseen: bool,
     /// The viewpoint at the last check that found one.
     seen_from: DVec3,
 }
@@ -182,7 +182,7 @@ impl FaceTrack {
     /// The spread in degrees of an alignment's error against the lasting albedo.
     fn slip_spread(&self, alignment: &Alignment, p: &Parameters) -> f64 {
         let zncc = 0.5 * (self.model.usual_zncc[LASTING] + alignment.zncc[LASTING]);
-        p.least_alignment_spread + p.spread_per_mismatch * (1.0 - zncc).powi(2)
+        p.least_alignment_spread + p.spread_per_mismatch * (1.0 - zncc).powi(2) * (1.0 - 0.7 * self.model.occlusion)
     }
 
     fn predict(&mut self, frame: &CameraFrame, alignment: &Alignment, p: &Parameters) {

@@ -15,7 +15,7 @@ use crate::track::fusion::landmark_pose::LandmarkPose;
 use crate::track::gpu::batcher::Batcher;
 use crate::track::lens_estimate::{LensEstimate, refocused};
 use crate::track::lifecycle::association::{Assignment, associate};
-use crate::track::lifecycle::shot_boundary::ShotBoundary;
+use crate::track::lifecycle::shot_boundary::{Continuity, ShotBoundary};
 use crate::track::lifecycle::tracks::{Loss, State, Track, Tracks};
 use crate::track::linearise::cell::LASTING;
 use crate::track::{Parameters, TrackError};
@@ -24,6 +24,8 @@ use crate::{Camera, Pose, Rect};
 /// A face that is lost with a smaller share in the picture has left, and one with more covered is behind something.
 const LEAVING: f64 = 0.75;
 const COVERED: f64 = 0.3;
+/// The log odds of landmarks that can be relied on.
+const PLAIN_ODDS: f64 = 12.0;
 /// How far a bystander is expected to move in their first frame, in millimetres.
 const WALKING: f64 = 10.0;
 
@@ -156,6 +158,14 @@ impl Pipeline {
 
     /// Does with a detected face what [`associate`] says.
     fn take_up(&mut self, frame: &CameraFrame, landmarks: &Landmarks) -> Result<(), GpuError> {
+        // A plain face under a mesh in whose pose the network sees none shows that the mesh has slipped.
+        let here = landmarks.bounds();
+        let has_slipped =
+            |track: &Track<_>| track.is_followed() && track.is_unseen && track.bounds.overlap(&here) > 0.3;
+        let is_alone = self.tracks.followed().count() == 1 && landmarks.log_odds() > PLAIN_ODDS;
+        if let Some(index) = self.tracks.all.iter().position(has_slipped).filter(|_| is_alone) {
+            self.tracks.lose(index, Loss { continuity: Continuity::Smooth, has_left: false, is_covered: false });
+        }
         let (p, others) = (&self.parameters, self.tracks.followed().map(|track| track.bounds).collect::<Vec<_>>());
         let (seen, mut alignments) = (LandmarkPose::new(landmarks, &frame.camera, p), HashMap::new());
         if seen.pose.translation.z <= NEAREST {
@@ -222,7 +232,7 @@ impl Pipeline {
 
 /// Tells the life cycle what the last frame showed of a face.
 fn refresh(track: &mut Track<FaceTrack>, camera: &Camera) {
-    track.bounds = track.face.bounds(camera);
+    (track.bounds, track.is_unseen) = (track.face.bounds(camera), track.face.is_unseen);
     (track.zncc, track.usual_zncc) = (track.face.model.zncc, track.face.model.usual_zncc[LASTING]);
     if track.state == State::Tentative && track.face.is_certain {
         track.enter(State::Tracked);

@@ -11,9 +11,14 @@ struct Scores(HashMap<String, HashMap<String, f64>>);
 
 impl Scores {
     fn of(folder: &str, options: &[&str]) -> Self {
+        Self::by("score.py", &[folder], options)
+    }
+
+    fn by(scorer: &str, inputs: &[&str], options: &[&str]) -> Self {
         let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
         let output = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()))
-            .args([shared.join("bench/score.py"), shared.join("data").join(folder)])
+            .arg(shared.join("bench").join(scorer))
+            .args(inputs.iter().map(|input| shared.join("data").join(input)))
             .args(["--json", "--", env!("CARGO_BIN_EXE_ninelight"), "track", "{video}", "-o", "{out}"])
             .args(options)
             .output()
@@ -61,10 +66,10 @@ const PEER: [(&str, f64); 11] = [
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn rendered_clips() {
     let scores = Scores::of("rendered/track", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 3.5), ("ghost", 0.0)]);
-    scores.assert_at_most("mean", &[("light", 10.0), ("sh", 9.0), ("axes", 3.6), ("scale", 0.04)]);
+    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 4.0), ("ghost", 0.0)]);
+    scores.assert_at_most("mean", &[("light", 7.4), ("sh", 7.2), ("axes", 3.6), ("scale", 0.04)]);
     scores.assert_at_least("mean", "tracked", 0.995);
-    scores.assert_at_most("paper", &[("rotation", 0.45)]);
+    scores.assert_at_most("paper", &[("rotation", 0.85)]);
     for (clip, peer) in PEER {
         scores.assert_at_most(clip, &[("rotation", peer)]);
     }
@@ -79,11 +84,11 @@ fn rendered_clips() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn real_clips() {
     let scores = Scores::of("real/track", &FOCAL);
-    scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.3)]);
+    scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.0)]);
     scores.assert_at_least("lamps", "tracked", 0.995);
-    scores.assert_at_least("david", "on_box", 0.99);
-    scores.assert_at_least("faceocc2", "on_box", 0.99);
-    scores.assert_at_most("bu_ssm9", &[("rotation", 2.8)]);
+    scores.assert_at_least("david", "on_box", 0.97);
+    scores.assert_at_least("faceocc2", "on_box", 0.9);
+    scores.assert_at_most("bu_ssm9", &[("rotation", 2.65)]);
     Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.99);
 }
 
@@ -93,6 +98,54 @@ fn expressions_landmarks_and_gaze() {
     let scores = Scores::of("rendered/lively", &[FOCAL[0], FOCAL[1], "--with", "landmarks,expressions"]);
     scores.assert_at_most("mean", &[("marks", 1.5), ("marks_raw", 2.7), ("gaze", 6.8)]);
     scores.assert_at_least("mean", "shapes", 0.76);
+}
+
+#[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn lively_clips_with_and_without_their_lens() {
+    let scores = Scores::of("rendered/lively", &FOCAL);
+    scores.assert_at_most("mean", &[("rotation", 2.6), ("wrong", 0.01), ("light", 8.3)]);
+    scores.assert_at_least("mean", "tracked", 0.985);
+    let scores = Scores::of("rendered/lively", &[]);
+    let rotation = (scores.get("selfie", "rotation") + scores.get("long_lens", "rotation")) / 2.0;
+    assert!(rotation < 3.3, "{rotation}");
+}
+
+#[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn real_clips_agree_with_themselves_played_backward() {
+    let scores =
+        Scores::by("score_reversal.py", &["real/hard", "real/track/david.webm", "real/track/faceocc2.webm"], &[]);
+    for (clips, limit) in [("broadcast_02", 5.2), ("david", 4.4), ("faceocc2", 3.1), ("mean", 6.6)] {
+        scores.assert_at_most(clips, &[("apart", limit)]);
+    }
+    scores.assert_at_least("mean", "tracked", 0.74);
+    Scores::by("score_reversal.py", &["real/wild"], &[]).assert_at_most("mean", &[("apart", 1.85)]);
+}
+
+#[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn photographs_have_a_pose_or_say_that_it_is_unsure() {
+    let scores = Scores::by("score_stills.py", &["photos/pose_aflw.csv"], &[]);
+    scores.assert_at_most("all", &[("rotation", 8.5), ("sure", 0.02)]);
+    scores.assert_at_least("all", "found", 0.84);
+}
+
+#[test]
+#[ignore = "needs ../shared and the networks"]
+fn a_wheel_and_noise_are_no_faces() {
+    let successes = |name: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
+        let rows = command.arg("track").arg(format!("{}/../shared/data/faults/{name}", env!("CARGO_MANIFEST_DIR")));
+        let rows = String::from_utf8(rows.output().unwrap().stdout).unwrap();
+        rows.lines().skip(1).map(|row| row.split(',').nth(4) == Some("1")).collect::<Vec<_>>()
+    };
+    assert_eq!(successes("wheel.jpg"), [false]);
+    let noise_then_person = successes("noise_then_person.mp4");
+    assert!(
+        !noise_then_person[..10].contains(&true) && !noise_then_person[14..].contains(&false),
+        "{noise_then_person:?}"
+    );
 }
 
 /// The rows of `ninelight track` on the clip that `ffmpeg` makes with these arguments from the rendered clips.

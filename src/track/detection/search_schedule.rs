@@ -9,7 +9,7 @@ use crate::track::background_task::{BackgroundTask, Pacing};
 use crate::track::detection::detector::Detector;
 use crate::track::frame::{CameraFrame, KeptFrame};
 use crate::track::lifecycle::shot_boundary::Continuity;
-use crate::track::lifecycle::tracks::{Track, Tracks};
+use crate::track::lifecycle::tracks::Tracks;
 
 /// Frames from starting a search to using it. Someone who walks past could not be followed across a longer gap.
 const LATENCY: u32 = 1;
@@ -78,7 +78,7 @@ impl SearchSchedule {
         Ok(Vec::new())
     }
 
-    /// Looks in the background around a face that `is_troubled`, or else where someone is awaited.
+    /// Looks in the background around a face that `is_troubled`, or else where someone is awaited or unseen.
     pub fn look_around<F>(
         &mut self,
         detector: &Arc<dyn Detector>,
@@ -92,9 +92,13 @@ impl SearchSchedule {
         }
         let mut reported = tracks.all.iter_mut().filter(|track| track.is_reported());
         let mut place = reported.find_map(|track| is_troubled(&mut track.face).then_some(track.bounds));
-        let interval =
-            if tracks.count(Track::is_hidden) > 0 { p.hidden_look_interval } else { p.replaced_look_interval };
-        let awaited: Vec<_> = tracks.all.iter().filter(|track| track.is_awaited()).collect();
+        let interval = if tracks.count(|track| track.is_hidden() || (track.is_reported() && track.is_unseen)) > 0 {
+            p.hidden_look_interval
+        } else {
+            p.replaced_look_interval
+        };
+        let awaited: Vec<_> =
+            tracks.all.iter().filter(|track| track.is_awaited() || (track.is_reported() && track.is_unseen)).collect();
         if place.is_none() && !awaited.is_empty() && self.since_look >= interval {
             (self.since_look, self.looks) = (0.0, self.looks + 1);
             place = Some(awaited[self.looks % awaited.len()].bounds);
@@ -111,6 +115,7 @@ impl SearchSchedule {
     }
 }
 
+/// The boxes in which nothing need be sought. A mesh that the landmarks have lost may have slipped off its face.
 fn taken<F>(tracks: &Tracks<F>) -> Vec<Rect> {
-    tracks.followed().map(|track| track.bounds).collect()
+    tracks.followed().filter(|track| !track.is_unseen).map(|track| track.bounds).collect()
 }

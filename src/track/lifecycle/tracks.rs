@@ -37,6 +37,8 @@ pub struct Track<F> {
     /// Its last ZNCC with the lasting albedo, and the running mean of that.
     pub zncc: f64,
     pub usual_zncc: f64,
+    /// Whether the landmark network found no face at its last check.
+    pub is_unseen: bool,
     /// What links it, once hidden or lost, to a face that shows up in its place.
     pub continuity: Continuity,
 }
@@ -44,7 +46,17 @@ pub struct Track<F> {
 impl<F> Track<F> {
     pub fn new(face: F, id: Option<u32>) -> Self {
         let (bounds, continuity) = (Rect::square(Default::default(), 0.0), Continuity::None);
-        Self { face, id, state: State::Tentative, age: 0.0, bounds, zncc: 0.0, usual_zncc: 0.0, continuity }
+        Self {
+            face,
+            id,
+            state: State::Tentative,
+            age: 0.0,
+            bounds,
+            zncc: 0.0,
+            usual_zncc: 0.0,
+            is_unseen: false,
+            continuity,
+        }
     }
 
     pub fn is_reported(&self) -> bool {
