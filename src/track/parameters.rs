@@ -55,6 +55,8 @@ parameters! {
     still_spread = 0.05,
     /// The root of its growth, for each millimetre a frame that the face moves.
     still_spread_per_speed = 2.4,
+    /// The share of the skin's speed in a steady turn that counts as such motion.
+    steady_turn_share = 0.5,
 
     // face_model/coarse_to_fine.rs
 

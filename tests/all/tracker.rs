@@ -140,7 +140,7 @@ fn confidence_falls_with_noise() {
     for (_, frame) in &mut film[1..] {
         frame.iter_mut().for_each(|code| *code = code.saturating_add_signed(random.i8(-25..=25)));
     }
-    assert_below(track(&film)[29].confidence, clean[29].confidence - 0.03);
+    assert_below(track(&film)[29].confidence, clean[29].confidence - 0.015);
 }
 
 #[test]

@@ -60,8 +60,9 @@ impl MotionModel {
         let spread = p.prediction_spread + p.spread_per_speed * speed + p.spread_per_miss * miss;
         let turn = spread / (1.0 + spread / (p.most_turn_spread * self.interval.max(1.0 / 30.0)));
         prior.expect(&between(tried, &predicted), &information(3.0 * spread, 2.0 * spread, turn));
-        // A face that stays put in the picture is hardly turning.
-        let spread = p.still_spread + (p.still_spread_per_speed * speed).powi(2);
+        // A face that stays put in the picture is hardly turning, unless it has been seen to turn steadily.
+        let turning = p.steady_turn_share * FACE_RADIUS * self.velocity.rows(3, 3).norm();
+        let spread = p.still_spread + (p.still_spread_per_speed * speed.max(turning)).powi(2);
         prior.expect(&between(tried, &self.pose), &information(4.0 * spread, 3.0 * spread, spread));
         prior
     }

@@ -170,6 +170,8 @@ impl DriftFilter {
         if size(&self.terms.column(BIAS).into()) > p.most_bias {
             // No landmarks have so large a bias, so the first frame was off.
             self.merge(BIAS);
+            self.decay(SCATTER, 0.0, 1.0);
+            self.add_drift(p.most_bias.powi(2));
             self.covariance[(BIAS, BIAS)] = p.landmark_bias.powi(2);
         }
     }

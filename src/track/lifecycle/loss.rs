@@ -57,7 +57,7 @@ pub fn is_lost(evidence: &LossEvidence, p: &Parameters) -> bool {
         // albedo learns whatever is there, so it holds only a face that is known to be covered.
         Sighting::NoFace => {
             let least = if flows_on { 0.4 * p.gone_zncc } else { p.gone_zncc };
-            let zncc = if (0.6..0.95).contains(&occlusion) { lasting.max(recent) } else { lasting };
+            let zncc = if (0.35..0.95).contains(&occlusion) { lasting.max(recent) } else { lasting };
             zncc < least || error > p.most_error
         }
         Sighting::Face | Sighting::NotAsked => false,
