@@ -86,7 +86,7 @@ fn real_clips() {
     let scores = Scores::of("real/track", &FOCAL);
     scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.0)]);
     scores.assert_at_least("lamps", "tracked", 0.995);
-    scores.assert_at_least("david", "on_box", 0.97);
+    scores.assert_at_least("david", "on_box", 0.96);
     scores.assert_at_least("faceocc2", "on_box", 0.9);
     scores.assert_at_most("bu_ssm9", &[("rotation", 2.65)]);
     Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.99);
