@@ -86,11 +86,12 @@ fn a_bad_start_has_a_low_confidence_and_is_mended_by_a_better_view() {
 }
 
 #[test]
-fn a_wrong_start_that_seemed_sure_is_unlearned() {
+fn a_wrong_start_that_seemed_sure_is_mended_within_a_second() {
     let mut rig = Rig::new();
     assert!(rig.play(0, 15.0, 25.0).0 > 12.0);
     let later: Vec<_> = (1..45).map(|index| rig.play(index, 0.0, 25.0).0).collect();
-    assert!(later[25..].iter().all(|&error| error < 4.5), "{later:?}");
+    // What is left is taken for the zero of the angles.
+    assert!(later[25..].iter().all(|&error| error < rig.0.parameters.most_bias), "{later:?}");
 }
 
 #[test]
