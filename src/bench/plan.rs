@@ -135,6 +135,12 @@ impl Plan {
         let attempt = || -> Result<_, Failure> {
             case.check_limits()?;
             let gpu = Gpu::open(adapter.clone())?;
+            // The stopwatch must be on the device that a lone tracker takes.
+            let gpu = if case.workload == Workload::Track && case.batch.unwrap_or(1) == 1 {
+                gpu.suited_to_one_stream()
+            } else {
+                gpu
+            };
             let mut work = workloads::prepare(&gpu, case, self.footage.as_ref())?;
             timing::measure(&gpu, case, work.as_mut(), self.seconds)
         };

@@ -4,13 +4,15 @@ use std::fmt;
 
 use wgpu::{Backend, Backends, DeviceType};
 
-use super::GpuError;
+use super::{GpuError, mesa};
 
 /// A GPU or software rasteriser, reached through one back end.
 #[derive(Clone, Debug)]
 pub struct Adapter {
     pub(super) handle: wgpu::Adapter,
     info: wgpu::AdapterInfo,
+    /// If it is Mesa's software adapter, it has no worker threads.
+    is_for_one_stream: bool,
 }
 
 impl Adapter {
@@ -64,6 +66,13 @@ impl Adapter {
         GpuError::Device { adapter: self.to_string(), cause: cause.to_string() }
     }
 
+    /// The same adapter without Mesa's worker threads, if it has them and they would slow one stream.
+    pub(super) fn for_one_stream(&self) -> Option<Self> {
+        let is_lavapipe = self.info.backend == Backend::Vulkan && self.name().starts_with("llvmpipe");
+        let gains = is_lavapipe && !self.is_for_one_stream && mesa::workers_slow_one_stream();
+        gains.then(|| list(Backends::VULKAN, true).into_iter().find(|other| other.info == self.info))?
+    }
+
     /// Lower is better: hardware before software, then native back ends before GL.
     fn rank(&self) -> (bool, bool, u8) {
         let kind = match self.info.device_type {
@@ -81,22 +90,26 @@ impl fmt::Display for Adapter {
     }
 }
 
-pub(super) fn list(backends: Backends) -> Vec<Adapter> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags: wgpu::InstanceFlags::empty().with_env(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
+pub(super) fn list(backends: Backends, is_for_one_stream: bool) -> Vec<Adapter> {
+    let handles = mesa::configured(is_for_one_stream && mesa::workers_slow_one_stream(), || {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
+            flags: wgpu::InstanceFlags::empty().with_env(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        pollster::block_on(instance.enumerate_adapters(backends))
     });
-    let mut adapters: Vec<_> = pollster::block_on(instance.enumerate_adapters(backends))
+    let mut adapters: Vec<_> = handles
         .into_iter()
         .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
-        .map(|handle| Adapter { info: handle.get_info(), handle })
+        .map(|handle| Adapter { info: handle.get_info(), handle, is_for_one_stream })
         .collect();
     adapters.sort_by_key(Adapter::rank);
     adapters
 }
 
-pub(super) fn choose(choice: Option<&str>) -> Result<Adapter, GpuError> {
+pub(super) fn choose(choice: Option<&str>, is_for_one_stream: bool) -> Result<Adapter, GpuError> {
+    let list = |backends| list(backends, is_for_one_stream);
     // Loading a GL driver is slow, and it cannot win against hardware on a native back end.
     if choice.is_none()
         && let Some(native) = list(Backends::PRIMARY).into_iter().next()

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod kernel;
+mod mesa;
 #[cfg(test)]
 pub(crate) mod reflect;
 mod resources;
@@ -55,18 +56,32 @@ pub struct Gpu {
     pipelines: Arc<kernel::Pipelines>,
     counters: Arc<traffic::Counters>,
     timestamps: Arc<stopwatch::Timestamps>,
+    one_stream: Arc<OnceLock<Option<Gpu>>>,
 }
 
 impl Gpu {
     /// Every adapter that can run compute shaders, the preferred one first.
     pub fn adapters() -> Vec<Adapter> {
-        adapter::list(wgpu::Backends::all())
+        adapter::list(wgpu::Backends::all(), false)
     }
 
     /// Opens an adapter: by its index in [`Self::adapters`], or by part of its name or back end, in any case.
     /// `None` takes the fastest kind of hardware, else software.
     pub fn new(choice: Option<&str>) -> Result<Self, GpuError> {
-        Self::open(adapter::choose(choice)?)
+        Self::open(adapter::choose(choice, false)?)
+    }
+
+    /// [`Self::new`] for a program that only tracks one stream. On Mesa's software adapter with four cores or fewer, a
+    /// [`Tracker`](crate::track::Tracker) is faster on a device with no worker threads, and otherwise opens one itself.
+    pub fn for_one_stream(choice: Option<&str>) -> Result<Self, GpuError> {
+        Self::open(adapter::choose(choice, true)?)
+    }
+
+    /// This device, or a second one on the same adapter that is faster for one stream.
+    pub(crate) fn suited_to_one_stream(&self) -> Self {
+        let open =
+            || Some(Self { counters: self.counters.clone(), ..Self::open(self.adapter.for_one_stream()?).ok()? });
+        self.one_stream.get_or_init(open).as_ref().unwrap_or(self).clone()
     }
 
     /// Opens one of [`Self::adapters`].
@@ -91,6 +106,7 @@ impl Gpu {
             pipelines: Arc::default(),
             counters: Arc::default(),
             timestamps: Arc::default(),
+            one_stream: Arc::default(),
         })
     }
 

@@ -21,8 +21,7 @@ const LONGEST_INTERVAL: f64 = 10.0;
 
 /// Takes up the largest face, or the largest few, and stays with them through the frames that it is given.
 ///
-/// With no GPU and few cores, one stream is tracked faster if the process starts with `LP_NUM_THREADS=0`, which keeps
-/// Mesa's shaders on one thread. For many streams, see [`TrackerGroup`](super::TrackerGroup).
+/// For many streams, see [`TrackerGroup`](super::TrackerGroup).
 pub struct Tracker {
     lens: Lens,
     undistorter: Undistorter,
@@ -43,7 +42,7 @@ impl Tracker {
 
     /// A tracker for one video. The shaders are compiled at its first frame.
     pub fn new(gpu: &Gpu, lens: Lens, registration: Registration) -> Result<Self, TrackError> {
-        Self::on(Arc::new(Batcher::new(gpu)), lens, registration)
+        Self::on(Arc::new(Batcher::new(&gpu.suited_to_one_stream())), lens, registration)
     }
 
     pub(super) fn on(batcher: Arc<Batcher>, lens: Lens, registration: Registration) -> Result<Self, TrackError> {

@@ -12,7 +12,7 @@ use crate::{Lens, Light, Picture, Pose};
 
 #[test]
 fn a_lost_device_is_an_error() {
-    let (gpu, lens) = (Gpu::new(None).unwrap(), Lens::Focal(400.0));
+    let (gpu, lens) = (Gpu::for_one_stream(None).unwrap(), Lens::Focal(400.0));
     let (camera, pose) = (lens.camera(UVec2::new(240, 180)), Pose::from_angles(DVec3::ZERO, DVec3::Z * 550.0));
     let scene = Scene { camera, pose, light: Light::lamp(DVec3::NEG_Z, 1.0) };
     let rgb =
