@@ -86,7 +86,14 @@
 //! and clang to build. Without it, images, folders of images and frames from memory still work.
 #![deny(missing_docs)]
 
+// The command line names the library as any other user does.
+#[cfg(feature = "cli")]
+extern crate self as ninelight;
+
 pub mod bench;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 pub mod face;
 pub mod gallery;
 mod geometry;

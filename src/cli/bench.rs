@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -157,8 +156,8 @@ fn measure(options: &Options) -> Result<Results> {
             break;
         }
         tell(format!("measuring on {adapter}"));
-        let mut command = Command::new(std::env::current_exe().context("cannot find this program")?);
-        command.args(std::env::args_os().skip(1)).env(WORKER, index.to_string());
+        let mut command = super::this_program();
+        command.env(WORKER, index.to_string());
         let mut worker = Worker::new(command, Duration::from_secs_f64(2.0 * options.seconds + options.timeout));
         let bar = progress::steps(cases.len());
         let measure = |case: &Case| {

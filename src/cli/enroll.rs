@@ -10,7 +10,7 @@ use ninelight::video::Video;
 
 use super::gallery::{PersonOptions, summary};
 use super::values::LensOptions;
-use super::{AdapterOption, UsageError, progress, registration, tell};
+use super::{AdapterOption, UsageError, progress, registration, summarise};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -82,7 +82,7 @@ pub fn run(options: &Options) -> Result<()> {
             None => Person::new(&gpu, evidence)?,
         })
     })?;
-    tell(format!("enrolled {name}: {}", summary(&person)));
+    summarise(format!("enrolled {name}: {}", summary(&person)));
     Ok(())
 }
 

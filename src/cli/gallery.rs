@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use ninelight::gallery::{Entry, Gallery, GalleryError, Person, export_obj};
 
-use super::{UsageError, counted, print, tell};
+use super::{UsageError, counted, print, summarise, tell};
 
 #[derive(clap::Args)]
 pub struct PersonOptions {
@@ -70,7 +70,7 @@ pub fn summary(person: &Person) -> String {
 
 pub fn remove(PersonOptions { gallery, name }: &PersonOptions) -> Result<()> {
     Gallery::open(gallery)?.remove(name)?;
-    tell(format!("removed {name}"));
+    summarise(format!("removed {name}"));
     Ok(())
 }
 

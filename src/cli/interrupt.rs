@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::host;
+
 /// Some programs send the signal to a process and again to its group. Signals this close together are one request.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
 /// What shells report for a program ended by Ctrl-C.
@@ -14,6 +16,9 @@ static REQUESTED_AT: OnceLock<Instant> = OnceLock::new();
 
 /// From now on Ctrl-C only sets [`requested`]. A second one ends the program at once.
 pub fn catch() -> Result<()> {
+    if host::current().is_some() {
+        return Ok(());
+    }
     let handler = || {
         if REQUESTED_AT.get_or_init(Instant::now).elapsed() > SAME_REQUEST {
             std::process::exit(KILLED);
@@ -24,9 +29,12 @@ pub fn catch() -> Result<()> {
 
 /// Stops as the first Ctrl-C does.
 pub fn request() {
-    REQUESTED_AT.get_or_init(Instant::now);
+    match host::current() {
+        Some(host) => host.interrupt(),
+        None => _ = REQUESTED_AT.get_or_init(Instant::now),
+    }
 }
 
 pub fn requested() -> bool {
-    REQUESTED_AT.get().is_some()
+    host::current().map_or(REQUESTED_AT.get().is_some(), |host| host.is_interrupted())
 }

@@ -1,4 +1,6 @@
 //! The command line. Data goes to standard output or files; progress and messages go to standard error.
+//!
+//! It is public only for the binary and the Python package, and may change in any release.
 
 mod bench;
 mod demo;
@@ -6,11 +8,13 @@ mod destination;
 mod enroll;
 mod evaluate;
 mod gallery;
+pub mod host;
 mod identify;
 mod interrupt;
 mod light;
 mod overlay_video;
 mod paths;
+mod program;
 mod progress;
 mod recognition;
 mod registration;
@@ -20,16 +24,19 @@ mod values;
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser};
 use ninelight::gpu::{Gpu, GpuError};
 
+use self::host::DeviceChoice;
+pub use self::program::main;
+use self::program::this_program;
+
 /// Tracks a face's 3D pose and its lighting through video, with compute shaders.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
-enum Command {
+pub enum Command {
     /// Write the pose and light of the face in every frame of a video or a camera
     Track(Box<track::Options>),
     /// Build a person's 3D face from photographs, video or a textured scan, and keep it in a gallery
@@ -65,22 +72,32 @@ enum Command {
 }
 
 /// The option of every command that computes.
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct AdapterOption {
     /// The adapter's number in `ninelight adapters`, or part of its name or back end [default: the fastest hardware]
     #[arg(long, env = "NINELIGHT_ADAPTER", value_name = "NAME")]
     adapter: Option<String>,
+    #[arg(skip)]
+    is_for_one_stream: bool,
 }
 
 impl AdapterOption {
+    fn for_one_stream(&self) -> Self {
+        Self { is_for_one_stream: true, ..self.clone() }
+    }
+
     fn open(&self) -> Result<Gpu, GpuError> {
-        Gpu::new(self.adapter.as_deref())
+        let choice = DeviceChoice { adapter: self.adapter.clone(), is_for_one_stream: self.is_for_one_stream };
+        match host::current() {
+            Some(host) => host.device(choice),
+            None => choice.open(),
+        }
     }
 
     /// Opens the adapter, which takes tens of milliseconds, while `work` runs. If both fail, `work`'s error is returned.
     fn open_during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Gpu, T)> {
         std::thread::scope(|scope| {
-            let gpu = scope.spawn(|| self.open());
+            let gpu = scope.spawn(host::inherit(|| self.open()));
             let done = work()?;
             Ok((gpu.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, done))
         })
@@ -90,33 +107,32 @@ impl AdapterOption {
 /// Arguments that parse but cannot be meant together.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct UsageError(String);
+pub struct UsageError(String);
 
-/// Runs the command in the program's arguments. The status is 0 if it ran, 1 if it failed and 2 for wrong usage.
-pub fn run() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Track(options) => track::run(&options),
-        Command::Enroll(options) => enroll::run(&options),
-        Command::List(options) => gallery::list(&options),
-        Command::Remove(options) => gallery::remove(&options),
-        Command::Export(options) => gallery::export(&options),
-        Command::Synth(options) => synth::run(&options),
-        Command::Identify(options) => identify::run(&options),
-        Command::Evaluate(options) => evaluate::run(&options),
-        Command::Light(options) => light::run(&options),
-        Command::Demo(options) => demo::run(&options),
-        Command::Bench(options) => bench::run(&options),
-        Command::Cameras(driver) => track::source::list_cameras(&driver),
-        Command::Adapters => list_adapters(),
-        Command::Completions { shell } => print_completions(shell),
-    };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    tell_error(&error);
-    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+impl Command {
+    /// Does what the arguments ask.
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Track(options) => track::run(&options),
+            Self::Enroll(options) => enroll::run(&options),
+            Self::List(options) => gallery::list(&options),
+            Self::Remove(options) => gallery::remove(&options),
+            Self::Export(options) => gallery::export(&options),
+            Self::Synth(options) => synth::run(&options),
+            Self::Identify(options) => identify::run(&options),
+            Self::Evaluate(options) => evaluate::run(&options),
+            Self::Light(options) => light::run(&options),
+            Self::Demo(options) => demo::run(&options),
+            Self::Bench(options) => bench::run(&options),
+            Self::Cameras(driver) => track::source::list_cameras(&driver),
+            Self::Adapters => list_adapters(),
+            Self::Completions { shell } => print_completions(shell),
+        }
+    }
 }
 
 /// The error and its causes on one line, without the causes that a message already quotes.
-fn explanation(error: &anyhow::Error) -> String {
+pub fn explanation(error: &anyhow::Error) -> String {
     let messages = error.chain().map(ToString::to_string);
     messages
         .reduce(|text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
@@ -144,11 +160,26 @@ fn counted(count: usize, thing: &str) -> String {
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.
 fn tell(message: impl Display) {
-    _ = writeln!(io::stderr(), "{message}");
+    match host::current() {
+        Some(host) => host.tell(message.to_string()),
+        None => _ = writeln!(io::stderr(), "{message}"),
+    }
+}
+
+/// [`tell`] for a line that only says what was done.
+fn summarise(line: impl Display) {
+    match host::current() {
+        Some(host) => host.summarise(line.to_string()),
+        None => tell(line),
+    }
 }
 
 /// Writes a line to standard output. A reader that has left is no error.
 fn print(line: impl Display) -> Result<()> {
+    if let Some(host) = host::current() {
+        host.print(line.to_string());
+        return Ok(());
+    }
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("standard output"))
@@ -160,7 +191,7 @@ fn print(line: impl Display) -> Result<()> {
 fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     // The generator panics if it cannot write, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Command::command(), env!("CARGO_BIN_NAME"), &mut script);
+    clap_complete::generate(shell, &mut Command::command(), env!("CARGO_PKG_NAME"), &mut script);
     print(String::from_utf8(script)?.trim_end())
 }
 

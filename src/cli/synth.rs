@@ -134,7 +134,11 @@ pub fn run(options: &Options) -> Result<()> {
     let done = job.run(&gpu, &people, &options.output, watch)?;
     drop(bar);
     let (written, rate) = (counted(done.written, "output"), done.frames as f64 / started.elapsed().as_secs_f64());
-    tell(format!("wrote {written} in {}, at {rate:.0} fps; {} up to date", options.output.display(), done.current));
+    super::summarise(format!(
+        "wrote {written} in {}, at {rate:.0} fps; {} up to date",
+        options.output.display(),
+        done.current
+    ));
     report_unreadable(&done.unreadable)
 }
 

@@ -9,9 +9,9 @@ use ninelight::gpu::Gpu;
 use ninelight::track::TrackerGroup;
 use ninelight::video::VideoError;
 
+use super::Options;
 use super::job::{Ending, TrackJob};
-use super::{Options, cores};
-use crate::cli::{explanation, interrupt, progress, tell};
+use crate::cli::{explanation, host, interrupt, progress, summarise, tell};
 
 /// The default's limit on the inputs that are open at a time.
 const MOST_STREAMS: usize = 32;
@@ -20,7 +20,8 @@ const MOST_PIXELS: usize = 1 << 26;
 
 /// Inputs at a time: enough to keep the cores busy while some wait for the adapter. A software one uses the cores too.
 fn default_streams(gpu: &Gpu, frame_pixels: usize) -> usize {
-    let wanted = if gpu.adapter().is_software() { cores() + 1 } else { 3 * cores() };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let wanted = if gpu.adapter().is_software() { cores + 1 } else { 3 * cores };
     wanted.min(MOST_STREAMS).min(MOST_PIXELS / frame_pixels).max(1)
 }
 
@@ -58,16 +59,16 @@ pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
                 Err(error) => (&failed, format!("error: {}: {}", name.display(), explanation(&error))),
             };
             counter.fetch_add(1, Relaxed);
-            bar.suspend(|| tell(line));
+            bar.suspend(|| if line.starts_with("error: ") { tell(line) } else { summarise(line) });
         }
     };
-    thread::scope(|scope| (0..streams).for_each(|_| _ = scope.spawn(work)));
+    thread::scope(|scope| (0..streams).for_each(|_| _ = scope.spawn(host::inherit(work))));
     bar.finish_and_clear();
 
     let ([done, cut_short, failed], all) = ([done, cut_short, failed].map(AtomicUsize::into_inner), jobs.len());
     let passes = if options.refine { 2.0 } else { 1.0 };
     let rate = bar.position() as f64 / passes / started.elapsed().as_secs_f64();
-    tell(format!("tracked {done} of {all} inputs, at {rate:.0} fps in all"));
+    summarise(format!("tracked {done} of {all} inputs, at {rate:.0} fps in all"));
     let left = all - done - cut_short - failed;
     ensure!(cut_short + left == 0, "interrupted: {cut_short} cut short, {left} not started, {failed} failed");
     ensure!(failed == 0, "{failed} of {all} inputs failed");

@@ -12,7 +12,7 @@ use ninelight::report::{ColumnGroup, RowFormat, RowWriter};
 
 use super::crops::{self, CropFolder};
 use crate::cli::destination::{Destination, FileKind, cannot_write};
-use crate::cli::{UsageError, paths};
+use crate::cli::{UsageError, host, paths};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -75,7 +75,7 @@ impl Options {
         let rows = self.output.as_deref().filter(|path| *path != Path::new("-"));
         let (overlay, plot, is_batch) = (self.overlay.as_deref(), self.plot.as_deref(), inputs.len() > 1);
         let is_file = |path: &&Path| !paths::is_folder(path) && (path.exists() || path.extension().is_some());
-        if is_batch && rows.is_none() {
+        if is_batch && rows.is_none() && host::current().is_none() {
             return Err(UsageError("several inputs need a folder for their rows; add -o FOLDER".into()));
         } else if is_batch && let Some(file) = [rows, overlay, plot].into_iter().flatten().find(is_file) {
             let file = file.display();
@@ -124,6 +124,11 @@ impl Files {
 
     pub fn row_writer<W: Write>(&self, writer: W) -> RowWriter<W> {
         RowWriter::with_groups(writer, self.row_format, &self.groups)
+    }
+
+    /// The rows that a host reads.
+    pub fn json_writer<W: Write>(&self, writer: W) -> RowWriter<W> {
+        RowWriter::with_groups(writer, RowFormat::JsonLines, &self.groups)
     }
 
     pub fn make_folders(&self) -> Result<()> {

@@ -12,7 +12,7 @@ use ninelight::video::{Delivery, Input, Video, VideoError};
 
 use super::files::Files;
 use super::outputs::Outputs;
-use crate::cli::{interrupt, last_error, tell};
+use crate::cli::{host, interrupt, last_error, tell};
 
 pub struct TrackJob {
     pub input: Input,
@@ -43,6 +43,9 @@ impl TrackJob {
     pub fn create_outputs(&self, gpu: &Gpu, video: &Video) -> Result<Outputs<'_>> {
         let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate())?;
         outputs.smoother = self.smoothing.map(Smoother::new);
+        if let Some(host) = host::current() {
+            outputs.printed_rows = Some(self.files.json_writer(host.rows(&self.input.label())));
+        }
         Ok(outputs)
     }
 
@@ -126,6 +129,9 @@ impl Pass {
                 bar.inc(frame.number - pass.last_number);
                 (pass.frames, pass.last_number) = (pass.frames + 1, frame.number);
                 pass.found += u64::from(!tracker.faces().is_empty());
+                if let Some(host) = host::current().filter(|_| outputs.is_some()) {
+                    host.frame(frame);
+                }
             }
             Ok(())
         };

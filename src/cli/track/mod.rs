@@ -26,7 +26,7 @@ use self::latency::Latencies;
 use self::preview::Preview;
 use super::destination::Destination;
 use super::values::number_within;
-use super::{AdapterOption, UsageError, interrupt, paths, progress, registration, tell};
+use super::{AdapterOption, UsageError, host, interrupt, paths, progress, registration, summarise};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -113,48 +113,30 @@ impl Options {
 pub fn run(options: &Options) -> Result<()> {
     let jobs = options.jobs()?;
     let [job] = &jobs[..] else { return batch::run(options, &jobs) };
-    // SAFETY: no other thread has started.
-    unsafe { keep_software_shaders_on_one_thread() };
     run_one(options, job)
-}
-
-/// One stream's dispatches are so short that, on a few cores, waking Mesa's worker threads costs more than they save.
-/// The decoder and the solver need those cores too.
-///
-/// # Safety
-/// It sets an environment variable, so no other thread may be running.
-unsafe fn keep_software_shaders_on_one_thread() {
-    const WORKERS: &str = "LP_NUM_THREADS";
-    if cores() <= 4 && std::env::var_os(WORKERS).is_none() {
-        // SAFETY: the caller's promise.
-        unsafe { std::env::set_var(WORKERS, "0") };
-    }
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     let (senders, lens) = (options.senders.open(options.smooth)?, options.lens.load()?);
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
     let (gpu, (video, (registration, networks))) =
-        options.adapter.open_during(|| Ok((job.open()?, options.load_networks()?)))?;
+        options.adapter.for_one_stream().open_during(|| Ok((job.open()?, options.load_networks()?)))?;
     let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration)?, networks);
     let tracker = if job.delivery == Delivery::Live { tracker.live() } else { tracker };
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
-        tell(format!("{}: {mode}", job.input.label().display()));
+        summarise(format!("{}: {mode}", job.input.label().display()));
     }
     let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref()));
     let mut outputs = job.create_outputs(&gpu, &video)?;
     (outputs.senders, outputs.preview) = (senders, preview.transpose()?);
     outputs.latencies = (job.delivery == Delivery::Live).then(Latencies::default);
     // Rows on the terminal show progress themselves, and a bar would garble them.
-    let (rows_on_screen, expected) = (job.files.rows.is_none() && io::stdout().is_terminal(), video.frame_count());
+    let (rows_on_screen, expected) =
+        (job.files.rows.is_none() && host::current().is_none() && io::stdout().is_terminal(), video.frame_count());
     let bar = |label| match label {
         "tracking" if rows_on_screen => ProgressBar::hidden(),
         _ => progress::frames(label, expected),
     };
-    job.run(video, tracker, outputs, bar).map(|ending| ending.summary.into_iter().for_each(tell))
+    job.run(video, tracker, outputs, bar).map(|ending| ending.summary.into_iter().for_each(summarise))
 }

@@ -1,6 +1,6 @@
 //! Hands each frame's results to the files, to other programs and to the window. One that fails is closed, and the rest go on.
 
-use std::io::{self, Stdout};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -23,7 +23,8 @@ use crate::cli::{counted, interrupt, tell_error};
 pub struct Outputs<'a> {
     /// Rows are not buffered, so that a program can read along and a kill loses none.
     rows: Option<(RowWriter<PendingFile>, &'a Destination)>,
-    printed_rows: Option<RowWriter<Stdout>>,
+    /// For standard output, or for the host.
+    pub printed_rows: Option<RowWriter<Box<dyn Write + Send>>>,
     pub smoother: Option<Smoother>,
     overlay: Option<OverlayVideo>,
     plot: Option<(Plot, &'a Destination)>,
@@ -42,7 +43,7 @@ impl<'a> Outputs<'a> {
         let mut outputs = Self::default();
         match &files.rows {
             Some(rows) => outputs.rows = Some((files.row_writer(files.record(rows)?), rows)),
-            None => outputs.printed_rows = Some(files.row_writer(io::stdout())),
+            None => outputs.printed_rows = Some(files.row_writer(Box::new(io::stdout()))),
         }
         if let Some(overlay) = &files.overlay {
             outputs.overlay = Some(OverlayVideo::new(files.record(overlay)?, &overlay.path, frame_rate)?);
