@@ -1,6 +1,6 @@
 //! A borrowed view of one frame's pixels, in the layouts that decoders and cameras give.
 
-use glam::{DVec2, IVec3, UVec2, Vec3};
+use glam::{DVec2, IVec3, UVec2, Vec3, Vec3A};
 
 /// Why a buffer is not a picture.
 #[derive(Debug, thiserror::Error)]
@@ -106,6 +106,15 @@ impl PixelFormat {
         }
     }
 
+    /// Where red, green and blue lie in a pixel.
+    fn channels(self) -> [usize; 3] {
+        match self {
+            Self::Grey => [0; 3],
+            Self::Rgb | Self::Rgba => [0, 1, 2],
+            Self::Bgr | Self::Bgra => [2, 1, 0],
+        }
+    }
+
     /// Fills `to` with `convert` of the red, green and blue of each pixel in `row`. Each arm is a loop of its own with
     /// a fixed pixel size, which lets the compiler vectorise it.
     #[inline]
@@ -191,15 +200,37 @@ impl<'a> Picture<'a> {
     pub fn colour(&self, x: u32, y: u32) -> [f32; 3] {
         let (row, x) = (self.first.row(y), x as usize);
         match self.layout {
-            Layout::Packed(format) => {
-                let mut colour = [[0.0; 3]];
-                format.convert_row(&row[x * format.bytes()..], &mut colour, |rgb| rgb.map(f32::from));
-                colour[0]
-            }
+            Layout::Packed(format) => format.channels().map(|channel| row[x * format.bytes() + channel].into()),
             Layout::Yuv420 { chroma, matrix, range } => {
                 let luma = self.luma_of(row[x]);
                 let differences = matrix.differences(chroma.map(|plane| plane.row(y / 2)[x / 2]), range);
                 differences.map(|difference| (luma + difference).clamp(0.0, 255.0))
+            }
+        }
+    }
+
+    /// Fills `colours` with those of every `step`th pixel from (`x`, `y`) on, gamma-encoded, from 0 to 1.
+    pub(crate) fn colours_along(&self, [x, y]: [u32; 2], step: u32, colours: &mut [Vec3A]) {
+        let (row, x, step) = (self.first.row(y), x as usize, step as usize);
+        let level = |code: u8| Vec3A::splat(code.into());
+        match self.layout {
+            Layout::Packed(format) => {
+                let (bytes, [red, green, blue]) = (format.bytes(), format.channels());
+                for (colour, pixel) in colours.iter_mut().zip(row[x * bytes..].chunks(step * bytes)) {
+                    *colour = Vec3A::new(pixel[red].into(), pixel[green].into(), pixel[blue].into()) * (1.0 / 255.0);
+                }
+            }
+            Layout::Yuv420 { chroma, matrix, range } => {
+                let ([blue, red], (black, white)) = (chroma.map(|plane| plane.row(y / 2)), self.luma_range());
+                let [by_blue, by_red, zero] =
+                    [[129, 128], [128, 129], [0, 0]].map(|codes| Vec3A::from(matrix.differences(codes, range)) / 255.0);
+                let (by_luma, zero) = (1.0 / (white - black), zero - black / (white - black));
+                for (index, colour) in colours.iter_mut().enumerate() {
+                    let x = x + index * step;
+                    let sum =
+                        level(row[x]) * by_luma + zero + (level(blue[x / 2]) * by_blue + level(red[x / 2]) * by_red);
+                    *colour = sum.clamp(Vec3A::ZERO, Vec3A::ONE);
+                }
             }
         }
     }
@@ -358,6 +389,9 @@ mod tests {
             let picture = picture.unwrap();
             for (x, y, pixel) in picture.to_rgb().enumerate_pixels() {
                 assert!(Vec3::from(pixel.0.map(f32::from)).abs_diff_eq(picture.colour(x, y).into(), 0.501));
+                let mut along = [Vec3A::ZERO; 2];
+                picture.colours_along([x / 2, y], x - x / 2 + u32::from(x == 0), &mut along);
+                assert!((255.0 * along[usize::from(x > 0)]).abs_diff_eq(picture.colour(x, y).into(), 0.001));
             }
         }
     }

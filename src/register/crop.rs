@@ -3,6 +3,7 @@
 use glam::{DVec2, UVec2, Vec2, Vec3A};
 
 use super::Region;
+use super::network::Tensor;
 use crate::{Picture, Rect};
 
 /// The mean level, of 1, to which the middle of a darker crop is lifted.
@@ -41,59 +42,60 @@ impl Crop {
         let origin = (bounds.corner - margin).as_uvec2().min(picture.size() - cell_side);
         let end = (bounds.corner + bounds.size + 2.0 * margin).as_uvec2().clamp(origin + cell_side, picture.size());
         let size = (end - origin) / cell_side;
-        let cells = Vec::with_capacity(size.element_product() as usize);
+        let mut cells = vec![Vec3A::ZERO; size.element_product() as usize];
+        for (row, top) in cells.chunks_mut(size.x as usize).zip((origin.y..).step_by(cell_side as usize)) {
+            picture.colours_along([origin.x, top].map(|start| start + cell_side / 2), cell_side, row);
+        }
         let mut crop = Self { region, samples, origin, cell_side, size, cells };
-        if cell_side == 1 {
-            for y in origin.y..end.y {
-                crop.cells.extend((origin.x..end.x).map(|x| Vec3A::from(picture.colour(x, y)) / 255.0));
-            }
-        } else {
-            crop.average_cells(picture);
+        if cell_side > 1 {
+            crop.average_luma(picture);
         }
         crop
     }
 
-    /// Luma is averaged over each cell, so that it does not alias. Hue is taken at the middle, which is much cheaper.
-    fn average_cells(&mut self, picture: &Picture) {
-        let (side, (black, white)) = (self.cell_side, picture.luma_range());
-        let columns = self.origin.x as usize..(self.origin.x + self.size.x * side) as usize;
-        let (mut sums, mut scratch) = (vec![0_u32; columns.len()], Vec::new());
-        for top in (0..self.size.y).map(|row| self.origin.y + row * side) {
-            sums.fill(0);
-            for y in top..top + side {
+    /// Luma is averaged over each cell, so that it does not alias. Hue stays that of the middle, which is much cheaper.
+    fn average_luma(&mut self, picture: &Picture) {
+        let (side, width, (black, white)) = (self.cell_side as usize, self.size.x as usize, picture.luma_range());
+        let columns = self.origin.x as usize..self.origin.x as usize + width * side;
+        let (scale, zero) = (1.0 / ((side * side) as f32 * (white - black)), black / (white - black));
+        let (mut sums, mut scratch) = (vec![0.0; columns.len()], Vec::new());
+        for (row, top) in self.cells.chunks_mut(width).zip((self.origin.y..).step_by(side)) {
+            sums.fill(0.0);
+            for y in top..top + self.cell_side {
                 let codes = picture.luma_row(y, columns.clone(), &mut scratch);
-                sums.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += u32::from(code));
+                sums.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += f32::from(code));
             }
-            let middles = (self.origin.x + side / 2..).step_by(side as usize);
-            self.cells.extend(sums.chunks_exact(side as usize).zip(middles).map(|(cell, x)| {
-                let code = cell.iter().map(|&sum| sum as f32).sum::<f32>() / (side * side) as f32;
-                let colour = Vec3A::from(picture.colour(x, top + side / 2)) / 255.0;
-                (colour - colour.dot(LUMA) + (code - black) / (white - black)).clamp(Vec3A::ZERO, Vec3A::ONE)
-            }));
+            for (colour, cell) in row.iter_mut().zip(sums.chunks_exact(side)) {
+                let luma = cell.iter().sum::<f32>() * scale - zero;
+                *colour = (*colour + (luma - colour.dot(LUMA))).clamp(Vec3A::ZERO, Vec3A::ONE);
+            }
         }
     }
 
-    /// The red, green and blue planes of the region, from 0 to 1, lifted if it is dark.
-    pub fn planes(&self, border: Border) -> Vec<f32> {
-        let (side, gain) = (self.samples, self.gain());
-        let at = |x: f64, y: f64| self.cell_at((DVec2::new(x, y) + 0.5) / side as f64);
+    /// The region as a network's input, from 0 to 1, lifted if it is dark.
+    pub(super) fn image(&self, border: Border) -> Tensor {
+        self.middle(UVec2::splat(self.samples as u32), border)
+    }
+
+    /// The same for `size` samples in the middle of the region.
+    pub(super) fn middle(&self, size: UVec2, border: Border) -> Tensor {
+        let (side, gain, mut image) = (self.samples as f64, self.gain(), Tensor::image(size));
+        let at = |x: f64, y: f64| self.cell_at((DVec2::new(x, y) + 0.5 + (side - size.as_dvec2()) / 2.0) / side);
         let (first, across, down) = (at(0.0, 0.0), at(1.0, 0.0) - at(0.0, 0.0), at(0.0, 1.0) - at(0.0, 0.0));
-        let mut planes = vec![0.0; 3 * side * side];
-        for y in 0..side {
-            for x in 0..side {
-                let cell = first + across * x as f32 + down * y as f32;
-                if border == Border::Black && (cell.min_element() < -1.0 || cell.cmpgt(self.size.as_vec2()).any()) {
-                    continue;
-                }
-                // The gain fades towards white, so that highlights keep their detail.
-                let colour = self.interpolate(cell);
-                let lifted = colour * gain / (1.0 + (gain - 1.0) * colour);
-                for (channel, value) in lifted.to_array().into_iter().enumerate() {
-                    planes[(channel * side + y) * side + x] = value;
-                }
+        let is_shown = |cell: Vec2| cell.min_element() >= -1.0 && cell.cmple(self.size.as_vec2()).all();
+        for (y, row) in image.rows().enumerate() {
+            let start = first + down * y as f32;
+            self.interpolate_along(start, across, row);
+            if border == Border::Black && !(is_shown(start) && is_shown(start + across * size.x as f32)) {
+                let hidden = row.iter_mut().zip(0..).filter(|&(_, x)| !is_shown(start + across * x as f32));
+                hidden.for_each(|(colour, _)| *colour = [0.0; 3]);
+            }
+            // The gain fades towards white, so that highlights keep their detail.
+            if gain > 1.0 {
+                row.as_flattened_mut().iter_mut().for_each(|value| *value *= gain / (1.0 + (gain - 1.0) * *value));
             }
         }
-        planes
+        image
     }
 
     /// The colour at a pixel of the picture, from 0 to 1.
@@ -125,18 +127,35 @@ impl Crop {
         ((pixel - self.origin.as_dvec2() + 0.5) / f64::from(self.cell_side) - 0.5).as_vec2()
     }
 
-    #[inline]
     fn interpolate(&self, cell: Vec2) -> Vec3A {
-        // Signed, because x86 converts floats to signed integers faster.
-        let (width, last) = (self.size.x as usize, self.size.as_ivec2() - 1);
-        let cell = cell.max(Vec2::ZERO).min(last.as_vec2());
-        let low = cell.as_ivec2();
-        let (high, share) = ((low + 1).min(last), cell - low.as_vec2());
-        let row = |y: i32| {
-            let at = |x: i32| self.cells[y as usize * width + x as usize];
-            at(low.x).lerp(at(high.x), share.x)
+        let mut colour = [[0.0; 3]];
+        self.interpolate_along(cell, Vec2::ZERO, &mut colour);
+        colour[0].into()
+    }
+
+    /// Bilinear samples `step` cells apart. Places are in fixed point, where finding a sample's cell is one shift.
+    #[inline]
+    fn interpolate_along(&self, start: Vec2, step: Vec2, colours: &mut [[f32; 3]]) {
+        const BITS: u32 = 20;
+        const ONE: i64 = 1 << BITS;
+        let fixed = |place: Vec2| {
+            (place.clamp(Vec2::splat(-1e6), Vec2::splat(1e6)) * ONE as f32).to_array().map(|at| at as i64)
         };
-        row(low.y).lerp(row(high.y), share.y)
+        let ([mut x, mut y], [across, down]) = (fixed(start), fixed(step));
+        // Just short of the last cell, so that there is a next one, unless there is only one.
+        let [right, bottom] = self.size.to_array().map(|cells| (i64::from(cells - 1) * ONE - 1).max(0));
+        let width = self.size.x as usize;
+        let (next_cell, next_row) = (usize::from(right > 0), if bottom > 0 { width } else { 0 });
+        let share = |place: i64| Vec3A::splat((place & (ONE - 1)) as i32 as f32 / ONE as f32);
+        let mix = |a: Vec3A, b: Vec3A, share: Vec3A| a + (b - a) * share;
+        for colour in colours {
+            let (column, row) = (x.max(0).min(right), y.max(0).min(bottom));
+            let cells =
+                &self.cells[(row >> BITS) as usize * width + (column >> BITS) as usize..][..=next_row + next_cell];
+            let line = |first: usize| mix(cells[first], cells[first + next_cell], share(column));
+            *colour = mix(line(0), line(next_row), share(row)).to_array();
+            (x, y) = (x + across, y + down);
+        }
     }
 }
 
@@ -150,8 +169,8 @@ mod tests {
     /// The red plane of a region of the grey picture whose pixels are `value(x, y)`.
     fn cropped(value: impl Fn(u32, u32) -> u32, region: Region, border: Border) -> Vec<f32> {
         let bytes: Vec<_> = (0..SIDE * SIDE).map(|i| value(i % SIDE, i / SIDE) as u8).collect();
-        let planes = Crop::new(&Picture::grey(SIDE, SIDE, &bytes).unwrap(), region, SAMPLES).planes(border);
-        planes[..SAMPLES * SAMPLES].iter().map(|value| 255.0 * value).collect()
+        let mut image = Crop::new(&Picture::grey(SIDE, SIDE, &bytes).unwrap(), region, SAMPLES).image(border);
+        image.rows().flatten().map(|[red, ..]| 255.0 * *red).collect()
     }
 
     fn middle(side: f64, roll: f64) -> Region {

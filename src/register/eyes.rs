@@ -61,9 +61,8 @@ impl EyeFinder {
 
     pub(crate) fn landmarks_in(&self, &EyeCrop { ref crop, side }: &EyeCrop) -> Result<EyeLandmarks, RegisterError> {
         // The network knows only the eye on the picture's left, so it sees the other in a mirror.
-        let (mut planes, is_mirrored) = (crop.planes(Border::Repeat), side == 1);
-        planes.chunks_mut(SAMPLES).filter(|_| is_mirrored).for_each(<[f32]>::reverse);
-        let [around, iris] = self.0.run(planes)?;
+        let (image, is_mirrored) = (crop.image(Border::Repeat), side == 1);
+        let [around, iris] = self.0.run(if is_mirrored { image.mirrored() } else { image });
         let pixel = |point: &[f32]| {
             let place = DVec2::new(point[0].into(), point[1].into()) / SAMPLES as f64;
             crop.region.pixel(if is_mirrored { place.with_x(1.0 - place.x) } else { place })

@@ -6,7 +6,7 @@ use glam::DVec2;
 use rayon::prelude::*;
 
 use super::crop::{Border, Crop};
-use super::network::Network;
+use super::network::{Network, Tensor};
 use super::{Detection, Effort, FetchProgress, Landmarks, NetworkSource, NetworkStore, Region, RegisterError};
 use super::{Sweep, detect};
 use crate::Picture;
@@ -72,9 +72,11 @@ impl FaceFinder {
 
     pub(super) fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Result<Vec<Detection>, RegisterError> {
         let guesses_in = |&view: &Region| {
-            let mut planes = Crop::new(picture, view, detect::SAMPLES).planes(Border::Black);
-            planes.iter_mut().for_each(|value| *value = 2.0 * *value - 1.0);
-            let [values, logits] = self.detector.run(planes)?;
+            let mut image = Crop::new(picture, view, detect::SAMPLES).image(Border::Black);
+            image
+                .rows()
+                .for_each(|row| row.as_flattened_mut().iter_mut().for_each(|value| *value = 2.0 * *value - 1.0));
+            let [values, logits] = self.detector.run(image);
             Ok(Vec::from_iter(detect::guesses(view, &values, &logits)))
         };
         let guesses = views.par_iter().map(guesses_in).collect::<Result<Vec<_>, RegisterError>>()?;
@@ -88,24 +90,23 @@ impl FaceFinder {
 
     /// The landmarks of the face in a crop, in the pixels of the picture that it was cut from.
     pub fn landmarks_in(&self, LandmarkCrop(crop): &LandmarkCrop) -> Result<Landmarks, RegisterError> {
-        self.run_landmarker(crop.planes(Border::Repeat), crop.region, |place| place)
+        self.run_landmarker(crop.image(Border::Repeat), crop.region, |place| place)
     }
 
     /// The same from the crop's mirror image, on which the network errs differently.
     pub(crate) fn mirrored_landmarks_in(&self, LandmarkCrop(crop): &LandmarkCrop) -> Result<Landmarks, RegisterError> {
-        let mut planes = crop.planes(Border::Repeat);
-        planes.chunks_mut(LANDMARK_SAMPLES).for_each(<[f32]>::reverse);
-        let seen = self.run_landmarker(planes, crop.region, |place| place.with_x(1.0 - place.x))?;
+        let seen = self
+            .run_landmarker(crop.image(Border::Repeat).mirrored(), crop.region, |place| place.with_x(1.0 - place.x))?;
         Ok(Landmarks { points: anatomy::mirror().iter().map(|&partner| seen.points[partner]).collect(), ..seen })
     }
 
     fn run_landmarker(
         &self,
-        planes: Vec<f32>,
+        image: Tensor,
         region: Region,
         place: fn(DVec2) -> DVec2,
     ) -> Result<Landmarks, RegisterError> {
-        let [points, logit] = self.landmarker.run(planes)?;
+        let [points, logit] = self.landmarker.run(image);
         let points = points.as_chunks::<3>().0.iter().map(|point| {
             let [x, y, z] = point.map(|value| f64::from(value) / LANDMARK_SAMPLES as f64);
             region.pixel(place(DVec2::new(x, y))).extend(z * region.side)

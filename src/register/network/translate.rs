@@ -1,135 +1,107 @@
-//! Turns part of a TensorFlow Lite graph into an ONNX one that keeps its images channel first throughout.
+//! Turns a TensorFlow Lite graph into layers, each of which does the work of several operators.
 
-use super::onnx::{self, Attribute};
-use super::tflite::{self, Kind, Operator, Striding};
+use std::collections::HashMap;
+
+use super::layer::{Filter, Layer, Operation, Weights, Window};
+use super::tensor::BLOCK;
+use super::tflite::{Graph, Kind, Operator, Striding};
+use super::{Network, Part};
 use crate::register::RegisterError;
 
-/// The model that computes tensor `wanted` from tensors that are `known`, and the ones that it takes, in order.
-pub fn to_onnx(
-    source: &tflite::Graph,
-    known: &[usize],
-    wanted: usize,
-) -> Result<(onnx::ModelProto, Vec<usize>), RegisterError> {
-    let mut translator = Translator { source, known, visited: Vec::new(), target: onnx::GraphProto::default() };
-    translator.compute(wanted)?;
-    let inputs: Vec<_> = translator.visited.into_iter().filter(|tensor| known.contains(tensor)).collect();
-    let values = |tensors: &[usize]| tensors.iter().map(|tensor| onnx::Value { name: tensor.to_string() }).collect();
-    let graph = onnx::GraphProto { inputs: values(&inputs), outputs: values(&[wanted]), ..translator.target };
-    Ok((onnx::ModelProto::of(graph), inputs))
+type Translated<T> = Result<T, RegisterError>;
+
+pub fn translate(graph: &Graph) -> Translated<Network> {
+    let mut translator = Translator { graph, layers: Vec::new(), images: HashMap::from([(graph.input, 0)]) };
+    let outputs = [translator.parts(graph.outputs[0])?, translator.parts(graph.outputs[1])?];
+    Ok(Network::new(translator.layers, outputs))
 }
 
 struct Translator<'a> {
-    source: &'a tflite::Graph<'a>,
-    known: &'a [usize],
-    visited: Vec<usize>,
-    target: onnx::GraphProto,
+    graph: &'a Graph<'a>,
+    layers: Vec<Layer>,
+    /// The number of the image that holds each of the graph's tensors so far.
+    images: HashMap<usize, usize>,
 }
 
-impl Translator<'_> {
-    /// Adds the nodes that lead to `tensor`, and returns its name.
-    fn compute(&mut self, tensor: usize) -> Result<String, RegisterError> {
-        if !self.visited.contains(&tensor) {
-            self.visited.push(tensor);
-            if !self.known.contains(&tensor) {
-                let operator = self.source.maker_of(tensor).ok_or_else(|| RegisterError::network("a broken graph"))?;
-                self.translate(operator)?;
-                self.target.nodes.last_mut().expect("each operator adds a node").output = tensor.to_string();
-            }
-        }
-        Ok(tensor.to_string())
+impl<'a> Translator<'a> {
+    fn maker(&self, tensor: usize) -> Translated<&'a Operator> {
+        self.graph.maker_of(tensor).ok_or_else(|| RegisterError::network("a broken graph"))
     }
 
-    fn translate(&mut self, operator: &Operator) -> Result<String, RegisterError> {
-        let (source, inputs) = (self.source, &operator.inputs);
-        let first = self.compute(inputs[0])?;
-        Ok(match operator.kind {
-            Kind::Add => {
-                let second = self.compute(inputs[1])?;
-                self.node("Add", [first, second], [])
-            }
-            Kind::Concatenate { axis } => {
-                let second = self.compute(inputs[1])?;
-                self.node("Concat", [first, second], [Attribute::integer("axis", axis)])
-            }
-            Kind::Convolve(window) => self.convolve(first, operator, window),
-            Kind::MaxPool { window, size } => self.node("MaxPool", [first], self.window(inputs[0], window, size)),
-            // The networks only ever append channels, and rten concatenates much faster than it pads.
-            Kind::Pad => {
-                let mut shape = source.channel_first_shape(operator.output);
-                shape[1] -= source.channel_first_shape(inputs[0])[1];
-                let zeros = self.constant(onnx::TensorProto::floats(&shape, &vec![0.0; shape.iter().product()]));
-                self.node("Concat", [first, zeros], [Attribute::integer("axis", 1)])
-            }
-            Kind::Prelu => {
-                let slopes = source.weights(inputs[1]);
-                let slopes = self.constant(onnx::TensorProto::floats(&[slopes.len(), 1, 1], &slopes));
-                self.node("PRelu", [first, slopes], [])
-            }
-            Kind::Relu => self.node("Relu", [first], []),
-            Kind::Reshape => self.reshape(first, &source.tensors[operator.output].shape),
-            other => return Err(RegisterError::network(format!("{other:?} is not supported"))),
+    /// The images that an output of the graph is made of.
+    fn parts(&mut self, tensor: usize) -> Translated<Vec<Part>> {
+        let Operator { kind, inputs, .. } = self.maker(tensor)?;
+        Ok(match kind {
+            Kind::Concatenate => [self.parts(inputs[0])?, self.parts(inputs[1])?].concat(),
+            Kind::Reshape => self.parts(inputs[0])?,
+            Kind::DepthToSpace => vec![Part { image: self.image(inputs[0])?, spread: 2 }],
+            _ => vec![Part { image: self.image(tensor)?, spread: 1 }],
         })
     }
 
-    /// Reshapes an image in TensorFlow's order, channel last.
-    fn reshape(&mut self, image: String, shape: &[usize]) -> String {
-        let channel_last = self.node("Transpose", [image], [Attribute::integers("perm", &[0, 2, 3, 1])]);
-        let shape = self.constant(onnx::TensorProto::integers(shape));
-        self.node("Reshape", [channel_last, shape], [])
+    /// Adds the layers that lead to `tensor`, and returns the number of its image.
+    fn image(&mut self, tensor: usize) -> Translated<usize> {
+        if !self.images.contains_key(&tensor) {
+            let layer = self.layer(tensor)?;
+            self.layers.push(layer);
+            self.images.insert(tensor, self.layers.len());
+        }
+        Ok(self.images[&tensor])
     }
 
-    fn convolve(&mut self, image: String, operator: &Operator, window: Striding) -> String {
-        let [input, filter, bias] = [0, 1, 2].map(|index| operator.inputs[index]);
-        let shape @ [filters, channels, size, _] = self.source.channel_first_shape(filter);
-        let bias = self.constant(onnx::TensorProto::floats(&[filters], &self.source.weights(bias)));
-        let (weights, taps) = (self.source.weights(filter), size * size);
-        if !window.padded && size == self.source.tensors[input].shape[1] {
-            // A filter as large as the image is a matrix times a vector, which needs no repacking of its weights.
-            let vector = self.reshape(image, &[1, taps * channels]);
-            let matrix = self.constant(onnx::TensorProto::floats(&[filters, taps * channels], &weights));
-            let product = self.node("Gemm", [vector, matrix, bias], [Attribute::integer("transB", 1)]);
-            let shape = self.constant(onnx::TensorProto::integers(&[1, filters, 1, 1]));
-            return self.node("Reshape", [product, shape], []);
-        }
-        let mut channel_first = Vec::with_capacity(weights.len());
-        for filter in weights.chunks(taps * channels) {
-            for channel in 0..channels {
-                channel_first.extend((0..taps).map(|tap| filter[tap * channels + channel]));
+    fn layer(&mut self, tensor: usize) -> Translated<Layer> {
+        let graph = self.graph;
+        let operator @ Operator { kind, inputs, is_rectified, .. } = self.maker(tensor)?;
+        let plain = |operation, input| Layer { operation, input, residual: None, slopes: None };
+        let mut layer = match *kind {
+            Kind::Prelu => {
+                Layer { slopes: Some(Weights::each_channel(&graph.weights(inputs[1])?)), ..self.layer(inputs[0])? }
             }
+            Kind::Relu => self.layer(inputs[0])?,
+            Kind::Add => {
+                // In these networks the second term is always the new one. Channels that were appended to the first
+                // are zeros, which need not be added.
+                let padded = self.maker(inputs[0]).ok().filter(|maker| matches!(maker.kind, Kind::Pad));
+                let residual = Some(self.image(padded.map_or(inputs[0], |pad| pad.inputs[0]))?);
+                Layer { residual, ..self.layer(inputs[1])? }
+            }
+            Kind::Convolve(striding) => {
+                let (input, window) = self.window(operator, striding);
+                let depth = if input == graph.input { 3 } else { graph.channels(input).next_multiple_of(BLOCK) };
+                let filter = Filter::dense(window, &graph.weights(inputs[1])?, &graph.weights(inputs[2])?, depth);
+                let follows_depthwise =
+                    matches!(graph.maker_of(input), Some(Operator { kind: Kind::ConvolveDepthwise(_), .. }));
+                match follows_depthwise.then(|| self.layer(input)).transpose()? {
+                    Some(Layer { operation: Operation::Depthwise(first), input, slopes: None, .. })
+                        if window.size == 1 =>
+                    {
+                        plain(Operation::Separable(first, filter), input)
+                    }
+                    _ => plain(Operation::Dense(filter), self.image(input)?),
+                }
+            }
+            Kind::ConvolveDepthwise(striding) => {
+                let (input, window) = self.window(operator, striding);
+                let filter = Filter::depthwise(window, &graph.weights(inputs[1])?, &graph.weights(inputs[2])?);
+                plain(Operation::Depthwise(filter), self.image(input)?)
+            }
+            Kind::MaxPool => plain(Operation::MaxPool, self.image(inputs[0])?),
+            Kind::Resize => plain(Operation::Upsample, self.image(inputs[0])?),
+            other => return Err(RegisterError::network(format!("{other:?} is not supported"))),
+        };
+        if *is_rectified {
+            layer.slopes = Some(Weights::each_channel(&vec![0.0; graph.channels(tensor)]));
         }
-        let filter = self.constant(onnx::TensorProto::floats(&shape, &channel_first));
-        self.node("Conv", [image, filter, bias], self.window(input, window, size))
+        Ok(layer)
     }
 
-    fn window(&self, image: usize, Striding { padded, stride }: Striding, size: usize) -> [Attribute; 3] {
-        let side = self.source.tensors[image].shape[1];
-        let padding = if padded { ((side.div_ceil(stride) - 1) * stride + size).saturating_sub(side) } else { 0 };
-        // An odd sample of padding goes after the image.
-        let (before, after) = (padding / 2, padding.div_ceil(2));
-        [
-            Attribute::integers("kernel_shape", &[size; 2]),
-            Attribute::integers("strides", &[stride; 2]),
-            Attribute::integers("pads", &[before, before, after, after]),
-        ]
-    }
-
-    fn constant(&mut self, mut tensor: onnx::TensorProto) -> String {
-        let name = format!("constant {}", self.target.constants.len());
-        tensor.name.clone_from(&name);
-        self.target.constants.push(tensor);
-        name
-    }
-
-    /// Adds a node, and returns the name of its output.
-    fn node(
-        &mut self,
-        operator: &str,
-        inputs: impl Into<Vec<String>>,
-        attributes: impl Into<Vec<Attribute>>,
-    ) -> String {
-        let output = format!("node {}", self.target.nodes.len());
-        let (inputs, attributes) = (inputs.into(), attributes.into());
-        self.target.nodes.push(onnx::Node { inputs, output: output.clone(), operator: operator.into(), attributes });
-        output
+    /// A convolution's input and window. An operator that pads the input becomes part of the window.
+    fn window(&self, Operator { inputs, .. }: &Operator, Striding { padded, stride }: Striding) -> (usize, Window) {
+        let side = |tensor: usize| self.graph.tensors[tensor].shape[1];
+        let pad = self.graph.maker_of(inputs[0]).filter(|maker| matches!(maker.kind, Kind::Pad));
+        let (input, size) = (pad.map_or(inputs[0], |pad| pad.inputs[0]), side(inputs[1]));
+        let padding = if padded { size - stride } else { side(inputs[0]) - side(input) };
+        // An odd pixel of padding goes after the image.
+        (input, Window { size, stride, padding: [padding / 2, padding.div_ceil(2)] })
     }
 }
