@@ -169,6 +169,11 @@ impl<W: Write> RowWriter<W> {
             .try_for_each(|row| self.write_row(frame, timestamp, faces.get(row), expressions.get(row)))
     }
 
+    /// The writer, which has every row so far.
+    pub fn writer_mut(&mut self) -> &mut W {
+        &mut self.writer
+    }
+
     /// Flushes the writer and hands it back.
     pub fn finish(mut self) -> io::Result<W> {
         self.writer.write_all(self.text.as_bytes())?;

@@ -65,6 +65,13 @@ impl Video {
         Ok(Self { path, frame_count, frame_rate, mode, focal_length, queue: Some(queue) })
     }
 
+    /// Lets FFmpeg go on printing the messages of threads that open no video here, for a process with other users of it.
+    #[doc(hidden)]
+    pub fn share_ffmpeg_log() {
+        #[cfg(feature = "ffmpeg")]
+        super::ffmpeg::log::IS_SHARED.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
     /// The cameras that one of FFmpeg's drivers finds, such as [`super::CameraRequest::DEFAULT_DRIVER`].
     pub fn cameras(driver: &str) -> Result<Vec<AttachedCamera>, VideoError> {
         #[cfg(feature = "ffmpeg")]

@@ -40,6 +40,10 @@ impl TrackJob {
         label.file_name().unwrap_or(label.as_os_str()).to_string_lossy().into()
     }
 
+    pub fn paced(&self, tracker: Tracker) -> Tracker {
+        if self.delivery == Delivery::Live { tracker.live() } else { tracker }
+    }
+
     pub fn create_outputs(&self, gpu: &Gpu, video: &Video) -> Result<Outputs<'_>> {
         let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate())?;
         outputs.smoother = self.smoothing.map(Smoother::new);
@@ -62,7 +66,8 @@ impl TrackJob {
             let first = Pass::run(video, &mut tracker, &bar("learning"), None, 0);
             // Damage is met again, and reported, in the second pass.
             first.failure.filter(|failure| !failure.is::<VideoError>()).map_or(Ok(()), Err)?;
-            least_frames = if interrupt::requested() { first.frames.max(1) } else { 1 };
+            // A host does not wait for a second pass.
+            least_frames = if interrupt::requested() && host::current().is_none() { first.frames.max(1) } else { 1 };
             if least_frames > 1 {
                 tell(format!("stopping after a second pass up to frame {least_frames}; Ctrl-C again stops at once"));
             }

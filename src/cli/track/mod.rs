@@ -9,6 +9,7 @@ mod lens;
 mod names;
 mod outputs;
 mod preview;
+mod pushed;
 mod senders;
 pub mod source;
 
@@ -24,6 +25,7 @@ use ninelight::video::{Delivery, Input};
 use self::job::TrackJob;
 use self::latency::Latencies;
 use self::preview::Preview;
+pub use self::pushed::PushedFrames;
 use super::destination::Destination;
 use super::values::number_within;
 use super::{AdapterOption, UsageError, host, interrupt, paths, progress, registration, summarise};
@@ -122,7 +124,7 @@ fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     let (gpu, (video, (registration, networks))) =
         options.adapter.for_one_stream().open_during(|| Ok((job.open()?, options.load_networks()?)))?;
     let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration)?, networks);
-    let tracker = if job.delivery == Delivery::Live { tracker.live() } else { tracker };
+    let tracker = job.paced(tracker);
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
         summarise(format!("{}: {mode}", job.input.label().display()));

@@ -83,13 +83,8 @@ impl<'a> Outputs<'a> {
             self.preview = None;
             self.report(Err(error));
         }
-        let smooth =
-            |smoother: &mut Smoother| smoother.smooth(frame.timestamp, &tracker.annotations(), tracker.expressions());
-        let smoothed = self.smoother.as_mut().map(smooth);
-        let (faces, expressions) = smoothed
-            .as_ref()
-            .map_or((tracker.faces(), tracker.expressions()), |(faces, expressions)| (faces, expressions));
-        self.write_rows(frame, faces, expressions);
+        let (faces, expressions) = reported(tracker, self.smoother.as_mut(), frame.timestamp);
+        self.write_rows(frame, &faces, &expressions);
         if let Some(overlay) = &mut self.overlay
             && let Err(error) = overlay.add(frame.picture().to_rgb(), frame.timestamp, tracker)
         {
@@ -171,5 +166,17 @@ impl<'a> Outputs<'a> {
             tell_error(&error);
             self.failures += 1;
         }
+    }
+}
+
+/// The faces of the last frame as the rows have them.
+pub fn reported(
+    tracker: &Tracker,
+    smoother: Option<&mut Smoother>,
+    timestamp: f64,
+) -> (Vec<TrackedFace>, Vec<Expression>) {
+    match smoother {
+        Some(smoother) => smoother.smooth(timestamp, &tracker.annotations(), tracker.expressions()),
+        None => (tracker.faces().into(), tracker.expressions().into()),
     }
 }

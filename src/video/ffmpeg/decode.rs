@@ -10,6 +10,7 @@ use glam::UVec2;
 use super::clock::Clock;
 use super::container::Container;
 use super::convert::Converter;
+use super::log;
 use super::planes::Orientation;
 use super::progress::ReadTally;
 use crate::video::frame::{Pixels, checked_size};
@@ -92,6 +93,7 @@ impl Source for Decoder {
     }
 
     fn decode(mut self: Box<Self>, sink: &mut Sink) -> Result<(), Fault> {
+        log::start();
         let mut converter = converter_for(&self.container.stream());
         loop {
             let packet = self.container.read_packet(&mut self.progress);
@@ -139,7 +141,7 @@ fn open_codec(stream: &Stream, delivery: Delivery) -> Result<decoder::Video, Fau
     context.set_threading(threading::Config { count, ..threading::Config::kind(kind) });
     let mut codec = context.decoder();
     codec.set_packet_time_base(stream.time_base());
-    let options = Dictionary::from_iter([("max_pixels", Video::MAX_PIXELS.to_string().as_str())]);
+    let options = Dictionary::from_iter([("max_pixels", Video::MAX_PIXELS.to_string().as_str()), log::QUIET]);
     Ok(codec.open_as_with(found, options).and_then(decoder::Opened::video)?)
 }
 

@@ -59,6 +59,7 @@ impl VideoWriter {
         let codec = encoder::find_by_name("libx264").ok_or(Fault::MissingCodec("libx264"))?;
         let ((frames, queue), is_fragmented) = (mpsc::sync_channel(2), pending.is_none());
         let work = move || {
+            log::start();
             let mut playable = file.metadata()?.len();
             // Half a fragment would make the file read as damaged.
             encode(codec, &file, is_fragmented, frame_rate, queue, &mut playable)
@@ -164,7 +165,7 @@ fn open_encoder(codec: Codec, size: UVec2, frame_rate: f64, is_fragmented: bool)
     settings.set_color_primaries(COLOURS.1);
     settings.set_color_transfer_characteristic(COLOURS.2);
     // Without B-frames, packets are stored in display order and keep uneven timestamps exactly.
-    let mut options = Dictionary::from_iter([("preset", "veryfast"), ("crf", "18"), ("bf", "0")]);
+    let mut options = Dictionary::from_iter([("preset", "veryfast"), ("crf", "18"), ("bf", "0"), log::QUIET]);
     if is_fragmented {
         // Otherwise x264 holds back ten frames, and more for each core.
         options.set("tune", "zerolatency");

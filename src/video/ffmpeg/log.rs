@@ -4,18 +4,27 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ffmpeg_next::ffi;
 use ffmpeg_next::format::context::Input;
 
+/// A codec's option that makes its messages, also from its own threads, too slight to be printed.
+pub const QUIET: (&str, &str) = ("log_level_offset", "64");
+
+/// Whether the messages of other threads than ours are printed, as they would be without us.
+pub static IS_SHARED: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
+    static IS_OURS: Cell<bool> = const { Cell::new(false) };
     /// The address of the demuxer that this thread is reading, and whether it has logged an error.
     static WATCHED: Cell<(usize, bool)> = const { Cell::new((0, false)) };
     static RECORDED: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Readies FFmpeg for use. Only the first call does anything.
+/// Readies FFmpeg for use on this thread.
 pub fn start() {
+    IS_OURS.set(true);
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         ffmpeg_next::init().expect("it only fills a table of messages");
@@ -42,6 +51,14 @@ pub fn recording<T>(work: impl FnOnce() -> T) -> (T, String) {
 unsafe extern "C" fn listen<VaList>(source: *mut c_void, level: c_int, format: *const c_char, arguments: VaList) {
     type FormatLine<VaList> =
         unsafe extern "C" fn(*mut c_void, c_int, *const c_char, VaList, *mut u8, c_int, *mut c_int) -> c_int;
+    if IS_SHARED.load(Relaxed) && !IS_OURS.get() {
+        type Print<VaList> = unsafe extern "C" fn(*mut c_void, c_int, *const c_char, VaList);
+        // SAFETY: as below.
+        return unsafe {
+            let print = std::mem::transmute::<*const (), Print<VaList>>(ffi::av_log_default_callback as _);
+            print(source, level, format, arguments);
+        };
+    }
     if level <= ffi::AV_LOG_ERROR && WATCHED.get().0 == source.addr() {
         WATCHED.set((source.addr(), true));
     }

@@ -11,7 +11,7 @@ mod deadline;
 mod decode;
 mod encode;
 mod hdr;
-mod log;
+pub(super) mod log;
 mod planes;
 mod progress;
 mod quicktime;

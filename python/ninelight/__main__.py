@@ -1,0 +1,7 @@
+"""`python -m ninelight` is the command."""
+
+import sys
+
+from _ninelight import main
+
+sys.exit(main())

@@ -1,0 +1,67 @@
+"""Galleries: enrolment and recognition."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ._arguments import Arguments, with_options
+from ._calls import run
+from ._options import EnrollOptions, EvaluateOptions, FilePath, IdentifyOptions, Source
+from ._results import Record, record
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@with_options("enroll")
+def enroll(
+    gallery: FilePath,
+    name: str,
+    *files: Source | Sequence[Source],
+    bgr: bool = False,
+    progress: bool | None = None,
+    **options: Unpack[EnrollOptions],
+) -> None:
+    """Build a person's 3D face from photographs, videos, arrays or one scan, and keep it in the folder `gallery`."""
+    sources = [each for file in files for each in (file if isinstance(file, list | tuple) else [file])]
+    with Arguments("enroll", options) as arguments:
+        run(arguments.words(gallery, name, *(arguments.path_of(source, bgr) for source in sources)), progress)
+
+
+def people(gallery: FilePath) -> list[str]:
+    """The names in a gallery, as `ninelight list` gives them."""
+    return run(Arguments("list", {}).words(gallery))
+
+
+def remove(gallery: FilePath, name: str) -> None:
+    """Delete a person from a gallery."""
+    run(Arguments("remove", {}).words(gallery, name))
+
+
+def export(gallery: FilePath, name: str, output: FilePath) -> None:
+    """Write a person's face as a 3D model, in the format that the extension of `output` names."""
+    run(Arguments("export", {"output": output}).words(gallery, name))
+
+
+@with_options("identify")
+def identify(
+    gallery: FilePath,
+    probe: Source,
+    *,
+    bgr: bool = False,
+    progress: bool | None = None,
+    **options: Unpack[IdentifyOptions],
+) -> Record:
+    """Name the people in a video, a photograph or an array, and give the line of `ninelight identify --json`."""
+    with Arguments("identify", options) as arguments:
+        words = arguments.words(gallery, arguments.path_of(probe, bgr), flags=["--json"])
+        answer: Record = run(words, progress, record)[0]
+        answer["probe"] = arguments.without_files(answer["probe"])
+        return answer
+
+
+@with_options("evaluate")
+def evaluate(manifest: FilePath, *, progress: bool | None = None, **options: Unpack[EvaluateOptions]) -> list[Record]:
+    """Measure recognition on a list of labelled files, and give the lines of `ninelight evaluate --json`."""
+    return run(Arguments("evaluate", options).words(manifest, flags=["--json"]), progress, record)
