@@ -35,7 +35,6 @@ fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
     let last_sample = vec2f(tile.blocks * block_samples() - 1u);
     let least = select(vec2f(0.0), max(vec2f(0.0), ceil(min(a, min(b, c)) - MARGIN)), all(in_front));
     let most = select(last_sample, min(last_sample, floor(max(a, max(b, c)) + MARGIN)), all(in_front));
-    let is_seen = exists & any(in_front) & all(least <= most);
 
     let low = vec2u(vec2i((least + 0.5) / vec2f(block_samples())));
     let high = vec2u(vec2i((most + 0.5) / vec2f(block_samples())));
@@ -48,7 +47,9 @@ fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
     let shift = vec3f(least, 0.0);
     let local = mat3x3f(corners[0] - shift * corners[0].z, corners[1] - shift * corners[1].z, corners[2] - shift * corners[2].z);
     let planes = transpose(edge_planes(local));
-    let inward = planes * select(-1.0, 1.0, dot(planes[2], vec3f(local[0].z, local[1].z, local[2].z)) > 0.0);
+    let faces_away = dot(planes[2], vec3f(local[0].z, local[1].z, local[2].z)) > 0.0;
+    let inward = planes * select(-1.0, 1.0, faces_away);
+    let is_seen = exists & any(in_front) & all(least <= most) & !(faces_away & tile.culls_back_faces);
     let side = vec2f(block_samples() << cell_powers(grid));
 
     var cell = first;

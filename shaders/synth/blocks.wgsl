@@ -5,8 +5,6 @@
 override SAMPLES: u32 = 1u;
 
 struct DispatchParams {
-    background: vec3f,
-    background_bytes: u32,
     // The tiles of this dispatch.
     first_tile: u32,
     tiles: u32,
@@ -52,12 +50,14 @@ struct Tile {
     first_result: u32,
     first_cell: u32,
     first_link: u32,
+    // Whether the mesh is closed and seen from outside, so that triangles which face away are hidden.
+    culls_back_faces: bool,
 }
 
 // The texel of a tile's row at which each part starts.
 const SAMPLES_FROM_HEAD = 0u;
 const COUNTS = 3u;
-const FIRST_RESULT = 4u;
+const FIRST_RESULT_AND_CULLING = 4u;
 
 fn tile_texel(tile: u32, index: u32) -> vec4f {
     return textureLoad(tiles, vec2u(index, tile), 0);
@@ -73,9 +73,10 @@ fn tile_transform(tile: u32, first: u32) -> mat4x4f {
 
 fn load_tile(params: DispatchParams, tile: u32) -> Tile {
     let counts = vec4u(tile_texel(tile, COUNTS));
-    let first_cell = interleaved(params, tile, params.blocks.x * (2u * params.blocks.y + GRIDS));
-    let first_link = params.first_link + interleaved(params, tile, params.triangles * SPAN * SPAN);
-    return Tile(tile_transform(tile, SAMPLES_FROM_HEAD), counts.xy, counts.z, counts.w, u32(tile_texel(tile, FIRST_RESULT).x), first_cell, first_link);
+    let first_cell = interleaved(params, tile - params.first_tile, params.blocks.x * (2u * params.blocks.y + GRIDS));
+    let first_link = params.first_link + interleaved(params, tile - params.first_tile, params.triangles * SPAN * SPAN);
+    let result = vec4u(tile_texel(tile, FIRST_RESULT_AND_CULLING));
+    return Tile(tile_transform(tile, SAMPLES_FROM_HEAD), counts.xy, counts.z, counts.w, result.x, first_cell, first_link, result.y != 0u);
 }
 
 // A thread's tile, and which of that tile's `parts` it does. A spare thread gets the part `parts`, which is none.
@@ -126,7 +127,7 @@ fn word_texel(index: u32) -> vec2u {
     return vec2u(index % WORDS_PER_ROW, index / WORDS_PER_ROW);
 }
 
-// The place of a sample in a shadow map.
-fn sample_index(tile: Tile, sample: vec2u) -> u32 {
-    return tile.first_result + sample.y * tile.blocks.x * block_samples().x + sample.x;
+// The place of a texel of a shadow map, which has 2×2 for each block.
+fn shadow_index(lamp: Tile, texel: vec2u) -> u32 {
+    return lamp.first_result + texel.y * 2u * lamp.blocks.x + texel.x;
 }

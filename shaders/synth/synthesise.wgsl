@@ -5,9 +5,9 @@ override SHADOWS: bool = false;
 
 // A word holds one colour of a texel in its low half, and of the texel to the right in its high half.
 @group(0) @binding(4) var albedos: PackedTexels;
-@group(0) @binding(5) var shadow_maps: Scalars;
-// The sRGB bytes of four pixels each, XOR the background's, so that what is left clear shows the background.
-@group(0) @binding(6) var<storage, read_write> pixels: array<vec3u>;
+@group(0) @binding(5) var shadow_maps: Vectors;
+// Four pixels each: their sRGB bytes on black, then a byte for each with the number of samples that the face covers.
+@group(0) @binding(6) var<storage, read_write> pixels: array<vec4u>;
 
 // Light is in head axes, for albedos as they are stored.
 struct Paint {
@@ -20,8 +20,8 @@ struct Paint {
     // With shadows, the factors leave out this lamp.
     lamp_direction: vec3f,
     lamp_colour: vec3f,
-    // Millimetres by which a point is lifted off the surface, and may lie behind it, without shadowing itself.
-    shadow_bias: f32,
+    // Millimetres between the samples of its shadow map.
+    shadow_spacing: f32,
     head_from_samples: mat4x4f,
 }
 
@@ -31,12 +31,12 @@ const MIXED = 8u;
 const SQUARES = 11u;
 const ALBEDO_SIZE_AND_ROW = 14u;
 const LAMP_DIRECTION = 15u;
-const LAMP_COLOUR_AND_BIAS = 16u;
+const LAMP_COLOUR_AND_SPACING = 16u;
 const HEAD_FROM_SAMPLES = 17u;
 
 fn load_paint(tile: u32) -> Paint {
     let albedo = tile_texel(tile, ALBEDO_SIZE_AND_ROW);
-    let lamp = tile_texel(tile, LAMP_COLOUR_AND_BIAS);
+    let lamp = tile_texel(tile, LAMP_COLOUR_AND_SPACING);
     return Paint(
         tile_matrix(tile, LINEAR), tile_matrix(tile, MIXED), tile_matrix(tile, SQUARES), albedo.xy, albedo.z,
         tile_texel(tile, LAMP_DIRECTION).xyz, lamp.xyz, lamp.w, tile_transform(tile, HEAD_FROM_SAMPLES),
@@ -69,24 +69,55 @@ fn albedos_at(paint: Paint, u: vec4f, v: vec4f) -> mat3x4f {
     ));
 }
 
-fn lamp_nearness(lamp: Tile, sample: vec2i) -> f32 {
-    return textureLoad(shadow_maps, word_texel(sample_index(lamp, vec2u(sample)))).x;
+// The weights of a quadratic B-spline for three texels, at this offset from the middle one.
+fn spline_weights(offset: f32) -> vec3f {
+    return vec3f(0.5 * (0.5 - offset) * (0.5 - offset), 0.75 - offset * offset, 0.5 * (0.5 + offset) * (0.5 + offset));
 }
 
-// The share of the lamp that reaches a surface, from the four nearest samples of its map.
+// The share of a texel's samples that lie well before their `depths`. `scale` turns the difference into samples.
+fn hidden_share(index: u32, depths: vec4f, farthest: f32, scale: f32) -> f32 {
+    let behind = (min(depths, vec4f(farthest)) * textureLoad(shadow_maps, word_texel(index)) - 1.0) * scale;
+    return dot(saturate(0.25 * behind - 0.25), vec4f(0.25));
+}
+
+// The share of the lamp that reaches a surface, from 6×6 samples of its map. Fewer would show their steps.
 fn unshadowed(paint: Paint, lamp: Tile, seen: vec3f, normal: vec3f) -> f32 {
-    let point = move_point(lamp.samples_from_head, move_point(paint.head_from_samples, seen) + paint.shadow_bias * normal);
-    let t = taps_at(point.xy / point.z, vec2f(lamp.blocks * block_samples() - 1u));
-    let nearness = vec4f(lamp_nearness(lamp, t.a), lamp_nearness(lamp, t.b), lamp_nearness(lamp, t.c), lamp_nearness(lamp, t.d));
-    return dot(vec4f(nearness * (point.z - paint.shadow_bias) < vec4f(1.0)), t.weights);
+    let spacing = paint.shadow_spacing;
+    let point = move_point(lamp.samples_from_head, move_point(paint.head_from_samples, seen) + 2.0 * spacing * normal);
+    let at = clamp(0.5 * point.xy / point.z - 0.25, vec2f(1.0), vec2f(2u * lamp.blocks - 2u));
+    let offset = at - round(at);
+    // Each sample is compared with the surface's own plane, where that is nearer to the lamp than the point.
+    let tilt = move_direction(lamp.samples_from_head, normal);
+    let slope = (tilt.xy - 2.0 * at * tilt.z) * (2.0 * spacing * spacing / (point.z * max(-tilt.z, 0.25)));
+    var depths = point.z + slope.x * (vec4f(-1.25, -0.75, -1.25, -0.75) - offset.x) + slope.y * (vec4f(-1.25, -1.25, -0.75, -0.75) - offset.y);
+    let across = spline_weights(offset.x);
+    var down = spline_weights(offset.y);
+    var index = shadow_index(lamp, vec2u(round(at)) - 1u);
+    var hidden = 0.0;
+    var row = 0u;
+    loop {
+        hidden += down.x * dot(across, vec3f(
+            hidden_share(index, depths, point.z, point.z / spacing),
+            hidden_share(index + 1u, depths + slope.x, point.z, point.z / spacing),
+            hidden_share(index + 2u, depths + 2.0 * slope.x, point.z, point.z / spacing),
+        ));
+        down = down.yzx;
+        depths += slope.y;
+        index += 2u * lamp.blocks.x;
+        row++;
+        if row == 3u {
+            break;
+        }
+    }
+    return 1.0 - hidden;
 }
 
 fn each_times(a: mat3x4f, b: mat3x4f) -> mat3x4f {
     return mat3x4f(a[0] * b[0], a[1] * b[1], a[2] * b[2]);
 }
 
-// A quad's radiance less the background's. `sample` is its first.
-fn foreground(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Quad, sample: vec2u) -> mat3x4f {
+// A quad's red, green and blue radiance, then 1 where it shows the face. `sample` is its first.
+fn foreground(tile: Tile, lamp: Tile, paint: Paint, quad: Quad, sample: vec2u) -> mat4x4f {
     let is_hit = quad.nearness > vec4f(0.0);
     let z = 1.0 / select(vec4f(1.0), quad.nearness, is_hit);
     // Clamped to the triangle, because it is drawn a hair beyond its edges.
@@ -116,10 +147,11 @@ fn foreground(tile: Tile, lamp: Tile, paint: Paint, background: vec3f, quad: Qua
         light += mat3x4f(lit * paint.lamp_colour.r, lit * paint.lamp_colour.g, lit * paint.lamp_colour.b);
     }
     let radiance = each_times(albedo, light);
-    return mat3x4f(
-        select(vec4f(0.0), saturate(radiance[0]) - background.r, is_hit),
-        select(vec4f(0.0), saturate(radiance[1]) - background.g, is_hit),
-        select(vec4f(0.0), saturate(radiance[2]) - background.b, is_hit),
+    return mat4x4f(
+        select(vec4f(0.0), saturate(radiance[0]), is_hit),
+        select(vec4f(0.0), saturate(radiance[1]), is_hit),
+        select(vec4f(0.0), saturate(radiance[2]), is_hit),
+        vec4f(is_hit),
     );
 }
 
@@ -127,26 +159,26 @@ fn srgb_bytes(radiance: vec4f) -> vec4u {
     return vec4u(vec4i(srgb_levels(radiance) + 0.5));
 }
 
-fn store(params: DispatchParams, tile: Tile, block_and_row: vec2u, foregrounds: mat3x4f) {
-    let red = srgb_bytes(params.background.r + foregrounds[0]);
-    let green = srgb_bytes(params.background.g + foregrounds[1]);
-    let blue = srgb_bytes(params.background.b + foregrounds[2]);
-    let p = (red | (green << vec4u(8u)) | (blue << vec4u(16u))) ^ vec4u(params.background_bytes);
+// `sums` are those of each pixel's samples.
+fn store(tile: Tile, block_and_row: vec2u, sums: mat4x4f) {
+    let mean = sums * (1.0 / f32(SAMPLES * SAMPLES));
+    let p = srgb_bytes(mean[0]) | (srgb_bytes(mean[1]) << vec4u(8u)) | (srgb_bytes(mean[2]) << vec4u(16u));
+    let covered = vec4u(vec4i(sums[3])) << vec4u(0u, 8u, 16u, 24u);
     let index = tile.first_result + block_and_row.y * tile.blocks.x + block_and_row.x;
-    pixels[index] = (p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u));
+    pixels[index] = vec4u((p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u)), covered.x | covered.y | covered.z | covered.w);
 }
 
 // Shades the samples of one search, and sums them for each pixel. With one sample a pixel it stores them instead.
-fn shade(params: DispatchParams, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, search: u32) -> mat3x4f {
+fn shade(params: DispatchParams, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, search: u32) -> mat4x4f {
     let quads = nearest(params, tile, block, search);
     let is_empty = all(quads.a.nearness + quads.b.nearness + quads.c.nearness + quads.d.nearness == vec4f(0.0));
-    var sum = mat3x4f();
+    var sum = mat4x4f();
     var index = 0u;
     loop {
         let sample = search_origin(block, search) + quad_offset(index);
-        let foregrounds = foreground(tile, lamp, paint, params.background, quad_at(quads, index), sample);
+        let foregrounds = foreground(tile, lamp, paint, quad_at(quads, index), sample);
         if SAMPLES == 1u {
-            store(params, tile, vec2u(block.x, sample.y), foregrounds);
+            store(tile, vec2u(block.x, sample.y), foregrounds);
         } else {
             sum += foregrounds;
         }
@@ -171,7 +203,7 @@ fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let end = min(block.x + params.share, tile.blocks.x);
     loop {
-        var sum = mat3x4f();
+        var sum = mat4x4f();
         var search = 0u;
         loop {
             sum += shade(params, tile, lamp, paint, block, search);
@@ -181,7 +213,7 @@ fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
             }
         }
         if SAMPLES > 1u {
-            store(params, tile, block, sum * (1.0 / f32(SAMPLES * SAMPLES)));
+            store(tile, block, sum);
         }
         block.x++;
         if block.x == end {

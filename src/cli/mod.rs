@@ -49,7 +49,7 @@ pub enum Command {
     /// Write a person's face as OBJ, MTL and PNG
     Export(gallery::Export),
     /// Render everyone in a gallery under one motion and light
-    Synth(synth::Options),
+    Synth(Box<synth::Options>),
     /// Name the person in each video or photograph
     Identify(identify::Options),
     /// Measure recognition on a list of labelled files

@@ -4,16 +4,38 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
-use clap::builder::RangedU64ValueParser as Within;
+use clap::builder::{PathBufValueParser, RangedU64ValueParser as Within, TypedValueParser};
 use glam::UVec2;
 use ninelight::Camera;
-use ninelight::synth::{Format, Job, Layer, Progress, Script, Shard, Style, TrackFile};
+use ninelight::face::expression::NEUTRAL;
+use ninelight::synth::{
+    Angles, Backgrounds, Dataset, Format, Job, Layer, Progress, Script, Shard, Style, TrackFile, Variation,
+};
 
 use super::gallery::{everyone, report_unreadable};
 use super::values::{colour, number_within};
-use super::{AdapterOption, counted, interrupt, light, paths, progress, tell};
+use super::{AdapterOption, UsageError, counted, interrupt, light, paths, progress, tell};
+
+/// The frames of each person where they are random and no number is given.
+const RANDOM_FRAMES: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Random {
+    /// Within --yaw, --pitch and --roll [default: 45, 20 and 15 degrees each way]
+    Pose,
+    /// Two lamps and even light, from warm to cool
+    Light,
+    /// The mouth, brows, lids and gaze
+    Expression,
+}
+
+#[derive(Clone)]
+enum Background {
+    Colour([u8; 3]),
+    Pictures(PathBuf),
+}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,13 +44,30 @@ pub struct Options {
     /// The folder to write in. What is up to date there is not made again
     #[arg(short, long, value_name = "FOLDER")]
     output: PathBuf,
-    /// A track, from `ninelight track` or OpenFace, whose poses to use; its light too, unless another is given
-    #[arg(long, value_name = "TRACK", required_unless_present = "yaw", conflicts_with = "yaw")]
+    /// A track, from `ninelight track` or OpenFace, whose poses and expressions to use; its light too, unless another
+    /// is given
+    #[arg(long, value_name = "TRACK", conflicts_with_all = ["yaw", "pitch", "roll"])]
+    #[arg(required_unless_present_any = ["yaw", "pitch", "roll", "random"])]
     motion: Option<PathBuf>,
+    /// Leave out the track's expressions
+    #[arg(long, requires = "motion")]
+    neutral: bool,
     /// Instead of a track: a sweep of yaw in degrees, such as -30:30, or one angle for a still head
     #[arg(long, value_name = "FROM[:TO]", value_parser = sweep, allow_hyphen_values = true)]
     yaw: Option<[f64; 2]>,
-    /// The frames of the sweep [default: one for each degree]
+    /// The same for pitch, at the same time
+    #[arg(long, value_name = "FROM[:TO]", value_parser = sweep, allow_hyphen_values = true)]
+    pitch: Option<[f64; 2]>,
+    /// The same for roll
+    #[arg(long, value_name = "FROM[:TO]", value_parser = sweep, allow_hyphen_values = true)]
+    roll: Option<[f64; 2]>,
+    /// Draw these anew for each person and frame; with --motion, once for each person
+    #[arg(long, value_name = "WHAT,...", value_enum, value_delimiter = ',', ignore_case = true)]
+    random: Vec<Random>,
+    /// Another number gives other random draws, and other backgrounds from a folder
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The frames of each person [default: one for each degree of a sweep, or 100 with --random]
     #[arg(long, value_name = "N", conflicts_with = "motion")]
     #[arg(value_parser = Within::<usize>::new().range(1..=Script::MAX_FRAMES as u64))]
     frames: Option<usize>,
@@ -49,9 +88,13 @@ pub struct Options {
     /// Let the main lamp cast shadows
     #[arg(long)]
     shadows: bool,
-    /// The colour behind the face
-    #[arg(long, value_name = "COLOUR", default_value = "000000", value_parser = colour)]
-    background: [u8; 3],
+    /// What lies behind the face. A folder's pictures are chosen at random
+    #[arg(long, value_name = "COLOUR|PICTURE|FOLDER", default_value = "000000")]
+    #[arg(value_parser = PathBufValueParser::new().try_map(background))]
+    background: Background,
+    /// Also write each frame's pose, light, expression and 68 landmarks, as NAME.csv. --random implies it
+    #[arg(long)]
+    labels: bool,
     /// Also write these arrays, as NAME.LAYER.npy
     #[arg(long, value_name = "LAYER,...", value_enum, value_delimiter = ',')]
     layers: Vec<Layer>,
@@ -66,19 +109,49 @@ pub struct Options {
 }
 
 impl Options {
+    /// The ranges that are given, and `otherwise` for the rest.
+    fn angles(&self, otherwise: Angles) -> Angles {
+        let Angles { pitch, yaw, roll } = otherwise;
+        Angles { pitch: self.pitch.unwrap_or(pitch), yaw: self.yaw.unwrap_or(yaw), roll: self.roll.unwrap_or(roll) }
+    }
+
+    fn variation(&self) -> Result<Variation> {
+        let is_random = |what| self.random.contains(&what);
+        if is_random(Random::Pose) && self.motion.is_some() {
+            bail!(UsageError("--motion and --random pose both give the pose; leave one out".into()));
+        }
+        Ok(Variation {
+            seed: self.seed,
+            pose: is_random(Random::Pose).then(|| self.angles(Variation::USUAL_ANGLES)),
+            light: is_random(Random::Light).then_some(self.light.gain),
+            expression: is_random(Random::Expression),
+            backgrounds: if let Background::Pictures(path) = &self.background {
+                Some(Backgrounds::open(path)?)
+            } else {
+                None
+            },
+            each_frame: !self.random.is_empty() && self.motion.is_none(),
+        })
+    }
+
     fn script(&self) -> Result<Script> {
-        let lights = self.light.lights()?;
-        let mut script = match (&self.motion, self.yaw.unwrap_or_default()) {
-            (Some(path), _) => {
+        let (lights, is_light_random) = (self.light.lights()?, self.random.contains(&Random::Light));
+        if is_light_random && lights.is_some() {
+            bail!(UsageError("--random light leaves no use for another light; leave one out".into()));
+        }
+        let mut script = match &self.motion {
+            Some(path) => {
                 let track = TrackFile::read(path)?;
                 let script = track.script()?;
-                if lights.is_none() && !track.has_light() {
+                if lights.is_none() && !track.has_light() && !is_light_random {
                     tell(format!("{} has no light, so a lamp near the camera is used", path.display()));
                 }
                 script
             }
-            (None, [from, to]) => {
-                Script::yaw_sweep(from, to, self.frames.unwrap_or((to - from).abs().ceil() as usize + 1))
+            None => {
+                let angles = self.angles(Angles::default());
+                let frames = if self.random.is_empty() { angles.frames_by_degree() } else { RANDOM_FRAMES };
+                Script::sweep(angles, self.frames.unwrap_or(frames))
             }
         };
         let lights = lights.unwrap_or_default();
@@ -91,11 +164,12 @@ impl Options {
             tell(format!("the pose is held through {}", counted(lost, "lost frame")));
         }
         script.shots.iter_mut().for_each(|shot| shot.lighting = shot.lighting.scaled(self.light.gain));
+        script.shots.iter_mut().filter(|_| self.neutral).for_each(|shot| shot.expression = NEUTRAL);
         Ok(script)
     }
 
-    fn camera(&self, script: &Script) -> Camera {
-        let Some(focal) = self.focal else { return script.framing(self.size) };
+    fn camera(&self, script: &Script, variation: &Variation) -> Camera {
+        let Some(focal) = self.focal else { return variation.framing(script, self.size) };
         let camera = Camera::centred(self.size, focal);
         let missed = script.frames_missed_by(&camera);
         if missed > 0 {
@@ -108,22 +182,25 @@ impl Options {
     }
 
     fn job(&self) -> Result<Job> {
-        let script = self.script()?;
-        let camera = self.camera(&script);
+        let (variation, script) = (self.variation()?, self.script()?);
+        let camera = self.camera(&script, &variation);
         let samples = self.samples.unwrap_or(if self.format == Format::Npy { 1 } else { Style::default().samples });
-        let style = Style { samples, shadows: self.shadows, background: self.background };
+        let background = if let Background::Colour(colour) = self.background { colour } else { [0; 3] };
+        let style = Style { samples, shadows: self.shadows, background };
         let layers = Layer::value_variants().iter().copied().filter(|layer| self.layers.contains(layer)).collect();
-        let Self { format, contact_sheet, shard, .. } = *self;
-        Ok(Job { script, camera, style, format, layers, contact_sheet, shard })
+        let Self { format, labels, contact_sheet, shard, .. } = *self;
+        Ok(Job { dataset: Dataset { script, variation, camera, style }, format, layers, labels, contact_sheet, shard })
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let started = Instant::now();
     let tracks: Vec<_> = options.motion.as_deref().into_iter().chain(options.light.track_file()).collect();
-    paths::check_distinct(&tracks, &[&options.output.join(Job::SCRIPT_FILE)])?;
     let people = everyone(&options.gallery)?;
     let (gpu, job) = options.adapter.open_during(|| options.job())?;
+    let names = people.iter().flat_map(|person| job.file_names(person)).filter(|name| name.ends_with(".csv"));
+    let tables: Vec<_> = names.chain([Job::SCRIPT_FILE.into()]).map(|name| options.output.join(name)).collect();
+    tables.iter().try_for_each(|table| paths::check_distinct(&tracks, &[table]))?;
 
     interrupt::catch()?;
     let mut bar = None;
@@ -140,6 +217,15 @@ pub fn run(options: &Options) -> Result<()> {
         done.current
     ));
     report_unreadable(&done.unreadable)
+}
+
+/// Six hexadecimal digits are a colour, even if a file has that name.
+fn background(path: PathBuf) -> Result<Background, String> {
+    match colour(&path.to_string_lossy()) {
+        Ok(colour) => Ok(Background::Colour(colour)),
+        Err(_) if path.exists() => Ok(Background::Pictures(path)),
+        Err(expected) => Err(format!("{expected}, or a picture or folder that exists")),
+    }
 }
 
 fn sweep(text: &str) -> Result<[f64; 2], String> {

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use super::anatomy::LANDMARKS;
 
@@ -55,6 +55,35 @@ blend_shapes! {
 
 /// How many of the first shapes move wide areas of skin: those of the jaw, the cheeks and the forehead.
 pub const BROAD_SHAPES: usize = BlendShape::EyeBlinkLeft as usize;
+
+/// The sine of the turn of the eyes at an `eyeLook` weight of 1: 30°.
+pub(crate) const FULL_LOOK: f64 = 0.5;
+/// ARKit's names for the turn of the eyes, each with its direction in head axes.
+pub(crate) const LOOKS: [(&str, DVec3); 8] = [
+    ("eyeLookDownLeft", DVec3::Y),
+    ("eyeLookDownRight", DVec3::Y),
+    ("eyeLookInLeft", DVec3::NEG_X),
+    ("eyeLookInRight", DVec3::X),
+    ("eyeLookOutLeft", DVec3::X),
+    ("eyeLookOutRight", DVec3::NEG_X),
+    ("eyeLookUpLeft", DVec3::NEG_Y),
+    ("eyeLookUpRight", DVec3::NEG_Y),
+];
+
+/// The number of weights in an expression.
+pub const WEIGHTS: usize = SHAPES + LOOKS.len();
+
+/// An expression: a value from 0 to 1 for each of the [`weight_names`].
+// With `WEIGHTS` for the number, rustc 1.95 crashes on `Shot { ..other }` in a closure.
+pub type Weights = [f32; 25];
+
+/// No expression.
+pub const NEUTRAL: Weights = [0.0; WEIGHTS];
+
+/// ARKit's names for the blend shapes, then for the turn of the eyes.
+pub fn weight_names() -> impl Iterator<Item = &'static str> {
+    BlendShape::ALL.map(BlendShape::name).into_iter().chain(LOOKS.map(|(name, _)| name))
+}
 
 impl BlendShape {
     /// Whether it moves only the lids of an eye.

@@ -1,6 +1,6 @@
 //! The 68 points of the iBUG markup, which OpenFace and dlib use, on the 468 vertices.
 
-use glam::Vec3;
+use glam::{DVec2, DVec3, Vec3};
 
 /// The number of points.
 pub const POINTS: usize = 68;
@@ -30,4 +30,15 @@ const BETWEEN: [[usize; 2]; POINTS] = [
 /// With fewer vertices than that.
 pub fn points(shape: &[Vec3]) -> [Vec3; POINTS] {
     BETWEEN.map(|[a, b]| shape[a].midpoint(shape[b]))
+}
+
+/// OpenFace's columns: `x_0..`, `y_0..` in pixels, then `X_0..`, `Y_0..`, `Z_0..` in camera axes.
+pub(crate) fn column_names() -> Vec<String> {
+    "xyXYZ".chars().flat_map(|axis| (0..POINTS).map(move |point| format!("{axis}_{point}"))).collect()
+}
+
+/// The values in those columns.
+pub(crate) fn column_values(pixels: &[DVec2; POINTS], points: &[DVec3; POINTS]) -> Vec<f64> {
+    let pixels = (0..2).flat_map(|axis| pixels.map(|pixel| pixel[axis]));
+    pixels.chain((0..3).flat_map(|axis| points.map(|point| point[axis]))).collect()
 }

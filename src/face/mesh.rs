@@ -51,6 +51,21 @@ impl Mesh {
         (b - a).cross(c - a) / 2.0
     }
 
+    /// Whether the triangles enclose a volume and face out of it. Vertices at the same place count as one.
+    pub fn is_closed(&self) -> bool {
+        let hash = |position: &Vec3| {
+            let mix = |sum, part: f32| fastrand::Rng::with_seed(sum ^ u64::from((part + 0.0).to_bits())).u64(..);
+            position.to_array().into_iter().fold(0, mix)
+        };
+        let hashes: Vec<_> = self.positions.iter().map(hash).collect();
+        // An edge cancels the same edge run the other way, and all but surely nothing else does.
+        let edge = |a: u64, b: u64| a.wrapping_mul(b.rotate_left(31)).wrapping_sub(b.wrapping_mul(a.rotate_left(31)));
+        let corners = self.triangles.iter().map(|triangle| triangle.map(|vertex| hashes[vertex as usize]));
+        let volume = |&triangle: &[u32; 3]| self.area_normal(triangle).dot(self.positions[triangle[0] as usize]);
+        corners.flat_map(|[a, b, c]| [edge(a, b), edge(b, c), edge(c, a)]).fold(0, u64::wrapping_add) == 0
+            && self.triangles.iter().map(volume).sum::<f32>() > 0.0
+    }
+
     /// Each edge once, as its two vertices with the lower first, in order.
     pub fn edges(&self) -> Vec<[usize; 2]> {
         let sides = self.triangles.iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]);

@@ -6,8 +6,10 @@ pub mod expression;
 mod generic;
 pub mod markup;
 mod mesh;
+mod rig;
 
 pub use mesh::Mesh;
+pub use rig::Rig;
 
 /// The mean luminance of every face's albedo. Video fixes only the product of light and albedo, so this sets the
 /// scale of the light.

@@ -140,10 +140,14 @@ impl<'a> Sections<'a> {
         check_face(&face).map(|()| face)
     }
 
+    pub fn model(&self) -> Result<Model, String> {
+        Ok(Model { face: self.face()?, landmarks: self.one(LANDMARK_POINTS)?.many(LANDMARKS)? })
+    }
+
     pub fn person(&self) -> Result<Person, String> {
         let unknown = self.list.iter().filter(|(tag, _)| !KNOWN.contains(tag));
         let person = Person {
-            model: Model { face: self.face()?, landmarks: self.one(LANDMARK_POINTS)?.many(LANDMARKS)? },
+            model: self.model()?,
             is_scan: self.all(SCAN).next().is_some(),
             views: self.all(VIEW).map(view).collect::<Result<_, _>>()?,
             crops: self.all(CROP).map(|section| Ok(section.picture()?.into_rgb8())).collect::<Result<_, String>>()?,

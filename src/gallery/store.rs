@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::file::{self, Sections};
-use super::{GalleryError, Person, name};
+use super::{GalleryError, Model, Person, name};
 use crate::face::Face;
 
 const SUFFIX: &str = ".face";
@@ -175,6 +175,11 @@ impl Entry {
     /// The face alone, which is quicker: no picture is decoded.
     pub fn face(&self) -> Result<Face, GalleryError> {
         file::read(&self.path, |sections| sections.face())
+    }
+
+    /// The same with its landmarks.
+    pub fn model(&self) -> Result<Model, GalleryError> {
+        file::read(&self.path, |sections| sections.model())
     }
 
     /// The file's checksum, which changes when the person does.

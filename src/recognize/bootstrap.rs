@@ -57,8 +57,7 @@ impl Bootstrap {
         let [strength, ambient] = IRRADIANCE.map(DVec3::splat);
         let lamps = AZIMUTHS.iter().flat_map(|&right| ELEVATIONS.map(|up| Lamp::at(right, up, strength)));
         let lightings = lamps.map(|lamp| Lighting::from_lamps(&[lamp], ambient));
-        let shots: Vec<_> =
-            lightings.map(|lighting| Shot { timestamp: 0.0, tracked: true, pose: scene.pose, lighting }).collect();
+        let shots: Vec<_> = lightings.map(|lighting| Shot::new(scene.pose, lighting)).collect();
         let synthesiser = Synthesiser::new(gpu, Style { shadows: true, ..Style::default() })?;
         synthesiser.render([Ok(face.clone())], &scene.camera, &shots, |_, _, rgb| {
             let frame = RgbImage::from_raw(frontal::SIZE.x, frontal::SIZE.y, rgb.into());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::face::markup::POINTS;
+use crate::face::markup;
 use crate::track::{Expression, TrackedFace};
 
 /// Each column's name and decimal places.
@@ -53,9 +53,7 @@ pub enum ColumnGroup {
 impl ColumnGroup {
     fn columns(self) -> Vec<(String, usize)> {
         match self {
-            Self::Landmarks => {
-                "xyXYZ".chars().flat_map(|axis| (0..POINTS).map(move |point| (format!("{axis}_{point}"), 2))).collect()
-            }
+            Self::Landmarks => markup::column_names().into_iter().map(|name| (name, 2)).collect(),
             Self::Expressions => {
                 Expression::arkit_names().chain(["gaze_angle_x", "gaze_angle_y"]).map(|name| (name.into(), 4)).collect()
             }
@@ -64,10 +62,7 @@ impl ColumnGroup {
 
     fn cells(self, expression: &Expression) -> Vec<f64> {
         match self {
-            Self::Landmarks => {
-                let pixels = (0..2).flat_map(|axis| expression.pixels.map(|pixel| pixel[axis]));
-                pixels.chain((0..3).flat_map(|axis| expression.points.map(|point| point[axis]))).collect()
-            }
+            Self::Landmarks => markup::column_values(&expression.pixels, &expression.points),
             Self::Expressions => {
                 expression.arkit_weights().map(f64::from).chain(expression.gaze_angles().to_array()).collect()
             }

@@ -1,6 +1,7 @@
 //! Synthesises many faces under one motion and light: sections 3 and 5 of Roy-Chowdhury and Xu.
 //!
-//! [`Synthesiser`] draws frames into memory, and [`Job`] writes a gallery's to a folder.
+//! [`Synthesiser`] draws frames into memory, and [`Job`] writes a gallery's to a folder. A [`Dataset`] gives each person
+//! expressions, backgrounds, random draws and labels.
 //!
 //! ```
 //! use ninelight::synth::{Script, Style, SynthError, Synthesiser};
@@ -18,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod dataset;
 mod error;
 mod gpu;
 mod input;
@@ -25,8 +27,9 @@ mod output;
 mod style;
 mod synthesiser;
 
+pub use dataset::{Clip, Dataset};
 pub use error::SynthError;
-pub use input::{Lamp, Lighting, Script, Shot, TrackFile};
-pub use output::{Format, Job, Layer, Progress, Shard};
+pub use input::{Angles, Backgrounds, Lamp, Lighting, Script, Shot, TrackFile, Variation};
+pub use output::{Format, Job, Layer, LayerRenderer, Progress, Shard};
 pub use style::Style;
 pub use synthesiser::Synthesiser;

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use glam::UVec2;
+
 use super::gpu::{Batch, BatchRenderer, FrameBuffer, PixelQuad, Placement, PreparedFace, SynthKernels};
-use super::{Shot, Style, SynthError};
-use crate::Camera;
+use super::{Clip, Lighting, Shot, Style, SynthError};
 use crate::face::Face;
 use crate::gpu::{Gpu, Output, Readback};
 use crate::render::{RenderError, Scene, check_scene};
+use crate::{Camera, Pose};
 
 /// Batches under way at once: one being drawn, one waiting, and one being read.
 const IN_FLIGHT: usize = 3;
@@ -31,24 +33,37 @@ impl Synthesiser {
 
     /// Draws every face in every shot. `take` gets the face's index, the shot's, and the frame as rows of sRGB bytes:
     /// all of the first face's frames in order, then the next face's. Faces are asked for as they are needed.
+    /// They stay neutral, since a [`Face`] has no landmarks.
     pub fn render<E: From<SynthError>>(
         &self,
         faces: impl IntoIterator<Item = Result<Face, E>>,
         camera: &Camera,
         shots: &[Shot],
+        take: impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.render_clips(faces.into_iter().map(|face| Ok(Clip::rigid(face?, shots)?)), camera, take)
+    }
+
+    /// The same for people who each have shots of their own, with expressions and backgrounds.
+    pub fn render_clips<E: From<SynthError>>(
+        &self,
+        clips: impl IntoIterator<Item = Result<Clip, E>>,
+        camera: &Camera,
         mut take: impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        check_shots(camera, shots)?;
+        check_shots(camera, &[Shot::new(Pose::default(), Lighting::default())])?;
         let (mut queue, mut batch) = (BatchQueue::new(self, camera), Batch::default());
-        for (index, face) in faces.into_iter().enumerate() {
-            let face = Rc::new(PreparedFace::new(index, face?).map_err(SynthError::from)?);
-            for (frame, shot) in shots.iter().enumerate() {
-                for place in Placement::bands(&face, frame, shot, camera, &self.style) {
+        for (index, clip) in clips.into_iter().enumerate() {
+            let face = Rc::new(PreparedFace::new(index, clip?));
+            check_shots(camera, &face.clip.shots)?;
+            for (frame, shot) in face.clip.shots.iter().enumerate() {
+                let mesh = face.mesh(&shot.expression);
+                for place in Placement::bands(index, frame, &mesh, shot, camera, &self.style) {
                     if batch.places.len() == self.kernels.schedule.places || !batch.has_room(&face, &place, &self.style)
                     {
                         queue.start(std::mem::take(&mut batch), &mut take)?;
                     }
-                    batch.add(&face, place, shot, camera, &self.style);
+                    batch.add(&face, &mesh, place, camera, &self.style);
                 }
             }
         }
@@ -73,9 +88,11 @@ struct BatchQueue<'a> {
     renderer: BatchRenderer<'a>,
     pending: VecDeque<PendingBatch>,
     frame: FrameBuffer,
+    size: UVec2,
 }
 
 struct PendingBatch {
+    faces: Vec<Rc<PreparedFace>>,
     /// Each with its first quad.
     places: Vec<(Placement, u32)>,
     pixels: ResultBuffer,
@@ -90,8 +107,8 @@ struct ResultBuffer {
 
 impl<'a> BatchQueue<'a> {
     fn new(Synthesiser { gpu, style, kernels }: &'a Synthesiser, camera: &Camera) -> Self {
-        let frame = FrameBuffer::new(camera.size, style.background);
-        Self { gpu, renderer: BatchRenderer::new(gpu, kernels, *style), pending: VecDeque::new(), frame }
+        let frame = FrameBuffer::new(camera, style);
+        Self { gpu, renderer: BatchRenderer::new(gpu, kernels), pending: VecDeque::new(), frame, size: camera.size }
     }
 
     fn start<E: From<SynthError>>(
@@ -109,23 +126,26 @@ impl<'a> BatchQueue<'a> {
         self.renderer.draw(&mut encoder, &batch, &pixels.output);
         let readback = pixels.output.start(gpu, encoder, needed as usize);
         let places = batch.places.into_iter().zip(batch.tiles.iter().map(|tile| tile.first_result)).collect();
-        self.pending.push_back(PendingBatch { places, pixels, readback });
+        self.pending.push_back(PendingBatch { faces: batch.faces, places, pixels, readback });
         Ok(())
     }
 
     /// Hands over a batch's frames, and frees its room for another.
     fn deliver<E: From<SynthError>>(
         &mut self,
-        PendingBatch { places, pixels, readback }: PendingBatch,
+        PendingBatch { faces, places, pixels, readback }: PendingBatch,
         take: &mut impl FnMut(usize, usize, &[u8]) -> Result<(), E>,
     ) -> Result<ResultBuffer, E> {
-        let frame = &mut self.frame;
+        let (frame, size) = (&mut self.frame, self.size);
         let read = |quads: &[PixelQuad]| -> Result<(), E> {
             for (place, first) in &places {
+                if place.starts_frame {
+                    let face = faces.iter().find(|face| face.index == place.person).expect("a batch holds its faces");
+                    frame.clear(face.clip.background(place.frame, size)?);
+                }
                 frame.paste(place, &quads[*first as usize..]);
                 if place.ends_frame {
                     take(place.person, place.frame, frame.bytes())?;
-                    frame.wipe();
                 }
             }
             Ok(())
@@ -137,8 +157,6 @@ impl<'a> BatchQueue<'a> {
 
 #[cfg(test)]
 mod tests {
-    use glam::UVec2;
-
     use super::*;
     use crate::synth::Script;
     use crate::synth::gpu::Schedule;

@@ -27,13 +27,17 @@ impl Stills {
         Self(vec![path.into()])
     }
 
-    /// The images of a folder, with 2 before 10.
     pub fn in_folder(folder: &Path) -> Result<Self, Fault> {
-        let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.retain(|path| still::looks_like_picture(path));
-        paths.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b)));
-        if paths.is_empty() { Err(Fault::NoImages) } else { Ok(Self(paths)) }
+        pictures_in(folder).map(Self)
     }
+}
+
+/// The images of a folder, with 2 before 10.
+pub(crate) fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| still::looks_like_picture(path));
+    paths.sort_by(|a, b| natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b)));
+    if paths.is_empty() { Err(Fault::NoImages) } else { Ok(paths) }
 }
 
 impl Source for Stills {

@@ -26,6 +26,7 @@ mod transfer;
 pub use self::ffmpeg::VideoWriter;
 pub use error::{Fault, VideoError};
 pub use frame::Frame;
+pub(crate) use images::pictures_in;
 pub use input::{AttachedCamera, CameraRequest, Delivery, Input};
 pub use reader::Video;
 pub(crate) use still::read_upright;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::clips::Studio;
+use crate::command_line::{ended_with, run};
 
 /// Each clip's figures, and their `mean`.
 struct Scores(HashMap<String, HashMap<String, f64>>);
@@ -129,6 +130,29 @@ fn photographs_have_a_pose_or_say_that_it_is_unsure() {
     let scores = Scores::by("score_stills.py", &["photos/pose_aflw.csv"], &[]);
     scores.assert_at_most("all", &[("rotation", 8.5), ("sure", 0.02)]);
     scores.assert_at_least("all", "found", 0.84);
+}
+
+#[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn a_tracks_expressions_can_be_read_from_other_people() {
+    let (studio, data) = (Studio::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data"));
+    let ninelight = |arguments: &str, input: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
+        ended_with(
+            0,
+            command.current_dir(studio.path("")).args(arguments.split(' ')).arg(data.join(input)).output().unwrap(),
+        )
+    };
+    ninelight("track --with expressions -o acting.csv", "rendered/lively/acting_1.mp4");
+    std::fs::create_dir(studio.path("played")).unwrap();
+    for name in ["lbbc2a", "lwbsza", "pwij3p"] {
+        ninelight(&format!("enroll people {name}"), &format!("real/identify/gallery/{name}.mp4"));
+        std::fs::copy(data.join("rendered/lively/acting_1.csv"), studio.path(format!("played/{name}.csv"))).unwrap();
+    }
+    run(&studio, 0, "synth people --motion acting.csv -o played");
+    std::fs::remove_file(studio.path("played/poses-and-lights.csv")).unwrap();
+    Scores::of(studio.path("played").to_str().unwrap(), &["--with", "expressions"])
+        .assert_at_least("mean", "shapes", 0.62);
 }
 
 #[test]

@@ -36,12 +36,15 @@ mod recognition;
 #[cfg(feature = "ffmpeg")]
 mod recognition_accuracy;
 mod render;
+mod rig;
 mod scans;
 mod seven_points;
 #[cfg(feature = "ffmpeg")]
 mod several_faces;
 #[cfg(feature = "ffmpeg")]
 mod synth_command;
+#[cfg(feature = "ffmpeg")]
+mod synth_datasets;
 mod synth_inputs;
 mod synthesiser;
 mod tracker;

@@ -14,7 +14,7 @@ use crate::gallery::person;
 
 const SYNTH: &str = "synth people --yaw -20:20 --frames 5 --size 40x30";
 
-fn studio() -> Studio {
+pub fn studio() -> Studio {
     let studio = Studio::new();
     let gallery = Gallery::create(studio.path("people")).unwrap();
     for (index, name) in ["Ada", "Bo", "../Cy", "Di Ö", "Ed"].iter().enumerate() {
@@ -36,7 +36,7 @@ pub fn tree(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 /// An NPY file's header and data.
-fn npy(studio: &Studio, name: &str) -> (String, Vec<u8>) {
+pub fn npy(studio: &Studio, name: &str) -> (String, Vec<u8>) {
     let bytes = fs::read(studio.path(name)).unwrap();
     let start = 10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]]));
     assert!(bytes.starts_with(b"\x93NUMPY\x01\x00") && start % 64 == 0 && bytes[start - 1] == b'\n');

@@ -88,6 +88,20 @@ fn faults_are_named() {
 }
 
 #[test]
+fn weights_are_read_in_any_subset_and_held() {
+    let track = "frame;success;pose_Tx;pose_Ty;pose_Tz;pose_Rx;pose_Ry;pose_Rz;JawOpen;cheekPuff
+        1;1;0;0;500;0;0;0;0,25;1
+        2;0
+        3;1;0;0;500;0;0;0;1,02;1
+        4;1;0;0;500;0;0;0;;1";
+    let script = read(track).unwrap();
+    assert_eq!(each(&script, |shot| shot.expression.iter().sum::<f32>().into()), [0.25, 0.25, 1.0, 0.0]);
+    assert_eq!(each(&read(script.to_csv()).unwrap(), |shot| shot.expression[0].into()), [0.25, 0.25, 1.0, 0.0]);
+    let message = read(track.replace("0,25", "25")).unwrap_err().to_string();
+    assert!(message.contains("line 2: jawOpen is 25"), "{message}");
+}
+
+#[test]
 fn the_motion_sets_the_length_unless_it_is_one_pose() {
     let lights = [1.0, 2.0, 3.0].map(|first| Lighting::from(Light([first; 9])));
     let lit =

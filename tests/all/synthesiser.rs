@@ -1,11 +1,12 @@
 //! Batch synthesis against the reference, on every adapter.
 
-use image::{Rgb, Rgb32FImage};
-use ninelight::face::{Face, Mesh};
+use image::{Rgb, Rgb32FImage, RgbImage};
+use ninelight::face::{Face, Mesh, Rig};
+use ninelight::gallery::Model;
 use ninelight::glam::{DVec3, UVec2, Vec3};
 use ninelight::gpu::Gpu;
 use ninelight::render::Scene;
-use ninelight::synth::{Lamp, Lighting, Script, Shot, Style, SynthError, Synthesiser};
+use ninelight::synth::{Backgrounds, Dataset, Lamp, Lighting, Script, Shot, Style, SynthError, Synthesiser, Variation};
 use ninelight::{Camera, Light, Pose};
 
 use crate::every_gpu;
@@ -68,6 +69,58 @@ fn people_who_share_batches_match_the_reference() {
                         > 30
                 );
             }
+        }
+    }
+}
+
+fn clip_frames(gpu: &Gpu, dataset: &Dataset, names: &[&str], wanted: &[usize]) -> Vec<Vec<u8>> {
+    let model = Model { face: Face::generic().clone(), landmarks: Face::generic().mesh.positions.clone() };
+    let clips = names.iter().map(|name| dataset.clip(name, model.clone(), wanted.iter().copied()));
+    let mut frames = Vec::new();
+    let take = |_, _, rgb: &[u8]| {
+        frames.push(rgb.to_vec());
+        Ok(())
+    };
+    Synthesiser::new(gpu, dataset.style).unwrap().render_clips(clips, &dataset.camera, take).unwrap();
+    frames
+}
+
+#[test]
+fn expressions_on_a_background_picture_match_the_reference_in_any_order() {
+    let (folder, background) = (tempfile::tempdir().unwrap(), [30, 220, 140]);
+    RgbImage::from_pixel(9, 9, Rgb(background)).save(folder.path().join("wall.png")).unwrap();
+    let backgrounds = Some(Backgrounds::open(&folder).unwrap());
+    let variation = Variation { expression: true, each_frame: true, backgrounds, ..Variation::default() };
+    let (script, camera) = (Script::yaw_sweep(-40.0, 40.0, 5), Camera::centred(UVec2::new(91, 130), 400.0));
+    let dataset = Dataset { script, variation, camera, style: Style::default() };
+    let (rig, names) = (Rig::new(Face::generic().clone(), &Face::generic().mesh.positions), ["Ada", "Bo"]);
+    for gpu in every_gpu() {
+        let frames = clip_frames(gpu, &dataset, &names, &[0, 1, 2, 3, 4]);
+        for index in [0, 3, 7] {
+            let shot = dataset.variation.shot(&dataset.script, names[index / 5], index % 5);
+            let face = Face { mesh: rig.mesh(&shot.expression).into_owned(), albedo: rig.face().albedo.clone() };
+            assert!(
+                assert_matches(&frames[index], &face, &camera, &shot, Style { background, ..dataset.style }, 3) > 1000
+            );
+        }
+        assert!(clip_frames(gpu, &dataset, &["Bo"], &[4, 1]) == [&*frames[9], &*frames[6]]);
+    }
+}
+
+#[test]
+fn closed_surfaces_match_from_outside_from_inside_and_inside_out() {
+    let ring = |turn: f32| {
+        sheet(12, |uv| {
+            let [around, across] = (uv.fract() * std::f32::consts::TAU).to_array();
+            (ninelight::glam::Vec2::from_angle(turn * around) * (60.0 + 25.0 * across.cos()))
+                .extend(25.0 * across.sin())
+        })
+    };
+    assert!(ring(1.0).mesh.is_closed() != ring(-1.0).mesh.is_closed() && !Face::generic().mesh.is_closed());
+    for face in [ring(1.0), ring(-1.0)] {
+        for place in [DVec3::Z * 500.0, DVec3::X * 60.0] {
+            let pose = Pose::from_angles(DVec3::X, place);
+            assert!(assert_matches_from(face.clone(), Camera::centred(UVec2::splat(64), 170.0), pose, 1, 1) > 500);
         }
     }
 }
@@ -151,7 +204,7 @@ fn a_ridge_casts_a_shadow_as_long_as_it_is_high() {
     wall.albedo.fill(0.5);
     let lighting = Lighting::from_lamps(&[Lamp::at(45.0, 0.0, DVec3::ONE)], DVec3::splat(0.1));
     let pose = Pose::from_angles(DVec3::Z * 0.001, DVec3::Z * 2000.0);
-    let shots = [Shot { timestamp: 0.0, tracked: true, pose, lighting }; 40];
+    let shots = [Shot::new(pose, lighting); 40];
     // One pixel is one millimetre.
     let camera = Camera::centred(UVec2::new(121, 9), 2000.0);
     for gpu in every_gpu() {
@@ -161,6 +214,25 @@ fn a_ridge_casts_a_shadow_as_long_as_it_is_high() {
             let found = frames[39][3 * (4 * 121 + 60 + x) as usize];
             assert!((f64::from(found) - expected).abs() < 1.5, "{found} at {x} mm on {}", gpu.adapter());
         }
+    }
+}
+
+#[test]
+fn the_edge_of_a_long_shadow_has_no_steps() {
+    let mut wall = sheet(40, |uv| ((uv - 0.5) * 160.0).extend(if uv.x == 0.75 { -20.0 } else { 0.0 }));
+    wall.albedo.fill(1.0);
+    let lighting = Lighting::from_lamps(&[Lamp::at(70.0, 0.0, DVec3::ONE)], DVec3::ZERO);
+    let rolls = [0.05, 0.2, 0.35];
+    let shots = rolls.map(|roll| Shot::new(Pose::from_angles(DVec3::Z * roll, DVec3::Z * 2000.0), lighting));
+    let (camera, style) = (Camera::centred(UVec2::new(160, 120), 4000.0), Style { shadows: true, ..Style::default() });
+    for (frame, roll) in frames(&every_gpu()[0], style, &[wall], &camera, &shots).iter().zip(rolls) {
+        // The light in the left of a row, in lit pixels, is where the edge lies.
+        let lit =
+            |row: &[u8]| row[..3 * 110].iter().map(|&byte| Lamp::colour_of([byte; 3]).x).sum::<f64>() / 3.0 / 0.342;
+        let upright = (0..).zip(frame.chunks(3 * 160)).map(|(y, row)| lit(row) + f64::from(y) * roll.tan());
+        let edge = nalgebra::DVector::from_iterator(120, upright);
+        // A sample of the map is stretched to 3.5 pixels here, and steps of that size would deviate by 1.
+        assert!((50.0..90.0).contains(&edge.mean()) && edge.variance().sqrt() < 0.7, "{edge}");
     }
 }
 

@@ -1,14 +1,14 @@
-//! The three stages that draw a batch, and the memory that they work in.
+//! The stages that draw a batch, and the memory that they work in.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{UVec2, Vec3, Vec4};
+use glam::{UVec2, Vec4};
 use wgpu::BufferUsages;
 
 use super::atlas::FaceAtlas;
-use super::batch::{BUNDLE, Batch};
-use super::tile::TileRow;
+use super::batch::{BUNDLE, Batch, most_blocks};
+use super::tile::{Tile, TileRow};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
-use crate::synth::{Lamp, Style};
+use crate::synth::Style;
 
 const BIN: Shader = shader!("common/view" "common/mesh" "synth/blocks" => "synth/bin");
 const SHADOW_MAP: Shader = shader!("common/view" "common/mesh" "synth/blocks" "synth/nearest" => "synth/shadow_map");
@@ -24,14 +24,19 @@ const ROW_TEXELS: u32 = (size_of::<TileRow>() / size_of::<Vec4>()) as u32;
 /// Mesa ends a thread's loops after 65,535 turns in all.
 const TURNS: u32 = 60_000;
 
-/// Four pixels as sRGB bytes XOR the background's, and four bytes of padding.
-pub type PixelQuad = [u8; 16];
+/// Four pixels of the face.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct PixelQuad {
+    /// Their sRGB bytes, on black.
+    pub colours: [u8; 12],
+    /// How many of each one's samples the face covers.
+    pub coverage: [u8; 4],
+}
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct DispatchParams {
-    background: Vec3,
-    background_bytes: u32,
     first_tile: u32,
     tiles: u32,
     bundle: u32,
@@ -45,6 +50,12 @@ impl DispatchParams {
     /// A grid of `layers` rows of workgroups. Each row has `parts` threads for each tile.
     fn threads(&self, parts: u32, layers: u32) -> UVec2 {
         Kernel::row_of(parts * self.tiles.next_multiple_of(self.bundle)) * UVec2::new(1, layers)
+    }
+
+    /// The rows of words that the cells take, and the links.
+    fn list_rows(&self) -> UVec2 {
+        let words = UVec2::new(self.blocks.x * (2 * self.blocks.y + GRIDS), self.triangles * SPAN * SPAN);
+        (words * self.tiles.next_multiple_of(self.bundle)).map(|words| words.div_ceil(WORDS_PER_ROW))
     }
 }
 
@@ -66,22 +77,46 @@ impl Schedule {
     pub const HARDWARE: Self = Self { places: MAX_TILES, bundle: 1, longest_share: 1 };
 }
 
+/// `bin`, and a kernel that reads its lists.
+struct Pass {
+    samples: u32,
+    bin: Kernel,
+    draw: Kernel,
+}
+
 pub struct SynthKernels {
     pub schedule: Schedule,
-    bin: Kernel,
-    shadow_map: Option<Kernel>,
-    synthesise: Kernel,
+    shadow_maps: Option<Pass>,
+    pictures: Pass,
 }
 
 impl SynthKernels {
     pub fn new(gpu: &Gpu, style: &Style) -> Self {
-        let (samples, shadows) = (("SAMPLES", style.samples.into()), ("SHADOWS", style.shadows.into()));
-        let compile = |shader: Shader, constants: &[_]| Kernel::specialised(gpu, shader, shader.name, constants);
+        let pass = |samples: u32, shader: Shader, more: &[(&str, f64)]| {
+            let constants = [("SAMPLES", samples.into())];
+            let bin = Kernel::specialised(gpu, BIN, BIN.name, &constants);
+            Pass { samples, bin, draw: Kernel::specialised(gpu, shader, shader.name, &[&constants, more].concat()) }
+        };
         Self {
             schedule: if gpu.adapter().is_software() { Schedule::SOFTWARE } else { Schedule::HARDWARE },
-            bin: compile(BIN, &[samples]),
-            shadow_map: style.shadows.then(|| compile(SHADOW_MAP, &[samples])),
-            synthesise: compile(SYNTHESISE, &[samples, shadows]),
+            shadow_maps: style.shadows.then(|| pass(1, SHADOW_MAP, &[])),
+            pictures: pass(style.samples, SYNTHESISE, &[("SHADOWS", style.shadows.into())]),
+        }
+    }
+
+    /// The parameters for drawing `tiles`, which are the batch's from `first_tile` on. `first_link` is left for the caller.
+    fn params(&self, pass: &Pass, batch: &Batch, tiles: &[Tile], first_tile: usize) -> DispatchParams {
+        let triangles = batch.most_triangles();
+        // At worst, each search of a block tries every triangle, and then takes a few turns to shade.
+        let turns_per_block = if pass.samples > 2 { pass.samples } else { 1 } * (triangles + 64);
+        DispatchParams {
+            first_tile: first_tile as u32,
+            tiles: tiles.len() as u32,
+            bundle: self.schedule.bundle.min(tiles.len() as u32),
+            share: (TURNS / turns_per_block).clamp(1, self.schedule.longest_share),
+            blocks: most_blocks(tiles),
+            triangles,
+            first_link: 0,
         }
     }
 }
@@ -90,84 +125,61 @@ impl SynthKernels {
 pub struct BatchRenderer<'a> {
     gpu: &'a Gpu,
     kernels: &'a SynthKernels,
-    style: Style,
-    /// One for each kernel.
-    uniforms: [Uniform<DispatchParams>; 3],
+    /// One for each kernel of each pass.
+    uniforms: [[Uniform<DispatchParams>; 2]; 2],
     tiles: Texture,
     scratch: Option<Scratch>,
-    atlas: Option<FaceAtlas>,
+    atlas: FaceAtlas,
 }
 
 impl<'a> BatchRenderer<'a> {
-    pub fn new(gpu: &'a Gpu, kernels: &'a SynthKernels, style: Style) -> Self {
+    pub fn new(gpu: &'a Gpu, kernels: &'a SynthKernels) -> Self {
         let tiles = Texture::vector(gpu, UVec2::new(ROW_TEXELS, 2 * MAX_TILES as u32));
-        Self { gpu, kernels, style, uniforms: [(); 3].map(|()| Uniform::new(gpu)), tiles, scratch: None, atlas: None }
+        let uniforms = [[(); 2]; 2].map(|pass| pass.map(|()| Uniform::new(gpu)));
+        Self { gpu, kernels, uniforms, tiles, scratch: None, atlas: FaceAtlas::new() }
     }
 
     /// Records the drawing of `batch` into `output`.
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, output: &Output<PixelQuad>) {
         let Self { gpu, kernels, .. } = *self;
-        let (mut params, all_tiles) = (self.params(batch), (batch.tiles.len() + batch.lamps.len()) as u32);
-        let slots = all_tiles.next_multiple_of(params.bundle);
-        let [cells, links] = [params.blocks.x * (2 * params.blocks.y + GRIDS), params.triangles * SPAN * SPAN];
-        let rows = [slots * cells, slots * links, batch.lamp_samples].map(|words| words.div_ceil(WORDS_PER_ROW));
+        let pictures = kernels.params(&kernels.pictures, batch, &batch.tiles, 0);
+        let lamps = kernels
+            .shadow_maps
+            .as_ref()
+            .map(|pass| (pass, kernels.params(pass, batch, &batch.lamps, batch.tiles.len())));
+        let list_rows = lamps.map_or(UVec2::ZERO, |(_, params)| params.list_rows()).max(pictures.list_rows());
+        let rows = list_rows.extend(batch.lamp_texels.div_ceil(WORDS_PER_ROW)).to_array();
         self.scratch.take_if(|scratch| !scratch.fits(rows));
-        let scratch = self.scratch.get_or_insert_with(|| Scratch::new(gpu, rows));
-        params.first_link = scratch.rows[0] * WORDS_PER_ROW;
-        self.atlas.take_if(|atlas| !atlas.holds(&batch.faces));
-        let atlas = self.atlas.get_or_insert_with(|| FaceAtlas::new(gpu, &batch.faces));
+        let scratch = &*self.scratch.get_or_insert_with(|| Scratch::new(gpu, rows));
+        let [triangles, albedos] = self.atlas.textures(gpu, batch);
         self.tiles.write(gpu, ROW_TEXELS, bytemuck::cast_slice::<_, Vec4>(&batch.rows()));
-
-        let [binning, shadowing, shading] = &self.uniforms;
-        let bind = |kernel: &Kernel,
-                    uniform: &Uniform<DispatchParams>,
-                    params: &DispatchParams,
-                    own: &[wgpu::BindingResource]| {
-            uniform.write(gpu, params);
-            kernel.bind(&[&[uniform.binding(), self.tiles.binding(), atlas.triangles.binding()], own].concat())
-        };
-        encoder.clear_buffer(&scratch.cells, 0, Some((4 * rows[0] * WORDS_PER_ROW).into()));
-        let every = DispatchParams { tiles: all_tiles, share: kernels.schedule.longest_share, ..params };
-        let own = [scratch.cells.as_entire_binding(), scratch.lists.binding()];
-        bind(&kernels.bin, binning, &every, &own)
-            .record(encoder, every.threads(params.triangles.div_ceil(every.share), 1));
-        scratch.lists.copy_from(encoder, &scratch.cells, rows[0]);
-
-        let blocks = params.threads(params.blocks.y, params.blocks.x.div_ceil(params.share));
-        if let Some(kernel) = &kernels.shadow_map {
-            let own = [scratch.lists.binding(), scratch.shadow_maps.binding()];
-            bind(kernel, shadowing, &DispatchParams { first_tile: params.tiles, ..params }, &own)
-                .record(encoder, blocks);
-        }
         output.clear(encoder, batch.quads as usize);
-        let own = [scratch.lists.binding(), atlas.albedos.binding(), scratch.shadow_maps.binding(), output.binding()];
-        bind(&kernels.synthesise, shading, &params, &own).record(encoder, blocks);
-    }
 
-    /// The parameters for shading a batch. `first_link` is left for the caller.
-    fn params(&self, batch: &Batch) -> DispatchParams {
-        let (Style { samples, background: background @ [red, green, blue], .. }, schedule) =
-            (self.style, self.kernels.schedule);
-        let (tiles, triangles) = (batch.tiles.len() as u32, batch.most_triangles());
-        // At worst, each search of a block tries every triangle, and then takes a few turns to shade.
-        let turns_per_block = if samples > 2 { samples } else { 1 } * (triangles + 8);
-        DispatchParams {
-            background: Lamp::colour_of(background).as_vec3(),
-            background_bytes: u32::from_le_bytes([red, green, blue, 0]),
-            first_tile: 0,
-            tiles,
-            bundle: schedule.bundle.min(tiles),
-            share: (TURNS / turns_per_block).clamp(1, schedule.longest_share),
-            blocks: batch.blocks,
-            triangles,
-            first_link: 0,
+        let bind = |kernel: &Kernel, uniform: &Uniform<DispatchParams>, params, own: &[wgpu::BindingResource]| {
+            uniform.write(gpu, &DispatchParams { first_link: scratch.rows[0] * WORDS_PER_ROW, ..params });
+            kernel.bind(&[&[uniform.binding(), self.tiles.binding(), triangles.binding()], own].concat())
+        };
+        let mut run = |pass: &Pass, params: DispatchParams, [binning, drawing]: &[_; 2], own: &[_]| {
+            let (cell_rows, share) = (params.list_rows().x, kernels.schedule.longest_share);
+            encoder.clear_buffer(&scratch.cells, 0, Some((4 * cell_rows * WORDS_PER_ROW).into()));
+            let lists = [scratch.cells.as_entire_binding(), scratch.lists.binding()];
+            bind(&pass.bin, binning, DispatchParams { share, ..params }, &lists)
+                .record(encoder, params.threads(params.triangles.div_ceil(share), 1));
+            scratch.lists.copy_from(encoder, &scratch.cells, cell_rows);
+            bind(&pass.draw, drawing, params, own)
+                .record(encoder, params.threads(params.blocks.y, params.blocks.x.div_ceil(params.share)));
+        };
+        if let Some((pass, params)) = lamps {
+            run(pass, params, &self.uniforms[0], &[scratch.lists.binding(), scratch.shadow_maps.binding()]);
         }
+        let own = [scratch.lists.binding(), albedos.binding(), scratch.shadow_maps.binding(), output.binding()];
+        run(&kernels.pictures, pictures, &self.uniforms[1], &own);
     }
 }
 
 /// The memory between the stages.
 struct Scratch {
-    /// The rows of words for the cells, the links and the shadow maps.
+    /// The rows for the cells, the links and the shadow maps.
     rows: [u32; 3],
     cells: wgpu::Buffer,
     /// A copy of the cells, then the links.
@@ -184,7 +196,7 @@ impl Scratch {
             rows,
             cells: gpu.buffer((4 * cells * WORDS_PER_ROW) as usize, usage),
             lists: Texture::words(gpu, UVec2::new(WORDS_PER_ROW, cells + links)),
-            shadow_maps: Texture::scalar(gpu, UVec2::new(WORDS_PER_ROW, shadow_maps)),
+            shadow_maps: Texture::vector(gpu, UVec2::new(WORDS_PER_ROW, shadow_maps)),
         }
     }
 
@@ -209,7 +221,7 @@ mod tests {
                 assert_eq!(texel * size_of::<Vec4>(), $start + offset_of!($name, $field), stringify!($field));
             )*};
         }
-        assert_texels!(0, TileRow { samples_from_head, counts, first_result });
+        assert_texels!(0, TileRow { samples_from_head, counts, first_result_and_culling });
         assert_texels!(
             offset_of!(TileRow, paint),
             tile::Paint {
@@ -218,7 +230,7 @@ mod tests {
                 squares,
                 albedo_size_and_row,
                 lamp_direction,
-                lamp_colour_and_bias,
+                lamp_colour_and_spacing,
                 head_from_samples
             }
         );
@@ -229,19 +241,6 @@ mod tests {
         let names = ["WORDS_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
         let values = [WORDS_PER_ROW, tile::BLOCK, SPAN, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
-        assert_same_layout!(
-            BIN,
-            DispatchParams {
-                background,
-                background_bytes,
-                first_tile,
-                tiles,
-                bundle,
-                share,
-                blocks,
-                triangles,
-                first_link
-            }
-        );
+        assert_same_layout!(BIN, DispatchParams { first_tile, tiles, bundle, share, blocks, triangles, first_link });
     }
 }

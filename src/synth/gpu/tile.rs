@@ -7,15 +7,16 @@ use bytemuck::{Pod, Zeroable};
 use glam::{DMat3, DMat4, DVec3, UVec2, UVec4, Vec4};
 
 use super::prepared_face::PreparedFace;
-use crate::synth::{Shot, Style};
+use crate::render::mesh::Extent;
+use crate::synth::Shot;
 use crate::{Camera, Light, Pose};
 
 /// The width of a block, in pixels.
 pub const BLOCK: u32 = 4;
 
 /// The pixels that one thread shades together.
-pub fn block_size(style: &Style) -> UVec2 {
-    UVec2::new(BLOCK, if style.samples == 1 { BLOCK } else { 1 })
+pub fn block_size(samples: u32) -> UVec2 {
+    UVec2::new(BLOCK, if samples == 1 { BLOCK } else { 1 })
 }
 
 /// `Tile` in `shaders/synth/blocks.wgsl`.
@@ -26,14 +27,15 @@ pub struct Tile {
     pub first_triangle: u32,
     pub triangle_count: u32,
     pub first_result: u32,
+    pub culls_back_faces: bool,
 }
 
 impl Tile {
     /// The tile whose samples are the pixels of `camera`. The batch says where its data starts.
-    pub fn new(face: &PreparedFace, camera: &Camera, pose: &Pose, style: &Style) -> Self {
+    pub fn new(face: &PreparedFace, camera: &Camera, pose: &Pose, samples: u32) -> Self {
         let Camera { size, focal, centre } = *camera;
         let lens = DMat3::from_cols(DVec3::X * focal.x, DVec3::Y * focal.y, centre.extend(1.0));
-        let block = block_size(style) * style.samples;
+        let (block, Extent { centroid, radius, .. }) = (block_size(samples) * samples, face.extent);
         Self {
             samples_from_head: DMat4::from_mat3(lens)
                 * DMat4::from_rotation_translation(pose.rotation, pose.translation),
@@ -41,18 +43,19 @@ impl Tile {
             first_triangle: 0,
             triangle_count: face.extent.triangle_count,
             first_result: 0,
+            culls_back_faces: face.clip.rig.is_closed && pose.camera_from_head(centroid).length() > radius + 2.0,
         }
     }
 
-    pub fn pixels(&self, style: &Style) -> u32 {
-        (self.blocks * block_size(style)).element_product()
+    pub fn pixels(&self, samples: u32) -> u32 {
+        (self.blocks * block_size(samples)).element_product()
     }
 
     pub fn row(&self, paint: Paint) -> TileRow {
         TileRow {
             samples_from_head: upper_rows(self.samples_from_head),
             counts: UVec4::from((self.blocks, self.first_triangle, self.triangle_count)).as_vec4(),
-            first_result: Vec4::splat(self.first_result as f32),
+            first_result_and_culling: UVec4::new(self.first_result, self.culls_back_faces.into(), 0, 0).as_vec4(),
             paint,
         }
     }
@@ -63,7 +66,7 @@ impl Tile {
 pub struct TileRow {
     pub samples_from_head: [Vec4; 3],
     pub counts: Vec4,
-    pub first_result: Vec4,
+    pub first_result_and_culling: Vec4,
     pub paint: Paint,
 }
 
@@ -76,29 +79,31 @@ pub struct Paint {
     pub squares: [Vec4; 3],
     pub albedo_size_and_row: Vec4,
     pub lamp_direction: Vec4,
-    pub lamp_colour_and_bias: Vec4,
+    pub lamp_colour_and_spacing: Vec4,
     pub head_from_samples: [Vec4; 3],
 }
 
 impl Paint {
+    /// With shadows, `shadow_spacing` is the millimetres between the samples of the lamp's view.
     pub fn new(
         face: &PreparedFace,
         albedo_row: u32,
         tile: &Tile,
         Shot { pose, lighting, .. }: &Shot,
-        style: &Style,
+        shadow_spacing: Option<f64>,
     ) -> Self {
         let texel = |factors: DVec3| factors.as_vec3().extend(0.0) * face.albedo_step;
         let axes = DMat3::from_quat(pose.rotation);
-        let factors = if style.shadows { lighting.fill() } else { lighting.channels }.map(|l| polynomial(&l, axes));
+        let factors =
+            if shadow_spacing.is_some() { lighting.fill() } else { lighting.channels }.map(|l| polynomial(&l, axes));
         let [linear, mixed, squares] = array::from_fn(|term| factors.map(|colour| texel(colour[term])));
         Self {
             linear,
             mixed,
             squares,
-            albedo_size_and_row: UVec4::from((UVec2::from(face.albedo.dimensions()), albedo_row, 0)).as_vec4(),
+            albedo_size_and_row: UVec4::from((UVec2::from(face.albedo().dimensions()), albedo_row, 0)).as_vec4(),
             lamp_direction: (axes.transpose() * lighting.main.direction).as_vec3().extend(0.0),
-            lamp_colour_and_bias: texel(lighting.main.colour).with_w(face.shadow_bias()),
+            lamp_colour_and_spacing: texel(lighting.main.colour).with_w(shadow_spacing.unwrap_or_default() as f32),
             head_from_samples: upper_rows(tile.samples_from_head.inverse()),
         }
     }

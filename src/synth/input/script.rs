@@ -1,9 +1,10 @@
-//! The pose and light of every frame, and a camera that shows them.
+//! The pose, light and expression of every frame, and a camera that shows them.
 
 use glam::{DVec2, DVec3, UVec2};
 
 use super::Lighting;
 use crate::face::Face;
+use crate::face::expression::{NEUTRAL, Weights};
 use crate::video::Video;
 use crate::{Camera, Pose, Rect};
 
@@ -12,7 +13,37 @@ const PIVOT: [DVec3; 2] = [DVec3::new(0.0, 20.0, 40.0), DVec3::new(0.0, 0.0, 640
 /// The picture's size over that of the generic face's path. It leaves room for larger faces.
 const MARGIN: f64 = 1.3;
 
-/// One frame's pose and light.
+/// For each of `pose_Rx`, `pose_Ry` and `pose_Rz`, the two ends of a range in degrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Angles {
+    /// Positive lowers the nose.
+    pub pitch: [f64; 2],
+    /// Positive turns it to the picture's left.
+    pub yaw: [f64; 2],
+    /// Positive is clockwise in the picture.
+    pub roll: [f64; 2],
+}
+
+impl Angles {
+    /// The frames of a sweep that takes at most a degree in each.
+    pub fn frames_by_degree(&self) -> usize {
+        (self.at(DVec3::ONE) - self.at(DVec3::ZERO)).abs().max_element().ceil() as usize + 1
+    }
+
+    /// The angles at these shares of their ranges.
+    pub(super) fn at(&self, shares: DVec3) -> DVec3 {
+        let [from, to] = [0, 1].map(|end| DVec3::new(self.pitch[end], self.yaw[end], self.roll[end]));
+        from + (to - from) * shares
+    }
+}
+
+/// The head turned about its neck, and then moved by `shift`.
+pub(super) fn pose_about_pivot(degrees: DVec3, shift: DVec3) -> Pose {
+    let rotation = Pose::from_angles(degrees.map(f64::to_radians), DVec3::ZERO).rotation;
+    Pose { rotation, translation: PIVOT[1] + shift - rotation * PIVOT[0] }
+}
+
+/// One frame's pose, light and expression.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shot {
     /// Seconds from the first frame.
@@ -23,9 +54,16 @@ pub struct Shot {
     pub pose: Pose,
     /// The light, in camera axes.
     pub lighting: Lighting,
+    /// The expression.
+    pub expression: Weights,
 }
 
 impl Shot {
+    /// A neutral face at the time 0.
+    pub fn new(pose: Pose, lighting: Lighting) -> Self {
+        Self { timestamp: 0.0, tracked: true, pose, lighting, expression: NEUTRAL }
+    }
+
     /// The rays to the generic face's vertices, each with a z of 1.
     fn rays(&self) -> impl Iterator<Item = DVec3> {
         let points = Face::generic().mesh.positions.iter().map(|point| self.pose.camera_from_head(point.as_dvec3()));
@@ -44,15 +82,24 @@ impl Script {
     /// The most frames in a track or a sweep: over two hours at 30 frames a second.
     pub const MAX_FRAMES: usize = 250_000;
 
-    /// A head that turns evenly between two values of `pose_Ry`, in degrees, under the default light.
-    pub fn yaw_sweep(from: f64, to: f64, frames: usize) -> Self {
+    /// A head that turns evenly through all three ranges at once, under the default light.
+    pub fn sweep(angles: Angles, frames: usize) -> Self {
         let shot = |index: usize| {
-            let yaw = from + (to - from) * index as f64 / (frames.max(2) - 1) as f64;
-            let mut pose = Pose::from_angles(DVec3::Y * yaw.to_radians(), DVec3::ZERO);
-            pose.translation = PIVOT[1] - pose.rotation * PIVOT[0];
-            Shot { timestamp: default_timestamp(index), tracked: true, pose, lighting: Lighting::default() }
+            let degrees = angles.at(DVec3::splat(index as f64 / (frames.max(2) - 1) as f64));
+            let still = Shot::new(pose_about_pivot(degrees, DVec3::ZERO), Lighting::default());
+            Shot { timestamp: default_timestamp(index), ..still }
         };
         Self { shots: (0..frames).map(shot).collect() }
+    }
+
+    /// The same between two values of `pose_Ry` alone.
+    pub fn yaw_sweep(from: f64, to: f64, frames: usize) -> Self {
+        Self::sweep(Angles { yaw: [from, to], ..Angles::default() }, frames)
+    }
+
+    /// Whether any frame has an expression.
+    pub fn has_expressions(&self) -> bool {
+        self.shots.iter().any(|shot| shot.expression != NEUTRAL)
     }
 
     /// Lights each frame by the entry of its own index, or by the last if there are too few. A single pose is

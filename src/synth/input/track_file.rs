@@ -1,4 +1,4 @@
-//! Poses and lights in the columns that `track` and OpenFace write.
+//! Poses, lights and expressions in the columns that `track` and OpenFace write.
 
 use std::array;
 use std::fmt::Write;
@@ -8,6 +8,7 @@ use glam::DVec3;
 
 use super::script::default_timestamp;
 use super::{Lighting, Script, Shot};
+use crate::face::expression::{NEUTRAL, WEIGHTS, Weights, weight_names};
 use crate::io::table::{self, NumberedRow};
 use crate::io::text;
 use crate::synth::SynthError;
@@ -24,6 +25,9 @@ const POSE: usize = 4;
 const DIRECTION: usize = 10;
 const GREY: usize = 13;
 const COLOURS: usize = 22;
+const EXPRESSION: usize = 49;
+/// A weight is clamped from this far outside 0 to 1. Beyond, it is in other units.
+const OVERSHOOT: f64 = 0.5;
 /// Millimetres. A nearer head has its nose at the camera.
 const NEAREST: f64 = 50.0;
 
@@ -32,7 +36,7 @@ fn columns() -> Vec<String> {
         "frame face_id timestamp success pose_Tx pose_Ty pose_Tz pose_Rx pose_Ry pose_Rz light_x light_y light_z";
     let harmonics =
         ["sh", "sh_r", "sh_g", "sh_b"].into_iter().flat_map(|set| (0..9).map(move |k| format!("{set}_{k}")));
-    plain.split(' ').map(String::from).chain(harmonics).collect()
+    plain.split(' ').map(String::from).chain(harmonics).chain(weight_names().map(String::from)).collect()
 }
 
 /// A track's frames, in order, with one face in each.
@@ -51,7 +55,7 @@ impl TrackFile {
         Ok(Self { path: path.into(), frames: frames.map_err(|cause| SynthError::input(path, cause))? })
     }
 
-    /// The poses, under the track's own light if it has any, else the default.
+    /// The poses and expressions, under the track's own light if it has any, else the default.
     ///
     /// A lost frame holds the pose before it; those at the start take the first.
     pub fn script(&self) -> Result<Script, SynthError> {
@@ -65,7 +69,8 @@ impl TrackFile {
             }
             Ok(Some(Pose::from_angles(angles.into(), DVec3::new(x, y, z))))
         })?;
-        let held = held(&poses).ok_or_else(|| self.lacks("a pose, in pose_Tx to pose_Rz"))?;
+        let held_poses = held(&poses).ok_or_else(|| self.lacks("a pose, in pose_Tx to pose_Rz"))?;
+        let expressions = held(&self.each(|row| expression(row).map(Some))?).unwrap_or_default();
         let times: Vec<_> = self.frames.iter().map(|(_, row)| row[TIMESTAMP] - self.frames[0].1[TIMESTAMP]).collect();
         // OpenFace gives every image of a folder the time 0.
         let is_timed = times[0] == 0.0 && times.is_sorted_by(|a, b| a < b);
@@ -74,8 +79,9 @@ impl TrackFile {
             tracked: poses[index].is_some(),
             pose,
             lighting: Lighting::default(),
+            expression: expressions[index],
         };
-        let script = Script { shots: held.into_iter().enumerate().map(shot).collect() };
+        let script = Script { shots: held_poses.into_iter().enumerate().map(shot).collect() };
         Ok(script.lit_by(&self.lights_if_any()?.unwrap_or_default()))
     }
 
@@ -86,7 +92,7 @@ impl TrackFile {
 
     /// Whether any frame has a light.
     pub fn has_light(&self) -> bool {
-        self.frames.iter().any(|(_, row)| row[GREY..].iter().any(|value| !value.is_nan()))
+        self.frames.iter().any(|(_, row)| row[GREY..EXPRESSION].iter().any(|value| !value.is_nan()))
     }
 
     fn lights_if_any(&self) -> Result<Option<Vec<Lighting>>, SynthError> {
@@ -149,6 +155,15 @@ fn group<const N: usize>(row: &[f64], first: usize) -> Result<Option<[f64; N]>, 
     }
 }
 
+/// A weight that is not given is 0.
+fn expression(row: &[f64]) -> Result<Weights, String> {
+    let values = &row[EXPRESSION..][..WEIGHTS];
+    match weight_names().zip(values).find(|&(_, &value)| (value - value.clamp(0.0, 1.0)).abs() > OVERSHOOT) {
+        Some((name, value)) => Err(format!("{name} is {value}, but weights run from 0 to 1")),
+        None => Ok(array::from_fn(|k| if values[k] > 0.0 { values[k].min(1.0) as f32 } else { 0.0 })),
+    }
+}
+
 fn held<T: Copy>(values: &[Option<T>]) -> Option<Vec<T>> {
     let mut last = values.iter().flatten().next().copied()?;
     let hold = |value: &Option<T>| {
@@ -161,20 +176,28 @@ fn held<T: Copy>(values: &[Option<T>]) -> Option<Vec<T>> {
 impl Script {
     /// The script as CSV that [`TrackFile`] reads. Its column `tracked` is 0 where a pose was held.
     pub fn to_csv(&self) -> String {
-        let is_white = |shot: &Shot| shot.lighting.channels.iter().all(|light| *light == shot.lighting.channels[0]);
-        let white = self.shots.iter().all(is_white);
-        let columns = columns();
-        let names = &columns[POSE..if white { COLOURS } else { columns.len() }];
-        let mut csv = format!("frame,timestamp,tracked,{}", names.join(","));
-        for (frame, Shot { timestamp, tracked, pose, lighting }) in (1..).zip(&self.shots) {
-            let vectors = [pose.translation, pose.angles(), lighting.main.direction].map(|vector| vector.to_array());
-            let lights = [lighting.grey()].into_iter().chain(lighting.channels).flat_map(|light| light.0);
-            // Writing to a string cannot fail.
-            _ = write!(csv, "\n{frame},{timestamp:.6},{}", u8::from(*tracked));
-            for value in vectors.into_iter().flatten().chain(lights).take(names.len()) {
-                _ = write!(csv, ",{value:.6}");
-            }
-        }
-        csv + "\n"
+        to_csv(&self.shots, &[], |_| Vec::new())
     }
+}
+
+/// The same with `more` columns, which `cells` fills for the shot with an index.
+pub(in crate::synth) fn to_csv(shots: &[Shot], more: &[String], cells: impl Fn(usize) -> Vec<f64>) -> String {
+    let is_white = |shot: &Shot| shot.lighting.channels.iter().all(|light| *light == shot.lighting.channels[0]);
+    let columns = columns();
+    let plain = &columns[POSE..if shots.iter().all(is_white) { COLOURS } else { EXPRESSION }];
+    let weights =
+        &columns[EXPRESSION..][..if shots.iter().all(|shot| shot.expression == NEUTRAL) { 0 } else { WEIGHTS }];
+    let mut csv = format!("frame,timestamp,tracked,{}", [plain, weights, more].concat().join(","));
+    for (index, Shot { timestamp, tracked, pose, lighting, expression }) in shots.iter().enumerate() {
+        let vectors = [pose.translation, pose.angles(), lighting.main.direction].map(|vector| vector.to_array());
+        let lights = [lighting.grey()].into_iter().chain(lighting.channels).flat_map(|light| light.0);
+        let values = vectors.into_iter().flatten().chain(lights).take(plain.len());
+        // Writing to a string cannot fail.
+        _ = write!(csv, "\n{},{timestamp:.6},{}", index + 1, u8::from(*tracked));
+        for value in values.chain(expression.map(f64::from).into_iter().take(weights.len())) {
+            _ = write!(csv, ",{value:.6}");
+        }
+        cells(index).iter().for_each(|value| _ = write!(csv, ",{value:.2}"));
+    }
+    csv + "\n"
 }

@@ -98,12 +98,13 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn commit(mut self) -> Result<(), SynthError> {
+    /// Puts the output in place. A file whose `crc` is known is not read again.
+    pub fn commit(mut self, crc: Option<u32>) -> Result<(), SynthError> {
         // A long job gives the user time to put a file there.
         check_stamped(&self.destination, Stamp::read(&self.stamp).as_ref())?;
         let mut commit = || {
             // In this order a kill leaves no output beside another's stamp.
-            let checksums = files_of(&self.path)?.iter().map(|file| checksum(file)).collect::<io::Result<_>>()?;
+            let checksums = files_of(&self.path)?.iter().map(|file| checksum(file, crc)).collect::<io::Result<_>>()?;
             let stamp = Stamp { checksums, ..Stamp::of(&self.path, &self.digest)? }.to_bytes();
             if self.destination.exists() {
                 fs::rename(&self.destination, self.workspace.join("old"))?;
@@ -165,7 +166,7 @@ impl Stamp {
                 true => fs::read(file).map(|frame| !frame.ends_with(PNG_END) && self.starts_like(&frame)),
                 false => file.metadata().map(|found| found.len() < self.size),
             };
-            if !self.checksums.contains(&checksum(file)?) && !is_cut_short()? {
+            if !self.checksums.contains(&checksum(file, None)?) && !is_cut_short()? {
                 return Ok(false);
             }
         }
@@ -178,13 +179,13 @@ impl Stamp {
 }
 
 /// The file's length, and its CRC-32 in the low half.
-fn checksum(path: &Path) -> io::Result<u64> {
+fn checksum(path: &Path, known_crc: Option<u32>) -> io::Result<u64> {
     let (mut file, mut crc) = (BufReader::with_capacity(1 << 16, File::open(path)?), crc32fast::Hasher::new());
-    while !file.fill_buf()?.is_empty() {
+    while known_crc.is_none() && !file.fill_buf()?.is_empty() {
         crc.update(file.buffer());
         file.consume(file.buffer().len());
     }
-    Ok(file.stream_position()? << 32 | u64::from(crc.finalize()))
+    Ok(path.metadata()?.len() << 32 | u64::from(known_crc.unwrap_or(crc.finalize())))
 }
 
 /// The output itself, or its frames if it is a folder.

@@ -1,7 +1,7 @@
 //! Encodes one person's frames.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use glam::UVec2;
@@ -81,12 +81,13 @@ impl FrameWriter {
         written.map_err(SynthError::writing(&self.path))
     }
 
-    pub fn finish(self) -> Result<(), SynthError> {
+    /// Gives the file's CRC-32, if that is known.
+    pub fn finish(self) -> Result<Option<u32>, SynthError> {
         let written = match self.encoder {
             #[cfg(feature = "ffmpeg")]
-            Encoder::Mp4(video) => return Ok(video.finish()?),
-            Encoder::Png(backlog) => save_all(&backlog),
-            Encoder::Npy(mut file) => file.flush(),
+            Encoder::Mp4(video) => return Ok(video.finish().map(|()| None)?),
+            Encoder::Png(backlog) => save_all(&backlog).map(|()| None),
+            Encoder::Npy(file) => file.finish().map(Some),
         };
         written.map_err(SynthError::writing(&self.path))
     }

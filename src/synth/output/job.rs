@@ -1,6 +1,7 @@
 //! Synthesises a gallery into a folder, doing only what is missing or out of date.
 
 use std::collections::HashSet;
+use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::str::FromStr;
@@ -9,14 +10,12 @@ use sha2::{Digest, Sha256};
 
 use super::folder::Folder;
 use super::frame_writer::FrameWriter;
-use super::{Format, Layer, contact_sheet};
+use super::{Format, Layer, LayerRenderer, contact_sheet, npy};
 use crate::Camera;
-use crate::face::Face;
 use crate::gallery::{Entry, GalleryError};
 use crate::gpu::Gpu;
-use crate::render::Renderer;
 use crate::synth::synthesiser::check_shots;
-use crate::synth::{Script, Style, SynthError, Synthesiser};
+use crate::synth::{Clip, Dataset, SynthError, Synthesiser};
 
 /// One of several equal parts of a job. It parses from `K/N`, with K from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,32 +63,37 @@ pub struct Progress {
 /// What to synthesise, and how.
 #[derive(Clone, Debug)]
 pub struct Job {
-    /// The poses and lights.
-    pub script: Script,
-    /// The camera, which sets the frames' size.
-    pub camera: Camera,
-    /// How frames are drawn.
-    pub style: Style,
+    /// The frames.
+    pub dataset: Dataset,
     /// How they are stored.
     pub format: Format,
     /// The arrays to write beside them.
     pub layers: Vec<Layer>,
+    /// Whether to write each person's [labels](Clip::labels). Those whose shots are random get them in any case.
+    pub labels: bool,
     /// Whether to draw contact sheets.
     pub contact_sheet: bool,
     /// The part of the people to do.
     pub shard: Shard,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Pictures,
+    Layer(Layer),
+    Labels,
+}
+
 /// An output to make.
 struct Task<'a> {
     person: &'a Entry,
-    layer: Option<Layer>,
+    content: Content,
     name: String,
     digest: String,
 }
 
 impl Job {
-    /// The file that records the poses and lights used.
+    /// The file that records the poses, lights and expressions used, unless some are random.
     pub const SCRIPT_FILE: &str = "poses-and-lights.csv";
     /// The file that records the camera.
     pub const CAMERA_FILE: &str = "camera.json";
@@ -104,38 +108,53 @@ impl Job {
     ) -> Result<Progress, SynthError> {
         self.check(people)?;
         let (folder, mut progress) = (Folder::at(folder), Progress::default());
-        let (script, camera) = (self.script.to_csv(), camera_json(&self.camera));
+        let Dataset { script, variation, camera, .. } = &self.dataset;
+        let (script, camera) = (script.to_csv(), camera_json(camera));
         let settings = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")).chain_update(&script).chain_update(&camera);
+        let settings = settings.chain_update(format!("{variation:?}"));
         let tasks = self.tasks(people, &folder, &settings, &mut progress);
         self.check_replaceable(people, &tasks, &folder)?;
         folder.create()?;
-        folder.put(Self::SCRIPT_FILE, script.as_bytes())?;
+        if !variation.changes_shots() {
+            folder.put(Self::SCRIPT_FILE, script.as_bytes())?;
+        }
         folder.put(Self::CAMERA_FILE, camera.as_bytes())?;
 
-        progress.total_frames = (tasks.len() * self.script.shots.len()) as u64;
+        progress.total_frames = (tasks.len() * self.frames()) as u64;
         let mut tick = || {
             progress.frames += 1;
-            progress.written = progress.frames as usize / self.script.shots.len();
+            progress.written = progress.frames as usize / self.frames();
             if watch(&progress).is_break() { Err(SynthError::Stopped) } else { Ok(()) }
         };
-        let pictures: Vec<_> = tasks.iter().filter(|task| task.layer.is_none()).collect();
+        let (pictures, others): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.content == Content::Pictures);
         if !pictures.is_empty() {
             self.write_pictures(gpu, &pictures, &folder, &mut tick)?;
         }
-        self.write_layers(gpu, &tasks, &folder, &mut tick)?;
+        for tasks in others.chunk_by(|a, b| std::ptr::eq(a.person, b.person)) {
+            let clip = self.clip(tasks[0].person)?;
+            tasks.iter().try_for_each(|task| self.write_truth(gpu, &clip, task, &folder, &mut tick))?;
+        }
         if self.contact_sheet {
             self.write_contact_sheets(gpu, people, &folder)?;
         }
         Ok(progress)
     }
 
+    fn frames(&self) -> usize {
+        self.dataset.script.shots.len()
+    }
+
+    fn clip(&self, person: &Entry) -> Result<Clip, SynthError> {
+        self.dataset.clip(person.name(), person.model()?, 0..self.frames())
+    }
+
     fn check(&self, people: &[Entry]) -> Result<(), SynthError> {
-        if self.script.shots.is_empty() {
+        if self.frames() == 0 {
             return Err(SynthError::Setting("the motion has no frames".into()));
         }
-        check_shots(&self.camera, &self.script.shots)?;
+        check_shots(&self.dataset.camera, &self.dataset.script.shots)?;
         let mut taken = HashSet::from([Self::SCRIPT_FILE, Self::CAMERA_FILE].map(String::from));
-        let mut names = people.iter().flat_map(|person| self.outputs(person)).map(|(_, name)| name);
+        let mut names = people.iter().flat_map(|person| self.file_names(person));
         match names.find(|name| !taken.insert(name.clone())) {
             Some(name) => Err(SynthError::Setting(format!("two outputs would be named {name}; rename that person"))),
             None => Ok(()),
@@ -156,10 +175,16 @@ impl Job {
         self.shard.share(pages).map(|(page, people)| (format!("contact-sheet-{page}.png"), people))
     }
 
-    fn outputs(&self, person: &Entry) -> impl Iterator<Item = (Option<Layer>, String)> {
-        let layers = self.layers.iter().map(|&layer| (Some(layer), layer.layout().0));
-        let suffixes = [(None, self.format.suffix())].into_iter().chain(layers);
-        suffixes.map(|(layer, suffix)| (layer, person.file_stem() + suffix))
+    /// The names of a person's files in the folder.
+    pub fn file_names(&self, person: &Entry) -> impl Iterator<Item = String> {
+        self.outputs(person).map(|(_, name)| name)
+    }
+
+    fn outputs(&self, person: &Entry) -> impl Iterator<Item = (Content, String)> {
+        let layers = self.layers.iter().map(|&layer| (Content::Layer(layer), layer.layout().0));
+        let labels = (self.labels || self.dataset.variation.changes_shots()).then_some((Content::Labels, ".csv"));
+        let suffixes = [(Content::Pictures, self.format.suffix())].into_iter().chain(layers).chain(labels);
+        suffixes.map(|(content, suffix)| (content, person.file_stem() + suffix))
     }
 
     fn tasks<'a>(
@@ -172,13 +197,18 @@ impl Job {
         let mut tasks = Vec::new();
         for person in self.shard.share(people.iter()) {
             let Ok(checksum) = person.checksum().map_err(|error| progress.unreadable.push(error)) else { continue };
-            for (layer, name) in self.outputs(person) {
-                let style = if layer.is_none() { format!("{:?}", self.style) } else { String::new() };
+            for (content, name) in self.outputs(person) {
+                let style = match content {
+                    Content::Pictures => format!("{:?}", self.dataset.style),
+                    // The albedo's detail goes with it.
+                    Content::Layer(_) => self.dataset.style.samples.to_string(),
+                    Content::Labels => String::new(),
+                };
                 let digest = settings.clone().chain_update(checksum.to_le_bytes()).chain_update(style).finalize();
                 let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
                 match folder.is_current(&name, &digest) {
                     true => progress.current += 1,
-                    false => tasks.push(Task { person, layer, name, digest }),
+                    false => tasks.push(Task { person, content, name, digest }),
                 }
             }
         }
@@ -192,61 +222,58 @@ impl Job {
         folder: &Folder,
         mut tick: impl FnMut() -> Result<(), SynthError>,
     ) -> Result<(), SynthError> {
-        let (shots, mut open) = (&self.script.shots, None);
-        let faces = tasks.iter().map(|task| self.face(task.person, self.style));
-        Synthesiser::new(gpu, self.style)?.render(faces, &self.camera, shots, |person, frame, rgb| {
+        let (Dataset { script, camera, style, .. }, mut open) = (&self.dataset, None);
+        let clips = tasks.iter().map(|task| self.clip(task.person));
+        Synthesiser::new(gpu, *style)?.render_clips(clips, camera, |person, frame, rgb| {
             let (sink, _) = match &mut open {
                 Some(open) => open,
                 None => {
                     let draft = folder.draft(&tasks[person].name, &tasks[person].digest)?;
-                    open.insert((FrameWriter::create(self.format, &draft.path, self.camera.size, &self.script)?, draft))
+                    open.insert((FrameWriter::create(self.format, &draft.path, camera.size, script)?, draft))
                 }
             };
-            sink.write(frame, shots[frame].timestamp, rgb)?;
-            if let Some((sink, draft)) = open.take_if(|_| frame + 1 == shots.len()) {
-                sink.finish()?;
-                draft.commit()?;
+            sink.write(frame, script.shots[frame].timestamp, rgb)?;
+            if let Some((sink, draft)) = open.take_if(|_| frame + 1 == self.frames()) {
+                draft.commit(sink.finish()?)?;
             }
             tick()
         })
     }
 
-    fn write_layers(
+    /// Writes a layer or the labels.
+    fn write_truth(
         &self,
         gpu: &Gpu,
-        tasks: &[Task],
+        clip: &Clip,
+        task: &Task,
         folder: &Folder,
         mut tick: impl FnMut() -> Result<(), SynthError>,
     ) -> Result<(), SynthError> {
-        for (task, layer) in tasks.iter().filter_map(|task| Some((task, task.layer?))) {
-            let face = task.person.face()?;
-            let renderer = Renderer::new(gpu, &face)?;
-            let draft = folder.draft(&task.name, &task.digest)?;
-            layer.write(&draft.path, (&renderer, &face.mesh), &self.camera, &self.script.shots, &mut tick)?;
-            draft.commit()?;
+        let (draft, camera) = (folder.draft(&task.name, &task.digest)?, &self.dataset.camera);
+        let failed = SynthError::writing(&draft.path);
+        let Content::Layer(layer) = task.content else {
+            fs::write(&draft.path, clip.labels(camera)).map_err(failed)?;
+            return draft.commit(None).and_then(|()| (0..self.frames()).try_for_each(|_| tick()));
+        };
+        let ((_, element, pixel), mut renderer) = (layer.layout(), LayerRenderer::new(gpu, clip)?);
+        let shape = [&[self.frames(), camera.size.y as usize, camera.size.x as usize], pixel].concat();
+        let mut file = npy::create(&draft.path, element, &shape).map_err(failed)?;
+        for frame in 0..self.frames() {
+            renderer.draw(layer, camera, frame, |bytes| file.write_all(bytes).map_err(failed))?;
+            tick()?;
         }
-        Ok(())
+        let crc = file.finish().map_err(failed)?;
+        draft.commit(Some(crc))
     }
 
     fn write_contact_sheets(&self, gpu: &Gpu, people: &[Entry], folder: &Folder) -> Result<(), SynthError> {
-        let style = Style { samples: Style::MAX_SAMPLES, ..self.style };
-        let synthesiser = Synthesiser::new(gpu, style)?;
         for (name, people) in self.contact_sheets(people) {
             let readable: Vec<_> = people.iter().filter(|person| person.checksum().is_ok()).collect();
             if !readable.is_empty() {
-                let faces = readable.iter().map(|person| self.face(person, style));
-                let sheet = contact_sheet::draw(&synthesiser, faces, &self.camera, &self.script)?;
-                folder.put(&name, &crate::io::png::encode(&sheet))?;
+                folder.put(&name, &crate::io::png::encode(&contact_sheet::draw(gpu, &readable, &self.dataset)?))?;
             }
         }
         Ok(())
-    }
-
-    /// A person's face without the detail that would alias even in the nearest frame.
-    fn face(&self, person: &Entry, style: Style) -> Result<Face, SynthError> {
-        let nearest = self.script.shots.iter().map(|shot| shot.pose.translation.z).fold(f64::INFINITY, f64::min);
-        let sample_side = nearest / (self.camera.focal.max_element() * f64::from(style.samples));
-        Ok(person.face()?.with_texels_up_to(sample_side as f32))
     }
 }
 

@@ -1,16 +1,14 @@
 //! The arrays that can be written beside the pictures.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::borrow::Cow;
 
 use bytemuck::cast_slice;
 use glam::UVec2;
 
-use super::bulk_file::BulkFile;
-use super::npy::{self, Element};
-use crate::face::Mesh;
+use super::npy::Element;
+use crate::gpu::Gpu;
 use crate::render::{RenderError, Renderer, Scene, SurfacePoint, pixels_touched};
-use crate::synth::{Shot, SynthError};
+use crate::synth::{Clip, SynthError};
 use crate::{Camera, Rect};
 
 /// An array with a value for each pixel's centre in each frame. It is zero off the face.
@@ -41,27 +39,9 @@ impl Layer {
         }
     }
 
-    /// Writes the array of the `mesh` that the `renderer` holds, and calls `tick` after each frame.
-    pub(super) fn write(
-        self,
-        path: &Path,
-        (renderer, mesh): (&Renderer, &Mesh),
-        camera: &Camera,
-        shots: &[Shot],
-        mut tick: impl FnMut() -> Result<(), SynthError>,
-    ) -> Result<(), SynthError> {
-        let ((_, element, pixel), failed) = (self.layout(), SynthError::writing(path));
-        let shape = [&[shots.len(), camera.size.y as usize, camera.size.x as usize], pixel].concat();
-        let mut file = npy::create(path, element, &shape).map_err(failed)?;
-        for shot in shots {
-            let (corner, size) = pixels_touched(&mesh.positions, camera, &shot.pose);
-            let part = camera.cropped(Rect::of_pixels(corner, size), size);
-            let scene = Scene { camera: part, pose: shot.pose, light: shot.lighting.grey() };
-            self.draw(renderer, &scene, |bytes| write_frame(&mut file, camera.size, corner, size, bytes))?
-                .map_err(failed)?;
-            tick()?;
-        }
-        file.flush().map_err(failed)
+    /// The shape of one pixel. The mask's values are bytes, and all others `f32`.
+    pub fn pixel_shape(self) -> &'static [usize] {
+        self.layout().2
     }
 
     fn draw<R>(self, renderer: &Renderer, scene: &Scene, take: impl FnOnce(&[u8]) -> R) -> Result<R, RenderError> {
@@ -78,14 +58,56 @@ impl Layer {
     }
 }
 
-/// Writes a frame that is zero but for the part at `corner`, which has this `size` and these `bytes`.
-fn write_frame(file: &mut BulkFile, frame: UVec2, corner: UVec2, size: UVec2, bytes: &[u8]) -> io::Result<()> {
+/// Draws the layers of one clip.
+pub struct LayerRenderer<'a> {
+    clip: &'a Clip,
+    renderer: Renderer,
+    is_neutral: bool,
+}
+
+impl<'a> LayerRenderer<'a> {
+    /// Puts the clip's face on the device.
+    pub fn new(gpu: &Gpu, clip: &'a Clip) -> Result<Self, SynthError> {
+        Ok(Self { clip, renderer: Renderer::new(gpu, clip.rig.face())?, is_neutral: true })
+    }
+
+    /// Hands `take` the bytes of a layer in the clip's shot of this index, in pieces from the first row to the last.
+    pub fn draw<E: From<SynthError>>(
+        &mut self,
+        layer: Layer,
+        camera: &Camera,
+        shot: usize,
+        take: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let shot = &self.clip.shots[shot];
+        let mesh = self.clip.rig.mesh(&shot.expression);
+        let was_neutral = std::mem::replace(&mut self.is_neutral, matches!(mesh, Cow::Borrowed(_)));
+        if !(was_neutral && self.is_neutral) {
+            self.renderer.reshape(&mesh).map_err(SynthError::from)?;
+        }
+        let (corner, size) = pixels_touched(&mesh.positions, camera, &shot.pose);
+        let part = camera.cropped(Rect::of_pixels(corner, size), size);
+        let scene = Scene { camera: part, pose: shot.pose, light: shot.lighting.grey() };
+        layer
+            .draw(&self.renderer, &scene, |bytes| pad(camera.size, corner, size, bytes, take))
+            .map_err(SynthError::from)?
+    }
+}
+
+/// Gives `take` a frame that is zero but for the part at `corner`, which has this `size` and these `bytes`.
+fn pad<E>(
+    frame: UVec2,
+    corner: UVec2,
+    size: UVec2,
+    bytes: &[u8],
+    mut take: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let (pixel, after) = (bytes.len() / size.element_product() as usize, frame - corner - size);
     let blank = vec![0; frame.x as usize * pixel];
-    (0..corner.y).try_for_each(|_| file.write_all(&blank))?;
+    (0..corner.y).try_for_each(|_| take(&blank))?;
     for row in bytes.chunks(size.x as usize * pixel) {
         let parts = [&blank[..corner.x as usize * pixel], row, &blank[..after.x as usize * pixel]];
-        parts.iter().try_for_each(|part| file.write_all(part))?;
+        parts.into_iter().try_for_each(&mut take)?;
     }
-    (0..after.y).try_for_each(|_| file.write_all(&blank))
+    (0..after.y).try_for_each(|_| take(&blank))
 }

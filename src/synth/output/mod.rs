@@ -10,4 +10,4 @@ mod npy;
 
 pub use frame_writer::Format;
 pub use job::{Job, Progress, Shard};
-pub use layers::Layer;
+pub use layers::{Layer, LayerRenderer};

@@ -1,6 +1,6 @@
 //! NumPy's array files, written as a stream.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use super::bulk_file::BulkFile;
@@ -35,6 +35,6 @@ pub(super) fn create(path: &Path, element: Element, shape: &[usize]) -> io::Resu
         BulkFile::create(path, shape.iter().fold(size as u64, |bytes, &side| bytes * side as u64) + start as u64)?;
     file.write_all(PREFIX)?;
     file.write_all(&(width as u16 + 1).to_le_bytes())?;
-    writeln!(file, "{header:width$}")?;
+    file.write_all(format!("{header:width$}\n").as_bytes())?;
     Ok(file)
 }

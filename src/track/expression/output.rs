@@ -4,22 +4,8 @@ use glam::{DVec2, DVec3, Vec3};
 
 use crate::Pose;
 use crate::face::anatomy::{EYES, centre_of};
-use crate::face::expression::{BlendShape, SHAPES};
+use crate::face::expression::{BlendShape, FULL_LOOK, LOOKS, SHAPES, weight_names};
 use crate::face::markup::{self, POINTS};
-
-/// The sine of the turn of the eyes at an `eyeLook` weight of 1: 30°.
-const FULL_LOOK: f64 = 0.5;
-/// ARKit's names for the turn of the eyes, each with its direction in head axes.
-const LOOKS: [(&str, DVec3); 8] = [
-    ("eyeLookDownLeft", DVec3::Y),
-    ("eyeLookDownRight", DVec3::Y),
-    ("eyeLookInLeft", DVec3::NEG_X),
-    ("eyeLookInRight", DVec3::X),
-    ("eyeLookOutLeft", DVec3::X),
-    ("eyeLookOutRight", DVec3::NEG_X),
-    ("eyeLookUpLeft", DVec3::NEG_Y),
-    ("eyeLookUpRight", DVec3::NEG_Y),
-];
 
 /// A face's expression, gaze and landmarks in one frame.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +53,7 @@ impl Expression {
 
     /// Those of ARKit's 52 names that are measured: the blend shapes, then the turn of the eyes.
     pub fn arkit_names() -> impl Iterator<Item = &'static str> {
-        BlendShape::ALL.map(BlendShape::name).into_iter().chain(LOOKS.map(|(name, _)| name))
+        weight_names()
     }
 
     /// The weights from 0 to 1 that go with [`Self::arkit_names`].
