@@ -11,8 +11,8 @@ from _ninelight import native as _native
 
 from ._gallery import enroll, evaluate, export, identify, people, remove
 from ._machine import adapters, cameras
-from ._results import Columns, Face, Frame, Picture, Record
-from ._synth import light, synth
+from ._results import Columns, Face, Frame, Picture, Record, Sample
+from ._synth import Synthesis, light, render, synth
 from ._track import Tracker, stream, track
 
 Error = _native.Error
@@ -24,6 +24,8 @@ __all__ = [
     "Frame",
     "Picture",
     "Record",
+    "Sample",
+    "Synthesis",
     "Tracker",
     "adapters",
     "cameras",
@@ -34,6 +36,7 @@ __all__ = [
     "light",
     "people",
     "remove",
+    "render",
     "stream",
     "synth",
     "track",

@@ -131,7 +131,7 @@ class Arguments:
         with path.open("w", newline="", encoding="utf-8") as file:
             rows = zip(*(np.atleast_1d(columns[name]).tolist() for name in names), strict=True)
             # NaN is an empty cell.
-            csv.writer(file).writerows([names, *([cell if cell == cell else "" for cell in row] for row in rows)])
+            csv.writer(file).writerows([names, *([cell if cell == cell else None for cell in row] for row in rows)])
         return path
 
 

@@ -11,6 +11,7 @@ FilePath = str | os.PathLike[str]
 Source = FilePath | ArrayLike
 Names = str | Sequence[str]
 Size = str | tuple[int, int]
+Sweep = str | float | tuple[float, float]
 
 
 class Table(Protocol):
@@ -103,19 +104,28 @@ class LightOptions(TypedDict, total=False):
     gain: float
 
 
-class SynthesisOptions(LightOptions, AdapterOptions, total=False):
-    motion: FilePath | Table | None
-    yaw: str | float | tuple[float, float] | None
-    frames: int | None
+class DrawingOptions(LightOptions, AdapterOptions, total=False):
+    neutral: bool
     size: Size
     focal: float | None
     samples: int | None
     shadows: bool
-    background: str | tuple[int, int, int]
+    background: FilePath | tuple[int, int, int]
     layers: Names | None
+
+
+class SynthesisOptions(DrawingOptions, total=False):
+    motion: FilePath | Table | None
+    yaw: Sweep | None
+    pitch: Sweep | None
+    roll: Sweep | None
+    frames: int | None
+    random: Names | None
+    seed: int
 
 
 class SynthOptions(SynthesisOptions, total=False):
     format: str
+    labels: bool
     contact_sheet: bool
     shard: str | tuple[int, int]

@@ -50,14 +50,26 @@ class Record(dict[str, Any]):
         printer.text(repr(self))
 
 
+def _brief_numbers(values: NDArray[Any]) -> str:
+    return np.array2string(np.asarray(values), precision=3, separator=", ", suppress_small=True)
+
+
 def _brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return f"<{value.dtype} {'x'.join(map(str, value.shape))}>" if value.size > 9 else str(value.round(3).tolist())
+        return f"<{value.dtype} {'x'.join(map(str, value.shape))}>" if value.size > 6 else _brief_numbers(value)
     if isinstance(value, list):
         return f"[{', '.join([*map(_brief, value[:3]), *['...'][: len(value) > 3]])}]"
     if isinstance(value, Record):
         return f"({', '.join(f'{name}={_brief(part)}' for name, part in value.items())})"
     return f"{value:.4g}" if isinstance(value, float) else repr(value)
+
+
+class Sample(Record):
+    """A synthesised frame and its truth, or a batch of them with one more axis in front. Jupyter shows the pictures."""
+
+    def _repr_png_(self) -> bytes | None:
+        pictures = np.asarray(self["picture"])
+        return (np.hstack(list(pictures[:8])) if pictures.ndim == 4 else pictures).view(Picture)._repr_png_()
 
 
 def record(line: str) -> Record:

@@ -91,9 +91,12 @@ pub struct Array {
 
 impl Array {
     pub fn new<T: Send + Sync + 'static>(mut values: Vec<T>, kind: &'static str, shape: &[usize]) -> Self {
-        let element: usize = kind[1..].parse().expect("a code ends with its bytes");
-        assert_eq!(size_of_val(&values[..]), element * shape.iter().product::<usize>());
+        assert!(size_of_val(&values[..]) >= Self::bytes_of(kind) * shape.iter().product::<usize>());
         Self { address: values.as_mut_ptr().expose_provenance(), _values: Box::new(values), kind, shape: shape.into() }
+    }
+
+    pub fn bytes_of(kind: &str) -> usize {
+        kind[1..].parse().expect("a code ends with its bytes")
     }
 
     pub fn of_image(image: RgbImage) -> Self {

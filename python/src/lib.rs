@@ -7,6 +7,7 @@ mod columns;
 mod error;
 mod options;
 mod process;
+mod synthesis;
 mod tracker;
 
 #[pyo3::pymodule(gil_used = false)]
@@ -25,6 +26,8 @@ mod native {
     use crate::options::{CommandOption, options};
     #[pymodule_export]
     use crate::process::{after_fork, close_devices};
+    #[pymodule_export]
+    use crate::synthesis::Synthesis;
     #[pymodule_export]
     use crate::tracker::Tracker;
 

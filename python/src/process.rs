@@ -96,14 +96,18 @@ impl<T> ProcessBound<T> {
         Self(Some(value), std::process::id())
     }
 
+    pub fn is_ours(&self) -> bool {
+        self.1 == std::process::id()
+    }
+
     pub fn get(&self) -> PyResult<&T> {
-        self.0.as_ref().filter(|_| self.1 == std::process::id()).ok_or_else(forked)
+        self.0.as_ref().filter(|_| self.is_ours()).ok_or_else(forked)
     }
 }
 
 impl<T> Drop for ProcessBound<T> {
     fn drop(&mut self) {
-        if self.1 != std::process::id() {
+        if !self.is_ours() {
             std::mem::forget(self.0.take());
         }
     }

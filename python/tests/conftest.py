@@ -1,7 +1,5 @@
 """Made-up people and a film of one, which need no networks and no data."""
 
-import csv
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +13,13 @@ import ninelight
 
 ROOT = Path(__file__).resolve().parents[2]
 SEVEN_POINTS = {
-    "left_eye_outer": 33,
-    "left_eye_inner": 133,
-    "right_eye_inner": 362,
-    "right_eye_outer": 263,
-    "nose_tip": 1,
-    "mouth_left": 61,
-    "mouth_right": 291,
+    "left_eye_outer": 36,
+    "left_eye_inner": 39,
+    "right_eye_inner": 42,
+    "right_eye_outer": 45,
+    "nose_tip": 30,
+    "mouth_left": 48,
+    "mouth_right": 54,
 }
 
 
@@ -45,18 +43,14 @@ def gallery(tmp_path_factory, crops):
 def film(tmp_path_factory, gallery):
     """Ada turns by a degree a frame: as RGB arrays and as a video, with the options that track her."""
     folder = tmp_path_factory.mktemp("film")
-    for kind in ("npy", "mp4"):
-        ninelight.synth(gallery, folder, yaw=(0, 15), size=(320, 240), focal=500, format=kind, shard=(1, 2))
-    camera = json.loads((folder / "camera.json").read_text())
-    first = next(csv.DictReader((folder / "poses-and-lights.csv").read_text().splitlines()))
-    lines = (ROOT / "assets/generic_face.obj").read_text().splitlines()
-    vertices = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float)
-    x, y, z = (vertices[list(SEVEN_POINTS.values())] + [float(first[f"pose_T{axis}"]) for axis in "xyz"]).T
-    points = zip(SEVEN_POINTS, 500 * x / z + camera["cx"], 500 * y / z + camera["cy"], strict=True)
+    scene = {"yaw": (0, 15), "size": (320, 240), "focal": 500}
+    ninelight.synth(gallery, folder, shard=(1, 2), **scene)
+    frames = ninelight.Synthesis(gallery, samples=2, **scene)[:16]
+    points = zip(SEVEN_POINTS, *frames.landmarks[0, list(SEVEN_POINTS.values())].T, strict=True)
     (folder / "points.csv").write_text("".join(f"{name},{x},{y}\n" for name, x, y in points))
     options = {"points": folder / "points.csv", "focal": 500}
     flags = [f"--{name}={value}" for name, value in options.items()]
-    return SimpleNamespace(frames=np.load(folder / "Ada.npy"), video=folder / "Ada.mp4", options=options, flags=flags)
+    return SimpleNamespace(frames=np.asarray(frames.picture), video=folder / "Ada.mp4", options=options, flags=flags)
 
 
 @pytest.fixture(scope="session")

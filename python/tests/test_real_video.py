@@ -45,7 +45,10 @@ def test_an_opencv_loop(recipe, capsys):
 
 
 def test_a_synthetic_data_set(recipe):
-    assert recipe(2, "real/wild/speech.mpg")["pictures"].shape == (91, 128, 128, 3)
+    recipe(2, "real/wild/speech.mpg")
+    last = np.load("faces-3.npz")
+    assert last["picture"].shape == last["normals"].shape == (64, 128, 128, 3)
+    assert last["picture"].std() > 10 and np.degrees(last["pose"][:, 4].std()) > 10
 
 
 def test_several_faces_with_all_columns_equal_the_commands(data, command):

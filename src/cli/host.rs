@@ -74,3 +74,12 @@ pub(super) fn unwind_if_interrupted() {
         std::panic::resume_unwind(Box::new("interrupted"));
     }
 }
+
+/// Progress that any thread can add frames to. Doing so tells whether this thread's host wants it to go on.
+pub fn counter(label: &'static str, frames: usize) -> impl Fn(u64) -> bool + Send {
+    let (bar, host) = (super::progress::frames(label, Some(frames as u64)), current());
+    move |frames| {
+        bar.inc(frames);
+        host.as_ref().is_none_or(|host| !host.is_interrupted())
+    }
+}

@@ -32,6 +32,7 @@ use ninelight::gpu::{Gpu, GpuError};
 use self::host::DeviceChoice;
 pub use self::program::main;
 use self::program::this_program;
+pub use self::synth::Options as SynthOptions;
 pub use self::track::PushedFrames;
 
 /// Tracks a face's 3D pose and its lighting through video, with compute shaders.

@@ -10,6 +10,8 @@ use clap::builder::{PathBufValueParser, RangedU64ValueParser as Within, TypedVal
 use glam::UVec2;
 use ninelight::Camera;
 use ninelight::face::expression::NEUTRAL;
+use ninelight::gallery::Entry;
+use ninelight::gpu::Gpu;
 use ninelight::synth::{
     Angles, Backgrounds, Dataset, Format, Job, Layer, Progress, Script, Shard, Style, TrackFile, Variation,
 };
@@ -37,6 +39,7 @@ enum Background {
     Pictures(PathBuf),
 }
 
+/// The arguments of `synth`.
 #[derive(clap::Args)]
 pub struct Options {
     /// The gallery: a folder with one file a person
@@ -181,7 +184,18 @@ impl Options {
         camera
     }
 
-    fn job(&self) -> Result<Job> {
+    /// Everyone in the gallery.
+    pub fn people(&self) -> Result<Vec<Entry>> {
+        everyone(&self.gallery)
+    }
+
+    /// The device that is chosen.
+    pub fn open_adapter(&self) -> Result<Gpu> {
+        Ok(self.adapter.open()?)
+    }
+
+    /// What is to be drawn.
+    pub fn job(&self) -> Result<Job> {
         let (variation, script) = (self.variation()?, self.script()?);
         let camera = self.camera(&script, &variation);
         let samples = self.samples.unwrap_or(if self.format == Format::Npy { 1 } else { Style::default().samples });
@@ -196,7 +210,7 @@ impl Options {
 pub fn run(options: &Options) -> Result<()> {
     let started = Instant::now();
     let tracks: Vec<_> = options.motion.as_deref().into_iter().chain(options.light.track_file()).collect();
-    let people = everyone(&options.gallery)?;
+    let people = options.people()?;
     let (gpu, job) = options.adapter.open_during(|| options.job())?;
     let names = people.iter().flat_map(|person| job.file_names(person)).filter(|name| name.ends_with(".csv"));
     let tables: Vec<_> = names.chain([Job::SCRIPT_FILE.into()]).map(|name| options.output.join(name)).collect();

@@ -29,22 +29,33 @@ pub struct Dataset {
 impl Dataset {
     /// These frames, from 0, of the person with this name. A frame is the same whichever others are asked for.
     pub fn clip(&self, name: &str, model: Model, frames: impl IntoIterator<Item = usize>) -> Result<Clip, SynthError> {
-        let (Self { script, variation, .. }, frames) = (self, Vec::from_iter(frames));
-        if let Some(frame) = frames.iter().find(|&&frame| frame >= script.shots.len()) {
-            return Err(SynthError::Setting(format!("there is no frame {frame} among {}", script.shots.len())));
-        }
+        self.clip_of(name, self.rig(model)?, frames)
+    }
+
+    /// A person as these frames need them. Keep it for [`Self::clip_of`] where few frames are drawn at a time.
+    pub fn rig(&self, model: Model) -> Result<Rig, SynthError> {
+        let Self { script, variation, .. } = self;
         check_face(&model.face).map_err(RenderError::Face)?;
         // Finer texels would alias even in the nearest frame.
         let nearest = script.shots.iter().map(|shot| shot.pose.translation.z).fold(f64::INFINITY, f64::min);
         let sample_side = nearest / (self.camera.focal.max_element() * f64::from(self.style.samples));
         let face = model.face.with_texels_up_to(sample_side as f32);
         let rig = if variation.expression || script.has_expressions() { Rig::new } else { Rig::rigid };
+        Ok(rig(face, &model.landmarks))
+    }
+
+    /// [`Self::clip`] of a person whose [`Self::rig`] is at hand.
+    pub fn clip_of(&self, name: &str, rig: Rig, frames: impl IntoIterator<Item = usize>) -> Result<Clip, SynthError> {
+        let (Self { script, variation, .. }, frames) = (self, Vec::from_iter(frames));
+        if let Some(frame) = frames.iter().find(|&&frame| frame >= script.shots.len()) {
+            return Err(SynthError::Setting(format!("there is no frame {frame} among {}", script.shots.len())));
+        }
         let choose = |all: &Backgrounds| {
             (all.clone(), frames.iter().map(|&frame| variation.background(name, frame, all.count())).collect())
         };
         Ok(Clip {
             shots: frames.iter().map(|&frame| variation.shot(script, name, frame)).collect(),
-            rig: rig(face, &model.landmarks),
+            rig,
             backgrounds: variation.backgrounds.as_ref().map(choose),
         })
     }

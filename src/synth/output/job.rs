@@ -140,6 +140,11 @@ impl Job {
         Ok(progress)
     }
 
+    /// The text of [`Self::CAMERA_FILE`].
+    pub fn camera_file(&self) -> String {
+        camera_json(&self.dataset.camera)
+    }
+
     fn frames(&self) -> usize {
         self.dataset.script.shots.len()
     }

@@ -71,6 +71,11 @@ impl<'a> LayerRenderer<'a> {
         Ok(Self { clip, renderer: Renderer::new(gpu, clip.rig.face())?, is_neutral: true })
     }
 
+    /// [`Renderer::centroid`] in the shot that was drawn last.
+    pub fn centroid(&self) -> glam::DVec3 {
+        self.renderer.centroid()
+    }
+
     /// Hands `take` the bytes of a layer in the clip's shot of this index, in pieces from the first row to the last.
     pub fn draw<E: From<SynthError>>(
         &mut self,
