@@ -78,6 +78,19 @@ impl Landmarks {
         (pose, personal::shape(&seen, pose.head_from_camera(DVec3::ZERO).as_vec3()))
     }
 
+    /// The shape that lies on the landmarks in `pose`. It takes `depth_share` of their own relief, and the rest from
+    /// the generic face.
+    pub(crate) fn shape_in(&self, pose: &Pose, camera: &Camera, depth_share: f64) -> Vec<Vec3> {
+        let ((own_pose, own), sight) = (self.in_head_axes(camera), pose.translation.normalize());
+        let points =
+            Face::generic().mesh.positions.iter().zip(own).zip(self.pixels()).map(|((generic, own), pixel)| {
+                let relief = -(own - generic).as_dvec3().dot(own_pose.viewpoint());
+                let (depth, ray) = (pose.camera_from_head(generic.as_dvec3()).dot(sight), camera.ray(pixel));
+                pose.head_from_camera(ray * (depth + depth_share * relief) / ray.dot(sight)).as_vec3()
+            });
+        personal::shape(&points.collect::<Vec<_>>(), pose.head_from_camera(DVec3::ZERO).as_vec3())
+    }
+
     /// The generic face's pose on the landmarks, and the landmarks in its axes and at its size.
     pub(crate) fn in_head_axes(&self, camera: &Camera) -> (Pose, Vec<Vec3>) {
         let (pose, cloud) = self.placed(camera, &Face::generic().mesh.positions);

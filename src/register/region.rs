@@ -17,6 +17,12 @@ pub struct Region {
 }
 
 impl Region {
+    /// Whether a network that looks here sees about what it would in `wanted`.
+    pub(crate) fn serves_for(&self, wanted: &Self) -> bool {
+        let moved = self.centre.distance(wanted.centre).max((self.side - wanted.side).abs()) / wanted.side;
+        moved.max((self.roll - wanted.roll).sin().abs() / 2.0) < 0.12
+    }
+
     /// The side of a face's region over the longer side of the face's box, as the landmark network was trained.
     pub const MARGIN: f64 = 1.5;
 

@@ -10,12 +10,12 @@ use crate::gpu::GpuError;
 use crate::register::Landmarks;
 use crate::track::align::alignment::Alignment;
 use crate::track::align::motion_model::visible_motion;
-use crate::track::background_task::Pacing;
 use crate::track::detection::detector::Detector;
 use crate::track::detection::neighbour_search::NeighbourSearch;
 use crate::track::face_model::FaceModel;
+use crate::track::face_model::coarse_to_fine::Iteration;
 use crate::track::frame::CameraFrame;
-use crate::track::fusion::check_schedule::{CheckSchedule, Checked, Jump, LandmarkCheck};
+use crate::track::fusion::check_schedule::{CheckSchedule, LandmarkCheck};
 use crate::track::fusion::drift_filter::{self, DriftFilter, Movement, Offset};
 use crate::track::fusion::landmark_pose::LandmarkPose;
 use crate::track::gpu::batcher::Batcher;
@@ -29,6 +29,8 @@ const MANUAL_SPREAD: f64 = 2.0;
 /// Shares of a face's size: landmarks within the first of a mesh are on it, and beyond the second on another face.
 const ON_MESH: f64 = 0.05;
 const OFF_MESH: f64 = 0.25;
+/// From the top of a face's mesh to its chin, in millimetres.
+const FACE_HEIGHT: f64 = 175.0;
 /// The log odds below which landmarks are often tens of degrees off.
 const DOUBTFUL_ODDS: f64 = 5.0;
 
@@ -113,13 +115,22 @@ impl FaceTrack {
         1.0 / (1.0 + (self.error(p) / 10.0).powi(2))
     }
 
+    /// Gives the start of a frame's alignment, and sets the landmark network going beside it if a check is due.
+    pub fn start_frame(&mut self, frame: &CameraFrame, detector: Option<&dyn Detector>, p: &Parameters) -> Iteration {
+        let start = self.model.predict(frame, p);
+        if let Some(detector) = detector {
+            let expected = drift_filter::corrected(&start.pose, &self.correction);
+            self.checks.start(detector, frame, || self.model.region(&expected, &frame.camera));
+        }
+        start
+    }
+
     /// Checks this frame's alignment and learns from it. Gives `false`, and learns nothing, if the face is lost.
     pub fn update(
         &mut self,
         frame: &CameraFrame,
         alignment: Alignment,
         detector: Option<&dyn Detector>,
-        pacing: Pacing,
         p: &Parameters,
     ) -> Result<bool, TrackError> {
         if !(alignment.pose.rotation.is_finite() && alignment.pose.translation.is_finite()) {
@@ -130,23 +141,17 @@ impl FaceTrack {
         if detector.is_none() {
             self.filter.cap_drift(MANUAL_SPREAD.powi(2));
         }
+        let region = || self.model.region(&drift_filter::corrected(&alignment.pose, &self.correction), &frame.camera);
         let check = match detector.filter(|_| behind_heads <= p.partly_hidden) {
-            Some(detector) => self.check(detector, frame, &alignment, pacing, p)?,
-            None => {
-                self.checks.cancel();
-                None
-            }
+            Some(detector) => self.checks.finish(detector, frame, region, alignment.jolted)?,
+            None => None,
         };
         let sighting = match &check {
-            Some(check) => self.judge(check),
+            Some(check) => self.judge(&check.landmarks, &alignment, &frame.camera, p),
             None if detector.is_some() => Sighting::NotAsked,
             None => Sighting::Unavailable,
         };
-        let Alignment { mut zncc, mut flows_on, .. } = alignment;
-        if pacing == Pacing::Live && check.as_ref().is_some_and(|check| check.of.jump.is_some()) {
-            // The check is of an earlier frame, and the recent albedo has since learned whatever came.
-            (zncc[RECENT], flows_on) = (zncc[LASTING], false);
-        }
+        let Alignment { zncc, flows_on, .. } = alignment;
         let (usual, occlusion) = (self.model.usual_zncc, self.model.occlusion);
         let (in_view, error) = (self.model.share_in_view(&alignment.pose, &frame.camera), self.error(p));
         let evidence = LossEvidence {
@@ -173,16 +178,20 @@ impl FaceTrack {
             None => self.accept(frame, alignment, p),
         }
         let target = self.filter.correction();
-        // The further behind, the faster.
-        let rate = (1.0 + drift_filter::size(&(target - self.correction)).powi(2) / 4.0) / p.correction_time;
-        self.correction = target.lerp(&self.correction, (-frame.interval * rate).exp());
+        self.correction = target.lerp(&self.correction, (-frame.interval / p.correction_time).exp());
         Ok(true)
     }
 
     /// The spread in degrees of an alignment's error against the lasting albedo.
-    fn slip_spread(&self, alignment: &Alignment, p: &Parameters) -> f64 {
-        let zncc = 0.5 * (self.model.usual_zncc[LASTING] + alignment.zncc[LASTING]);
-        p.least_alignment_spread + p.spread_per_mismatch * (1.0 - zncc).powi(2) * (1.0 - 0.7 * self.model.occlusion)
+    fn slip_spread(&self, alignment: &Alignment, camera: &Camera, p: &Parameters) -> f64 {
+        // Each factor is 1 for a usual frame. The powers were fitted to the errors on rendered and real clips.
+        let [lasting, recent] = alignment.zncc.map(|zncc| 1.03 - zncc.clamp(0.0, 1.0));
+        let mismatch = (lasting / 0.165).powf(0.12) * (recent / 0.11).powf(0.68);
+        let pixels = (FACE_HEIGHT * camera.focal.y / alignment.pose.translation.z).clamp(40.0, 200.0);
+        let FaceModel { occlusion, expression, motion, .. } = &self.model;
+        let hardship =
+            1.1 * occlusion + 0.5 * expression.norm() + 0.0065 * turn(&alignment.pose) - 0.4 * alignment.relit;
+        p.alignment_spread * mismatch * (0.5 + motion.miss).cbrt() * (100.0 / pixels).sqrt() * hardship.exp()
     }
 
     fn predict(&mut self, frame: &CameraFrame, alignment: &Alignment, p: &Parameters) {
@@ -190,9 +199,10 @@ impl FaceTrack {
         let last = &self.model.motion.pose;
         let (degrees, millimetres) =
             (viewpoint.angle_between(last.viewpoint()).to_degrees(), visible_motion(last, &alignment.pose));
-        let jolt = if alignment.jolted && !alignment.lamp_switched { p.jolt_spread } else { 0.0 };
-        let movement = Movement { seconds: frame.interval, degrees, millimetres };
-        self.filter.predict(movement, self.slip_spread(alignment, p).hypot(jolt), p);
+        let is_jolt = alignment.jolted && !alignment.lamp_switched;
+        let movement = Movement { seconds: frame.interval, degrees, millimetres, is_jolt };
+        let variance = self.filter.predict(movement, self.slip_spread(alignment, &frame.camera, p), p);
+        self.checks.accrue(variance, frame.interval, p);
         if self.is_unseen {
             // If the pose were right, the network would see a face that is turned to it and not covered.
             let plainness = (-viewpoint.z).max(0.0).powi(2) * (1.0 - 3.0 * self.model.occlusion).max(0.0);
@@ -202,46 +212,24 @@ impl FaceTrack {
         }
     }
 
-    fn check(
-        &mut self,
-        detector: &dyn Detector,
-        frame: &CameraFrame,
-        alignment: &Alignment,
-        pacing: Pacing,
-        p: &Parameters,
-    ) -> Result<Option<LandmarkCheck>, TrackError> {
-        let may_be_swapped = alignment.jolted && !alignment.flows_on && alignment.zncc[LASTING] < p.same_person_zncc;
-        let jump =
-            may_be_swapped.then(|| Jump { relit_at: alignment.lamp_switched.then(|| self.model.motion.predicted(p)) });
-        let variance = self.filter.doubt();
-        let longest = p.longest_check_interval * (1.0 + 1.5 * ramp(alignment.zncc[LASTING], 0.86, 0.94));
-        let longest = longest * if self.model.schedule.is_familiar() { 2.0 } else { 1.0 };
-        let interval = if alignment.jolted {
-            0.0
-        } else {
-            (p.check_interval / variance).min(longest).max(p.shortest_check_interval)
-        };
-        let region = || self.model.region(&drift_filter::corrected(&alignment.pose, &self.correction), &frame.camera);
-        let checked = Checked { pose: alignment.pose, camera: frame.camera, jump };
-        Ok(self.checks.advance(detector, frame, checked, region, interval, pacing)?)
-    }
-
-    fn judge(&self, LandmarkCheck { landmarks, of: Checked { pose, camera, jump }, .. }: &LandmarkCheck) -> Sighting {
+    fn judge(&self, landmarks: &Landmarks, alignment: &Alignment, camera: &Camera, p: &Parameters) -> Sighting {
         // The mean distance from the mesh's vertices to the landmarks, as a share of the face's size.
         let apart = |pose: &Pose| {
             let distances = self.model.pixels(pose, camera).zip(landmarks.pixels()).map(|(a, b)| a.distance(b));
             distances.sum::<f64>() / landmarks.points.len() as f64 / landmarks.bounds().size.max_element()
         };
-        match jump {
-            _ if !landmarks.is_face() => Sighting::NoFace,
-            Some(Jump { relit_at }) if relit_at.is_none_or(|expected| apart(&expected) > ON_MESH) => {
-                Sighting::OtherFace
-            }
-            _ if apart(&drift_filter::corrected(pose, &self.correction)) > OFF_MESH => {
-                // Far from the mesh, a doubtful face is more likely the network's mistake.
-                if landmarks.log_odds() > DOUBTFUL_ODDS { Sighting::OtherFace } else { Sighting::NoFace }
-            }
-            _ => Sighting::Face,
+        let may_be_swapped = alignment.jolted && !alignment.flows_on && alignment.zncc[LASTING] < p.same_person_zncc;
+        // A switched lamp explains the jolt of a face that has stayed in its place.
+        let is_relit = || alignment.lamp_switched && apart(&self.model.motion.predicted(p)) <= ON_MESH;
+        if !landmarks.is_face() {
+            Sighting::NoFace
+        } else if may_be_swapped && !is_relit() {
+            Sighting::OtherFace
+        } else if apart(&drift_filter::corrected(&alignment.pose, &self.correction)) > OFF_MESH {
+            // Far from the mesh, a doubtful face is more likely the network's mistake.
+            if landmarks.log_odds() > DOUBTFUL_ODDS { Sighting::OtherFace } else { Sighting::NoFace }
+        } else {
+            Sighting::Face
         }
     }
 
@@ -254,11 +242,12 @@ impl FaceTrack {
         check: &LandmarkCheck,
         p: &Parameters,
     ) -> Result<(), GpuError> {
-        let (LandmarkCheck { landmarks, of: checked, .. }, side) = (check, if check.is_mirrored { -1.0 } else { 1.0 });
-        let seen = LandmarkPose::new(landmarks, &checked.camera, p).beside(&checked.pose, p);
-        let (measured, before) = (drift_filter::offset(&checked.pose, &seen.pose), self.filter.clone());
-        self.filter.update(&measured, seen.spread, side, p);
-        self.seen_from = checked.pose.viewpoint();
+        let (landmarks, side) = (&check.landmarks, if check.is_mirrored { -1.0 } else { 1.0 });
+        let seen = LandmarkPose::new(landmarks, &frame.camera, p);
+        let spread = p.followed_landmark_share * seen.spread + p.landmark_spread_per_turn * turn(&alignment.pose);
+        let before = self.filter.clone();
+        self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), spread, side, p);
+        self.seen_from = alignment.pose.viewpoint();
         // Real cover makes the network less sure. What does not is an expression, spectacles or a slip of the mesh.
         self.model.fade_cover(ramp(landmarks.face_evidence(), p.uncovered_evidence - 3.0, p.uncovered_evidence + 3.0));
         self.is_certain |= landmarks.is_certain();
@@ -271,14 +260,12 @@ impl FaceTrack {
             self.accept(frame, alignment, p);
             return Ok(());
         }
-        self.checks.cancel();
         let pose = drift_filter::corrected(&alignment.pose, &self.filter.correction());
         if !is_better_view {
-            let seen_now = drift_filter::corrected(&alignment.pose, &measured);
             alignment = self.model.align_from(frame, pose, p)?;
             let mut filter = before;
-            filter.restart_slip(self.slip_spread(&alignment, p));
-            filter.update(&drift_filter::offset(&alignment.pose, &seen_now), seen.spread, side, p);
+            filter.restart_slip(self.slip_spread(&alignment, &frame.camera, p));
+            filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), spread, side, p);
             if drift_filter::size(&filter.correction()) < 0.7 * limit && alignment.zncc[LASTING] > p.resume_zncc {
                 (self.correction, self.filter) = (filter.correction(), filter);
                 self.accept(frame, alignment, p);
@@ -286,7 +273,7 @@ impl FaceTrack {
             }
         }
         if seen.spread < self.source.0 {
-            self.source = (seen.spread, seen.shape(landmarks, &checked.camera, p));
+            self.source = (seen.spread, seen.shape(landmarks, &frame.camera, p));
         }
         self.model.relearn(frame, pose, &self.source.1, p)?;
         self.filter.rebase();
@@ -296,14 +283,14 @@ impl FaceTrack {
 
     fn accept(&mut self, frame: &CameraFrame, alignment: Alignment, p: &Parameters) {
         // What may be another person must not become part of this one for good.
-        let is_in_doubt = self.checks.is_checking_jump || (self.is_unseen && alignment.zncc[LASTING] < p.resume_zncc);
+        let is_in_doubt = self.is_unseen && alignment.zncc[LASTING] < p.resume_zncc;
         self.model.accept(frame, alignment, is_in_doubt, p);
     }
 
     /// Takes up a remembered face again, with an alignment that started from `seen`.
     pub fn resume(&mut self, frame: &CameraFrame, alignment: Alignment, seen: Option<LandmarkPose>, p: &Parameters) {
-        self.filter.predict(Movement { seconds: p.landmark_error_time, ..Movement::default() }, 0.0, p);
-        self.filter.restart_slip(self.slip_spread(&alignment, p));
+        self.filter.predict(Movement { seconds: 3.0 * p.landmark_error_time, ..Movement::default() }, 0.0, p);
+        self.filter.restart_slip(self.slip_spread(&alignment, &frame.camera, p));
         if let Some(seen) = seen {
             self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), seen.spread, 0.0, p);
         }
@@ -311,4 +298,9 @@ impl FaceTrack {
         (self.correction, self.seen_from) = (self.filter.correction(), alignment.pose.viewpoint());
         self.accept(frame, alignment, p);
     }
+}
+
+/// Degrees by which a face is turned from the camera.
+fn turn(pose: &Pose) -> f64 {
+    pose.viewpoint().angle_between(DVec3::NEG_Z).to_degrees()
 }

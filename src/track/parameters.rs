@@ -135,7 +135,7 @@ parameters! {
     recent_rate = 0.2,
     /// Seconds after which known skin is learned at half the rate.
     settling_time = 10.0,
-    /// The ZNCC above which a face that has settled is learned and checked half as often.
+    /// The ZNCC above which a face that has settled is learned half as often.
     familiar_zncc = 0.78,
 
     // model/: the shape
@@ -148,8 +148,8 @@ parameters! {
     keyframe_gain = 10.0,
     /// The same for the first, which defines the albedo and so has no error.
     first_keyframe_gain = 40.0,
-    /// The share of the way from the generic shape to that of the first landmarks at which a face starts.
-    shape_trust = 1.0,
+    /// The share of the first landmarks' own relief that a face starts with. The rest is the generic face's.
+    relief_share = 0.3,
     /// The power of a cell's ZNCC in a key frame's weights.
     keyframe_likeness = 0.5,
     /// The factor on the belief that a key frame has no expression.
@@ -160,16 +160,12 @@ parameters! {
     shape_spread = 2.5,
     /// The same in depth.
     depth_spread = 4.0,
-    /// The factor on both at the rim.
-    rim_spread = 1.0,
     /// The spread of the first frame's error of yaw, in radians.
     first_yaw_spread = 0.03,
     /// The same of pitch.
     first_pitch_spread = 0.11,
     /// The same of the scale of depth.
     first_depth_spread = 0.1,
-    /// The factor on the width of the mesh beyond the landmarks.
-    rim_width = 1.0,
     /// How far that bends in with the skull, as a tangent.
     rim_bend = 0.15,
 
@@ -277,65 +273,59 @@ parameters! {
 
     // fusion/, and its use in face_track.rs
 
-    /// The spread in degrees of the alignment's error at a lasting ZNCC of 1.
-    least_alignment_spread = 0.3,
-    /// Its growth with the squared mismatch, in degrees.
-    spread_per_mismatch = 7.0,
     /// The spread in degrees that a jolt adds.
-    jolt_spread = 12.0,
+    jolt_spread = 1.0,
+    /// The spread in degrees of the alignment's error in a usual frame.
+    alignment_spread = 0.96,
     /// Seconds over which the alignment's error changes.
-    alignment_error_time = 4.0,
+    alignment_error_time = 4.6,
     /// The same in degrees of viewpoint.
-    alignment_error_turn = 40.0,
+    alignment_error_turn = 20.0,
     /// The same in millimetres across the picture.
-    alignment_error_shift = 100.0,
-    /// The most that the spread grows for each millimetre that the face moves, in degrees.
-    spread_per_shift = 0.5,
-    /// The factor from the variance that the landmarks' own error does not explain to that of the alignment.
-    unexplained_gain = 2.0,
-    /// The share of a rise in that which one check takes in.
-    unexplained_attack = 0.5,
+    alignment_error_shift = 22.0,
+    /// The share by which the alignment's variance grows with one check, for each variance of the landmarks beyond `slip_gate`.
+    unexplained_gain = 0.42,
     /// Seconds for which it is remembered.
-    unexplained_memory = 4.0,
+    unexplained_memory = 0.8,
     /// The share of each change of the alignment's error that the lasting albedo learns, and so keeps.
-    drift_share = 0.1,
+    drift_share = 0.016,
     /// The spread in degrees of the landmarks' constant bias on one person.
-    landmark_bias = 1.2,
+    landmark_bias = 1.8,
+    /// The factor on the first landmarks' spread in that of the first pose.
+    first_error_factor = 1.8,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
     first_error_kept = 3.2,
     /// The error in degrees from which it is mended all the same.
     most_bias = 7.0,
     /// Seconds over which the rest of the landmarks' error changes.
-    landmark_error_time = 2.0,
+    landmark_error_time = 0.45,
     /// The same in degrees of viewpoint.
-    landmark_error_turn = 20.0,
+    landmark_error_turn = 50.0,
     /// Their noise from run to run, as a share of that error.
-    landmark_noise = 0.35,
+    landmark_noise = 1.0,
     /// The part of their error that changes sign with the mirror image, as a share of the rest.
-    mirror_scatter = 0.6,
+    mirror_scatter = 1.35,
+    /// What a landmark's depth counts in their pose, against 1 for its place across the face.
+    landmark_depth_trust = 0.08,
     /// The factor on the landmarks' spread.
     landmark_spread = 1.1,
-    /// Its growth in degrees for each degree of turn beyond `landmark_sure_turn`, if the mesh shows the larger turn.
-    landmark_spread_per_turn = 0.08,
-    /// The most by which the landmarks underrate a turn, in their spreads.
-    most_underrated = 8.0,
-    /// Degrees from frontal within which the landmarks do not underrate a turn.
-    landmark_sure_turn = 20.0,
-    /// The share by which their spread shrinks beyond that, if they show the larger turn.
-    turned_landmark_trust = 0.35,
+    /// The share of it that changes while a face is followed.
+    followed_landmark_share = 0.69,
+    /// Its growth in degrees for each degree of turn.
+    landmark_spread_per_turn = 0.022,
     /// The number of spreads beyond which a disagreement with the landmarks is taken for a slip of the mesh.
-    slip_gate = 1.75,
-    /// Seconds in which a small correction reaches the reported pose.
-    correction_time = 0.2,
+    slip_gate = 3.2,
+    /// The number of spreads at which a surprising check counts half.
+    outlier_gate = 3.25,
+    /// Seconds in which a correction reaches the reported pose.
+    correction_time = 0.028,
 
     // face_track.rs: checks and recovery
 
-    /// Seconds between runs of the landmark network while the alignment's spread is 1°. It goes with the inverse square.
-    check_interval = 1.0,
-    /// The longest such interval, in seconds. It is up to 2.5 times this for a good match, and twice that once familiar.
-    longest_check_interval = 0.3,
-    /// The shortest, but for that after a jolt.
-    shortest_check_interval = 0.05,
+    /// The most seconds between runs of the landmark network.
+    longest_check_interval = 1.0,
+    /// The variance in square degrees that the mesh may gain between them.
+    unchecked_variance = 0.3,
     /// The correction in degrees from which the mesh is aligned again from the corrected pose.
     realign_from = 8.0,
     /// The least such correction, in spreads of the landmarks.

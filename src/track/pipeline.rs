@@ -124,8 +124,12 @@ impl Pipeline {
         let p = &self.parameters;
         let followed: Vec<_> =
             (0..self.tracks.all.len()).filter(|&index| self.tracks.all[index].is_followed()).collect();
-        let alignments =
-            coarse_to_fine::align(self.tracks.followed_mut().map(|track| &mut track.face.model), frame, p)?;
+        let detector = self.detector.as_deref();
+        let starts = self
+            .tracks
+            .followed_mut()
+            .map(|Track { face, .. }| (face.start_frame(frame, detector, p), &mut face.model));
+        let alignments = coarse_to_fine::align(starts, frame, p)?;
         // One face that flows on shows that there was no cut for any.
         let flows_on = alignments.iter().any(|alignment| alignment.flows_on);
         let mut aligned: Vec<_> = followed.into_iter().zip(alignments).collect();
@@ -139,7 +143,7 @@ impl Pipeline {
                 let own = face.model.bounds(&alignment.pose, &frame.camera);
                 is_same_face(other, &own) && other.overlap(&own) > 0.5
             });
-            if !is_taken && face.update(frame, alignment, self.detector.as_deref(), self.pacing, p)? {
+            if !is_taken && face.update(frame, alignment, detector, p)? {
                 refresh(track, &frame.camera);
                 kept.push(track.bounds);
                 continue;

@@ -59,7 +59,7 @@ impl Tracker {
     }
 
     /// Also measures each face's [expression, gaze and landmarks](Self::expressions). Two networks then run on each face
-    /// in every frame, and [`Self::push`] waits for them even when it is [live](Self::live).
+    /// in every frame.
     #[must_use]
     pub fn with_expressions(mut self, networks: ExpressionNetworks) -> Self {
         self.estimators = Some(Expressions::new(networks));
@@ -81,8 +81,8 @@ impl Tracker {
         self
     }
 
-    /// For frames that arrive in real time: after the first, [`Self::push`] never waits for the networks. A face is
-    /// then found or given up a frame or two late, and the results depend on the machine's speed.
+    /// For frames that arrive in real time: after the first, [`Self::push`] never waits for the search. A face is
+    /// then found a frame or two late, and the results depend on the machine's speed.
     #[must_use]
     pub fn live(mut self) -> Self {
         self.pipeline.pacing = Pacing::Live;

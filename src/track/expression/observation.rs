@@ -11,8 +11,6 @@ use crate::register::{
 use crate::track::frame::CameraFrame;
 use crate::{Camera, Pose};
 
-/// The share of its side by which a region may be off before its network is run again.
-const REGION_TOLERANCE: f64 = 0.12;
 /// The sine of the turn from which only the nearer eye is looked at.
 const ONE_EYE_FROM: f64 = 0.5;
 
@@ -83,10 +81,7 @@ impl NetworkRequest {
     /// Whether it looks near enough to where the face has turned out to be.
     pub fn serves(&self, wanted: &Views) -> bool {
         let Views { face, eyes, side } = self.views;
-        [(face, wanted.face), (eyes[side], wanted.eyes[side])].iter().all(|(own, wanted)| {
-            let moved = own.centre.distance(wanted.centre).max((own.side - wanted.side).abs()) / wanted.side;
-            moved.max((own.roll - wanted.roll).sin().abs() / 2.0) < REGION_TOLERANCE
-        })
+        face.serves_for(&wanted.face) && eyes[side].serves_for(&wanted.eyes[side])
     }
 
     pub fn wait(self) -> Result<FaceObservation, RegisterError> {

@@ -29,9 +29,9 @@ const AHEAD_RELIT: f64 = 0.02;
 const AHEAD_MISSED: f32 = 0.32;
 
 /// An alignment between two of its round trips.
-struct Iteration {
+pub struct Iteration {
     /// The pose to measure at next, and the one that the window was drawn for.
-    pose: Pose,
+    pub pose: Pose,
     drawn: Pose,
     lighting: LightEstimate,
     level: usize,
@@ -40,21 +40,14 @@ struct Iteration {
     flows_on: bool,
 }
 
-/// Aligns several faces from their predicted poses.
+/// Aligns several faces from where they start. They share the dispatches, and one round trip for each round of
+/// measurements.
 pub fn align<'a>(
-    models: impl Iterator<Item = &'a mut FaceModel>,
+    starts: impl Iterator<Item = (Iteration, &'a mut FaceModel)>,
     frame: &CameraFrame,
     p: &Parameters,
 ) -> Result<Vec<Alignment>, GpuError> {
-    iterate(models.enumerate().map(|(index, model)| (model.predict(frame, p), model, index)).collect(), frame, p)
-}
-
-/// The faces share the dispatches, and one round trip for each round of measurements.
-fn iterate(
-    mut unfinished: Vec<(Iteration, &mut FaceModel, usize)>,
-    frame: &CameraFrame,
-    p: &Parameters,
-) -> Result<Vec<Alignment>, GpuError> {
+    let mut unfinished: Vec<_> = starts.enumerate().map(|(index, (start, model))| (start, model, index)).collect();
     let mut finished = Vec::new();
     while let Some(batcher) = unfinished.first().map(|(_, model, _)| model.window.batcher.clone()) {
         let request = |(iteration, model, _): &mut (Iteration, &mut FaceModel, _)| {
@@ -94,11 +87,11 @@ impl FaceModel {
             thumbnail,
             flows_on: false,
         };
-        Ok(iterate(vec![(first, self, 0)], frame, p)?.remove(0))
+        Ok(align([(first, self)].into_iter(), frame, p)?.remove(0))
     }
 
     /// Starts from the motion model's prediction, shifted to where the last frame's thumbnail is found.
-    fn predict(&mut self, frame: &CameraFrame, p: &Parameters) -> Iteration {
+    pub fn predict(&mut self, frame: &CameraFrame, p: &Parameters) -> Iteration {
         self.motion.wait(frame.interval);
         let mut pose = self.motion.predicted(p);
         let thumbnail = Thumbnail::new(frame, self.bounds(&pose, &frame.camera), self.thumbnail.as_ref());

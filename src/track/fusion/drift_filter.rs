@@ -59,6 +59,8 @@ pub struct Movement {
     pub seconds: f64,
     pub degrees: f64,
     pub millimetres: f64,
+    /// Whether the face suddenly stopped looking as it did.
+    pub is_jolt: bool,
 }
 
 #[derive(Clone)]
@@ -66,12 +68,9 @@ pub struct DriftFilter {
     /// A column for each term.
     terms: Matrix6x5<f64>,
     covariance: Matrix5<f64>,
-    /// The slip's spread before any measurement, in degrees.
-    slip_spread: f64,
-    /// By how much the mesh has lately disagreed with the landmarks, beyond their own error, in square degrees. Hair,
-    /// blur and a poor shape make a mesh slip while it still matches well, and this is the only sign of it.
+    /// The share by which the mesh's variance grows faster than its match suggests, going by its late disagreement with
+    /// the landmarks. Hair, blur and a poor shape make a mesh slip while it still matches well.
     unexplained: f64,
-    last_excess: f64,
 }
 
 impl DriftFilter {
@@ -79,11 +78,10 @@ impl DriftFilter {
     pub fn new(landmark_spread: f64, p: &Parameters) -> Self {
         // A small error of the first frame only moves the zero of the angles. Mending it would show as motion.
         let mended = ramp(landmark_spread, p.first_error_kept, 1.5 * p.first_error_kept);
-        let drift = mended * (3.0 * landmark_spread).powi(2);
-        let bias = p.landmark_bias.powi(2) + (1.0 - mended) * (3.0 * landmark_spread).powi(2);
+        let drift = mended * (p.first_error_factor * landmark_spread).powi(2);
+        let bias = p.landmark_bias.powi(2) + (1.0 - mended) * (p.first_error_factor * landmark_spread).powi(2);
         let covariance = Matrix5::from_diagonal(&Vector5::new(drift, 0.0, bias, 1.0, p.mirror_scatter.powi(2)));
-        let mut filter =
-            Self { terms: Matrix6x5::zeros(), covariance, slip_spread: 0.0, unexplained: 0.0, last_excess: 0.0 };
+        let mut filter = Self { terms: Matrix6x5::zeros(), covariance, unexplained: 0.0 };
         filter.update(&Offset::zeros(), landmark_spread, 0.0, p);
         filter
     }
@@ -100,28 +98,20 @@ impl DriftFilter {
         1.6 * from_landmarks.dot(&(self.covariance * from_landmarks)).max(0.0).sqrt()
     }
 
-    /// The variance in square degrees that another check could lower.
-    pub fn doubt(&self) -> f64 {
-        self.slip_spread.powi(2).max(self.last_excess) + (self.error() / 1.6).powi(2) / 4.0
-    }
-
-    /// Moves on to an alignment whose match alone suggests the spread `by_match`.
-    pub fn predict(&mut self, Movement { seconds, degrees, millimetres }: Movement, by_match: f64, p: &Parameters) {
-        self.last_excess *= (-seconds).exp();
+    /// Moves on to an alignment whose match suggests a slip of this spread. Gives the variance that the mesh gains.
+    pub fn predict(&mut self, movement: Movement, slip_spread: f64, p: &Parameters) -> f64 {
+        let Movement { seconds, degrees, millimetres, is_jolt } = movement;
         self.unexplained *= (-seconds / p.unexplained_memory).exp();
-        let slip_change =
+        let change =
             seconds / p.alignment_error_time + degrees / p.alignment_error_turn + millimetres / p.alignment_error_shift;
-        // A mesh that stays put cannot have slipped, however the light has changed its match.
-        let most = self.slip_spread + p.spread_per_shift * millimetres + seconds;
-        let slip_spread = (by_match.powi(2) + self.unexplained).sqrt().min(most);
-        // A mesh that matches better again has come back to its albedo.
-        let slip_kept = (-slip_change).exp().min(slip_spread / self.slip_spread.max(1e-9));
-        self.decay(SLIP, slip_kept, slip_spread.powi(2) - (slip_kept * self.slip_spread).powi(2));
-        self.slip_spread = slip_spread;
-        self.add_drift(p.drift_share * slip_change.min(1.0) * slip_spread.powi(2));
+        let (variance, kept) = (slip_spread.powi(2) * (1.0 + self.unexplained), (-change).exp());
+        let gained = variance * (1.0 - kept * kept) + if is_jolt { p.jolt_spread.powi(2) } else { 0.0 };
+        self.decay(SLIP, kept, gained);
+        self.add_drift(p.drift_share * change.min(1.0) * variance);
         let scatter_kept = (-seconds / p.landmark_error_time - degrees / p.landmark_error_turn).exp();
         self.decay(SCATTER, scatter_kept, 1.0 - scatter_kept.powi(2));
         self.decay(MIRROR, scatter_kept, p.mirror_scatter.powi(2) * (1.0 - scatter_kept.powi(2)));
+        gained
     }
 
     /// Caps the drift's variance. With no landmarks to come it would grow for ever, though learning slows and stops.
@@ -135,9 +125,8 @@ impl DriftFilter {
     }
 
     /// Forgets the slip, as after aligning afresh.
-    pub fn restart_slip(&mut self, by_match: f64) {
-        self.slip_spread = (by_match.powi(2) + self.unexplained).sqrt();
-        self.decay(SLIP, 0.0, self.slip_spread.powi(2));
+    pub fn restart_slip(&mut self, spread: f64) {
+        self.decay(SLIP, 0.0, spread.powi(2) * (1.0 + self.unexplained));
     }
 
     fn decay(&mut self, term: usize, kept: f64, variance: f64) {
@@ -153,18 +142,12 @@ impl DriftFilter {
         let (row, noise) = (Vector5::new(1.0, 1.0, 1.0, spread, side * spread), (p.landmark_noise * spread).powi(2));
         let innovation = measured - self.terms * row;
         // An error shows in about three of the six numbers.
-        let apart = size(&(measured - self.terms.column(BIAS))).powi(2) / 3.0;
-        let excess = p.unexplained_gain * (apart - (p.slip_gate * spread).powi(2) - self.covariance[(BIAS, BIAS)]);
-        // One run of the network may be far off, so it takes two in a row.
-        let excess = excess.min(std::mem::replace(&mut self.last_excess, excess));
-        if excess > self.unexplained {
-            let added = p.unexplained_attack * (excess - self.unexplained);
-            self.unexplained += added;
-            self.covariance[(SLIP, SLIP)] += added;
-            self.slip_spread = (self.slip_spread.powi(2) + added).sqrt();
-        }
+        let variance_of = |offset: &Offset| size(offset).powi(2) / 3.0;
+        let apart = (variance_of(&(measured - self.terms.column(BIAS))) / spread.powi(2)).min(30.0);
+        self.unexplained += p.unexplained_gain * (apart - p.slip_gate.powi(2)).max(0.0);
         let shared = self.covariance * row;
-        let gain = shared / (row.dot(&shared) + noise);
+        // One run of the network may be far off, so the tails are heavy.
+        let gain = shared / (row.dot(&shared) + noise + variance_of(&innovation) / p.outlier_gate.powi(2));
         self.terms += innovation * gain.transpose();
         self.covariance -= gain * shared.transpose();
         if size(&self.terms.column(BIAS).into()) > p.most_bias {
@@ -187,6 +170,5 @@ impl DriftFilter {
     pub fn rebase(&mut self) {
         self.merge(SLIP);
         self.terms.column_mut(DRIFT).fill(0.0);
-        self.slip_spread = 0.0;
     }
 }

@@ -33,7 +33,7 @@ pub fn head_mesh(shape: &[Vec3], p: &Parameters) -> Mesh {
         let outward = (normal.cross(along).normalize() - p.rim_bend as f32 * normal).normalize();
         let width = SIDES + (TOP - SIDES) * (-point.y / 50.0).clamp(0.0, 1.0);
         let width = width * ((END - point.y) / 30.0).clamp(0.03, 1.0);
-        positions.push(shape[vertex] + p.rim_width as f32 * width * outward);
+        positions.push(shape[vertex] + width * outward);
         uvs.push(uvs[vertex] + (uvs[vertex] - 0.5).normalize() * (1.0 - FACE_UV) / 2.0 * width / (TOP + 1.0));
         let [a, b] = [vertex, OUTLINE[(i + 1) % count]].map(|v| v as u32);
         let [c, d] = [i, (i + 1) % count].map(|k| (shape.len() + k) as u32);

@@ -15,7 +15,6 @@ pub struct LearningSchedule {
     age: f64,
     /// Frames since the last that was learned from.
     skipped: u32,
-    is_familiar: bool,
 }
 
 impl LearningSchedule {
@@ -24,18 +23,13 @@ impl LearningSchedule {
         self.age = 100.0 * p.settling_time;
     }
 
-    /// Whether the face is well known and looks as it should, so that it needs less attention.
-    pub fn is_familiar(&self) -> bool {
-        self.is_familiar
-    }
-
     /// The rates for a frame of `seconds`, or `None` to save the dispatch. `zncc` is the usual one with the lasting
     /// albedo, and `stale` how far the recent one is out of date, from 0 to 1.
     pub fn next(&mut self, zncc: f64, stale: f64, seconds: f64, p: &Parameters) -> Option<Rates> {
         // A face that no longer looks like itself is worth learning again.
         self.age = if zncc < 0.6 { (-0.3 * seconds).exp() * self.age } else { self.age + seconds };
-        self.is_familiar = self.age > p.settling_time && zncc > p.familiar_zncc;
-        let is_due = self.skipped + 1 >= EVERY[usize::from(self.is_familiar)] || stale > 0.15 || seconds > 0.06;
+        let is_familiar = self.age > p.settling_time && zncc > p.familiar_zncc;
+        let is_due = self.skipped + 1 >= EVERY[usize::from(is_familiar)] || stale > 0.15 || seconds > 0.06;
         self.skipped = if is_due { 0 } else { self.skipped + 1 };
         let need = ((p.good_zncc - zncc) / 0.15).clamp(0.05, 2.0) / (1.0 + (self.age / p.settling_time).powi(2));
         let rates = [p.lasting_rate, p.known_rate * need, p.recent_rate + (1.0 - p.recent_rate) * stale];

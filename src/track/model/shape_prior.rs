@@ -41,13 +41,8 @@ pub fn information(shape: &[Vec3], first: &Pose, p: &Parameters) -> DMatrix<f64>
                 * (first.rotation * sum.truncate())
                 / sum.w)[mode]
     });
-    let spread = |unknown: usize| {
-        let (column, row) = (unknown as u32 / 3 % GRID.x, unknown as u32 / 3 / GRID.x);
-        let is_rim = column == 0 || column == GRID.x - 1 || row == 0;
-        [p.shape_spread, p.shape_spread, p.depth_spread][unknown % 3] * if is_rim { p.rim_spread } else { 1.0 }
-    };
-    let spreads: Vec<_> = (0..UNKNOWNS).map(spread).collect();
-    let smooth = DMatrix::from_fn(UNKNOWNS, UNKNOWNS, |i, j| SMOOTH[(i, j)] / (spreads[i] * spreads[j]));
+    let spreads = [p.shape_spread, p.shape_spread, p.depth_spread];
+    let smooth = DMatrix::from_fn(UNKNOWNS, UNKNOWNS, |i, j| SMOOTH[(i, j)] / (spreads[i % 3] * spreads[j % 3]));
     // The Woodbury identity.
     let weighted = &smooth * &modes;
     let inner = (modes.tr_mul(&weighted) + DMatrix::identity(3, 3)).try_inverse().unwrap_or(DMatrix::zeros(3, 3));
