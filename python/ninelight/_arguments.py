@@ -35,13 +35,22 @@ OPTIONS = {
 
 
 def in_python_terms(text: str) -> str:
-    """Name the options in a message as keywords: `--crop-size <PX>` is `crop_size`."""
+    """Name the options in a message as keywords: `--crop-size <PX>` is `crop_size=`."""
 
     def replace(match: re.Match[str]) -> str:
         name = keyword_of(match[1])
         return name + "=" if any(name in options for options in OPTIONS.values()) else match[0]
 
     return re.sub(r"(?<![^\s'(\[<|])--([a-z][a-z-]*)(?: <[^>]*>|\[=<[^>]*>\])?", replace, text)
+
+
+def without_files(text: str) -> str:
+    """Speak of what the user gave, such as `array-1`, in place of the private files of `Arguments`."""
+    if "ninelight-" not in text:
+        return text
+    return re.sub(
+        re.escape(tempfile.gettempdir()) + r".ninelight-\w+.((?:array|table)-\d+)(?:\.png|\.csv)?", r"\1", text
+    )
 
 
 def is_single(value: Any) -> bool:
@@ -62,17 +71,14 @@ class Arguments:
         self._keywords = keywords
         self._allowed = list(OPTIONS[command] if allowed is None else allowed)
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._names: dict[str, str] = {}
+        self._files = 0
 
     def __enter__(self) -> "Arguments":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._folder is None:
-            return
-        self._folder.cleanup()
-        if isinstance(error, Exception) and len(error.args) == 1:
-            error.args = (self.without_files(str(error)),)
+    def __exit__(self, *_: object) -> None:
+        if self._folder is not None:
+            self._folder.cleanup()
 
     def words(self, *positional: str | os.PathLike[str], flags: Iterable[str] = ()) -> list[str]:
         options = [word for name, value in self._keywords.items() for word in self._option(name, value)]
@@ -93,18 +99,10 @@ class Arguments:
             path.write_bytes(native.png(pixels, bgr))
         return str(path)
 
-    def without_files(self, text: str) -> str:
-        """Speak of what the user gave, in place of the private files."""
-        for path, name in reversed(self._names.items()):
-            text = text.replace(path, name)
-        return text
-
     def _new_file(self, kind: str, extension: str) -> Path:
         self._folder = self._folder or tempfile.TemporaryDirectory(prefix="ninelight-", ignore_cleanup_errors=True)
-        name = f"{kind}-{len(self._names) + 1}"
-        path = Path(self._folder.name, name + extension)
-        self._names[str(path)] = name
-        return path
+        self._files += 1
+        return Path(self._folder.name, f"{kind}-{self._files}{extension}")
 
     def _option(self, name: str, value: Any) -> list[str]:
         name = keyword_of(name)
@@ -115,10 +113,12 @@ class Arguments:
             raise TypeError(f"unexpected keyword argument {name!r}{guesses}")
         option = OPTIONS[self._command][name]
         flag = "--" + option.name
-        if option.value_name is None or value is None or isinstance(value, bool | np.bool_):
-            return [flag] if value else []
         if option.value_name == "TRACK" and hasattr(value, "keys"):
             value = self._table(value)
+        elif hasattr(value, "tolist"):
+            value = value.tolist()
+        if option.value_name is None or value is None or isinstance(value, bool):
+            return [flag] if value else []
         if is_single(value):
             return [f"{flag}={_text(value, option.value_name)}"]
         # Numbers are the parts of one value, as in lamp=(40, 15).

@@ -10,7 +10,7 @@ from typing import Any
 
 from _ninelight import native
 
-from ._arguments import in_python_terms
+from ._arguments import in_python_terms, without_files
 
 # Seconds between looks at the progress and at Ctrl-C.
 POLL = 0.1
@@ -64,7 +64,7 @@ class Call:
             result = self.native.result()
         except BaseException as error:
             if isinstance(error, native.Error | ValueError | OSError) and len(error.args) == 1:
-                error.args = (in_python_terms("\n".join([*self._errors, str(error)])),)
+                error.args = ("\n".join([*self._errors, in_python_terms(without_files(str(error)))]),)
             if collect:
                 error.partial = collect()  # type: ignore[attr-defined]
             raise
@@ -72,10 +72,12 @@ class Call:
 
     def _log(self) -> None:
         for message, is_summary in self.native.take_messages():
+            message = in_python_terms(without_files(message))
             if message.startswith("error: "):
                 self._errors.append(message.removeprefix("error: "))
             else:
-                logger.log(logging.INFO if is_summary else logging.WARNING, "%s", in_python_terms(message))
+                # A table in memory has the columns that its maker chose, so their lack is no cause for a warning.
+                logger.log(logging.INFO if is_summary or message.startswith("table-") else logging.WARNING, message)
 
     def _show(self, bar: Any) -> Any:
         if (progress := self.native.progress()) is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ._arguments import Arguments, with_options
+from ._arguments import Arguments, with_options, without_files
 from ._calls import run
 from ._options import EnrollOptions, EvaluateOptions, FilePath, IdentifyOptions, Source
 from ._results import Record, record
@@ -57,7 +57,7 @@ def identify(
     with Arguments("identify", options) as arguments:
         words = arguments.words(gallery, arguments.path_of(probe, bgr), flags=["--json"])
         answer: Record = run(words, progress, record)[0]
-        answer["probe"] = arguments.without_files(answer["probe"])
+        answer["probe"] = without_files(answer["probe"])
         return answer
 
 

@@ -50,18 +50,16 @@ class Record(dict[str, Any]):
         printer.text(repr(self))
 
 
-def _brief_numbers(values: NDArray[Any]) -> str:
-    return np.array2string(np.asarray(values), precision=3, separator=", ", suppress_small=True)
-
-
 def _brief(value: Any) -> str:
+    if math.prod(getattr(value, "shape", ())) > 6:
+        return f"<{value.dtype} {'x'.join(map(str, value.shape))}>"
     if isinstance(value, np.ndarray):
-        return f"<{value.dtype} {'x'.join(map(str, value.shape))}>" if value.size > 6 else _brief_numbers(value)
+        return np.array2string(np.asarray(value), precision=3, separator=", ", suppress_small=True)
     if isinstance(value, list):
         return f"[{', '.join([*map(_brief, value[:3]), *['...'][: len(value) > 3]])}]"
     if isinstance(value, Record):
         return f"({', '.join(f'{name}={_brief(part)}' for name, part in value.items())})"
-    return f"{value:.4g}" if isinstance(value, float) else repr(value)
+    return f"{value:.4g}" if isinstance(value, float) else repr(value) if isinstance(value, str) else str(value)
 
 
 class Sample(Record):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -12,7 +12,7 @@ from _ninelight import native
 
 from ._arguments import Arguments, with_options
 from ._calls import Call, run
-from ._options import DrawingOptions, FilePath, LightOptions, SynthesisOptions, SynthOptions
+from ._options import DrawingOptions, FilePath, LightOptions, SynthesisOptions, SynthOptions, Table
 from ._results import Picture, Record, Sample, record
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Synthesis:
 
 @with_options("synth", DrawingOptions.__annotations__)
 def render(
-    pose: ArrayLike | Mapping[str, Any],
+    pose: ArrayLike | Table,
     gallery: FilePath | None = None,
     name: str | None = None,
     **options: Unpack[DrawingOptions],
@@ -108,12 +108,13 @@ def render(
     `pose` is Tx, Ty, Tz in millimetres and Rx, Ry, Rz in radians, or a tracked `Face`, whose light and expression
     count too. Without `focal`, the camera frames the face. The sample also has the `camera`.
     """
-    if not isinstance(pose, Mapping):
-        if np.shape(pose) != (len(POSE),):
+    row: Any = pose
+    if not hasattr(row, "keys"):
+        if np.shape(row) != (len(POSE),):
             raise ValueError(f"a pose is a Face or the six numbers {', '.join(POSE)}")
-        pose = dict(zip(POSE, np.asarray(pose, np.float64), strict=True))
+        row = dict(zip(POSE, map(float, row), strict=True))
     options.setdefault("layers", "normals,depth,mask,basis,jacobians")
-    frames = Synthesis(gallery, motion=pose, **options)
+    frames = Synthesis(gallery, motion=row, **options)
     if name not in frames.names and (name is not None or len(frames.names) > 1):
         raise ValueError(f"give the name of someone in the gallery, such as {frames.names[0]!r}, and not {name!r}")
     return Sample(frames[0 if name is None else frames.names.index(name) * frames.frames], camera=frames.camera)

@@ -90,7 +90,7 @@ class Tracker:
 
     @with_options("track", TrackerOptions.__annotations__)
     def __init__(self, **options: Unpack[TrackerOptions]) -> None:
-        """Open the adapter and load the networks."""
+        """Open the adapter and load the networks. With `live`, `push` does not wait for the search for faces."""
         with Arguments("track", options, TrackerOptions.__annotations__) as arguments:
             self._native: native.Tracker = Call(native.Tracker.open, arguments.words("-")).finish()
         self._options = options

@@ -55,9 +55,10 @@ def test_a_batch_that_no_memory_holds_is_an_error():
         ninelight.Synthesis(yaw=0, frames=250_000, size=(4096, 4096), layers="jacobians")[:]
 
 
-def test_the_basis_images_give_the_picture_and_the_jacobians_their_change():
+def test_the_basis_images_give_the_picture_and_the_jacobians_their_change(caplog):
     sh = ninelight.light(lamp=(30, 10, 0.5), ambient=0.3)[0].sh
-    still = ninelight.render(POSE, sh=sh, **CAMERA)
+    still = ninelight.render(POSE, sh=np.array(sh), **CAMERA)
+    assert not caplog.records
     inside = cv2.erode(still.mask, np.ones((7, 7))) > 0
     linear = ((still.picture / 255 + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
     assert inside.sum() > 1000 and np.abs(still.basis @ sh - linear)[inside].mean() < 0.01
