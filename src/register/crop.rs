@@ -74,19 +74,14 @@ impl Crop {
 
     /// The region as a network's input, from 0 to 1, lifted if it is dark.
     pub(super) fn image(&self, border: Border) -> Tensor {
-        self.middle(UVec2::splat(self.samples as u32), border)
-    }
-
-    /// The same for `size` samples in the middle of the region.
-    pub(super) fn middle(&self, size: UVec2, border: Border) -> Tensor {
-        let (side, gain, mut image) = (self.samples as f64, self.gain(), Tensor::image(size));
-        let at = |x: f64, y: f64| self.cell_at((DVec2::new(x, y) + 0.5 + (side - size.as_dvec2()) / 2.0) / side);
+        let (side, gain, mut image) = (self.samples, self.gain(), Tensor::image(self.samples));
+        let at = |x: f64, y: f64| self.cell_at((DVec2::new(x, y) + 0.5) / side as f64);
         let (first, across, down) = (at(0.0, 0.0), at(1.0, 0.0) - at(0.0, 0.0), at(0.0, 1.0) - at(0.0, 0.0));
         let is_shown = |cell: Vec2| cell.min_element() >= -1.0 && cell.cmple(self.size.as_vec2()).all();
         for (y, row) in image.rows().enumerate() {
             let start = first + down * y as f32;
             self.interpolate_along(start, across, row);
-            if border == Border::Black && !(is_shown(start) && is_shown(start + across * size.x as f32)) {
+            if border == Border::Black && !(is_shown(start) && is_shown(start + across * side as f32)) {
                 let hidden = row.iter_mut().zip(0..).filter(|&(_, x)| !is_shown(start + across * x as f32));
                 hidden.for_each(|(colour, _)| *colour = [0.0; 3]);
             }

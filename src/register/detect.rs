@@ -11,7 +11,6 @@ pub const SAMPLES: usize = 128;
 const GRIDS: [(u32, u32); 2] = [(16, 2), (8, 6)];
 /// Each guess is a box's centre and size, then six points of which the first two are the eyes.
 const VALUES: usize = 16;
-const LEAST_SCORE: f64 = 0.5;
 /// Boxes whose intersection over union is greater show one face.
 const SAME_FACE: f64 = 0.3;
 
@@ -34,12 +33,13 @@ pub fn guesses(view: Region, values: &[f32], logits: &[f32]) -> Vec<Detection> {
         let cells = (0..side * side * each).map(move |guess| guess / each);
         cells.map(move |cell| (UVec2::new(cell % side, cell / side).as_dvec2() + 0.5) / f64::from(side))
     });
-    let scored = anchors.zip(values.as_chunks::<VALUES>().0).zip(logits.iter().copied().map(probability));
-    let confident = scored.filter(|&(_, score)| score >= LEAST_SCORE).map(|((anchor, values), score)| {
+    let scored = anchors.zip(values.as_chunks::<VALUES>().0).zip(logits);
+    // Log odds of zero are an even chance.
+    let confident = scored.filter(|&(_, &logit)| logit >= 0.0).map(|((anchor, values), &logit)| {
         let pair = |index: usize| DVec2::new(values[2 * index].into(), values[2 * index + 1].into()) / SAMPLES as f64;
         let point = |index| view.pixel(anchor + pair(index));
         let bounds = Rect::square(point(0), pair(1).max_element() * view.side);
-        Detection { region: Region::of_face(bounds, [point(2), point(3)]), score }
+        Detection { region: Region::of_face(bounds, [point(2), point(3)]), score: probability(logit) }
     });
     confident.filter(|guess| guess.region.side > 0.0).collect()
 }

@@ -18,6 +18,8 @@ const LANDMARK_SAMPLES: usize = 192;
 const SETTLING_RUNS: usize = 4;
 /// A region has settled when it moves and grows by less than this share of its side, and turns by as few radians.
 const SETTLED: f64 = 0.05;
+/// No face that is only badly framed has log odds as low as these.
+const HOPELESS_ODDS: f64 = -5.0;
 
 /// The part of a picture that the landmark network needs, owned so that it can go to another thread.
 #[derive(Clone, Debug)]
@@ -62,25 +64,24 @@ impl FaceFinder {
 
     /// The faces in a picture, largest first. Some may be false: [`Self::settle`] tells.
     pub fn detect(&self, picture: &Picture, effort: Effort) -> Result<Vec<Detection>, RegisterError> {
-        self.detect_in_views(picture, &effort.views(picture.size()))
+        Ok(self.detect_in_views(picture, &effort.views(picture.size())))
     }
 
     /// The faces in one region, largest first. They should span between a sixth and two thirds of it.
     pub fn detect_in(&self, picture: &Picture, view: Region) -> Result<Vec<Detection>, RegisterError> {
-        self.detect_in_views(picture, &[view])
+        Ok(self.detect_in_views(picture, &[view]))
     }
 
-    pub(super) fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Result<Vec<Detection>, RegisterError> {
+    pub(super) fn detect_in_views(&self, picture: &Picture, views: &[Region]) -> Vec<Detection> {
         let guesses_in = |&view: &Region| {
             let mut image = Crop::new(picture, view, detect::SAMPLES).image(Border::Black);
             image
                 .rows()
                 .for_each(|row| row.as_flattened_mut().iter_mut().for_each(|value| *value = 2.0 * *value - 1.0));
             let [values, logits] = self.detector.run(image);
-            Ok(Vec::from_iter(detect::guesses(view, &values, &logits)))
+            detect::guesses(view, &values, &logits)
         };
-        let guesses = views.par_iter().map(guesses_in).collect::<Result<Vec<_>, RegisterError>>()?;
-        Ok(detect::merge(guesses.into_iter().flatten().collect()))
+        detect::merge(views.par_iter().flat_map_iter(guesses_in).collect())
     }
 
     /// The landmarks of the face in `region`, from one run of the network.
@@ -120,12 +121,12 @@ impl FaceFinder {
         let mut found = None;
         for run in 0..SETTLING_RUNS {
             let landmarks = self.landmarks(picture, region)?;
-            let next = landmarks.region();
+            let (next, is_hopeless) = (landmarks.region(), landmarks.log_odds() < HOPELESS_ODDS);
             found = landmarks.is_face().then_some(landmarks);
             let change = next.centre.distance(region.centre).max((next.side - region.side).abs()) / region.side;
             let settled = change.max((next.roll - region.roll).abs()) < SETTLED;
             // A badly framed face may score low at first, so it gets a second look.
-            if settled || (found.is_none() && run > 0) {
+            if settled || is_hopeless || (found.is_none() && run > 0) {
                 break;
             }
             region = next;

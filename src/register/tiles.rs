@@ -9,7 +9,7 @@ const SHRINK: f64 = 0.4;
 /// The longest step between tiles, over their side. The overlap holds the smallest faces whole.
 const STEP: f64 = 0.75;
 /// Tiles of this side find faces of 24 pixels. Smaller ones have too few to track.
-pub const LEAST_SIDE: f64 = 128.0;
+const LEAST_SIDE: f64 = 128.0;
 /// Levels, counting the whole picture. Each has about six times the tiles of the one above.
 const LEVELS: usize = 3;
 

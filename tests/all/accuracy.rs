@@ -156,6 +156,14 @@ fn a_tracks_expressions_can_be_read_from_other_people() {
 }
 
 #[test]
+#[ignore = "needs ../shared, the networks, and Python with SciPy"]
+fn a_wheel_is_not_taken_for_someone_who_has_left() {
+    let scores = Scores::of("rendered/faults", &FOCAL);
+    scores.assert_at_most("wheel_on_wall", &[("ghost", 0.0)]);
+    scores.assert_at_least("mean", "tracked", 0.99);
+}
+
+#[test]
 #[ignore = "needs ../shared and the networks"]
 fn a_wheel_and_noise_are_no_faces() {
     let successes = |name: &str| {

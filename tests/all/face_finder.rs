@@ -87,6 +87,51 @@ fn blank_and_noisy_pictures_of_any_size_hold_no_face() {
     }
 }
 
+#[test]
+#[ignore = "needs the face networks"]
+fn wheels_are_no_faces() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut detected = 0;
+    for _ in 0..150 {
+        let (holes, turn, reach, radius) = (random.u32(2..8), random.f64(), random.u32(22..38), random.u32(5..11));
+        let (wall, metal, rim) = (random.u8(30..230), random.u8(120..240), random.u32(1..9));
+        let hole =
+            |n| f64::from(reach) * DVec2::from_angle(std::f64::consts::TAU * (turn + f64::from(n) / f64::from(holes)));
+        let image = RgbImage::from_fn(160, 160, |x, y| {
+            let at = DVec2::new(x.into(), y.into()) - 80.0;
+            let is_dark = at.length() > f64::from(60 - rim) || (0..holes).any(|n| at.distance(hole(n)) < radius.into());
+            Rgb([if at.length() > 60.0 {
+                wall
+            } else if is_dark {
+                30
+            } else {
+                metal
+            }; 3])
+        });
+        let image = image::imageops::fast_blur(&image, 1.0);
+        detected += usize::from(!FINDER.detect(&picture(&image), Effort::Glance).unwrap().is_empty());
+        assert_eq!(FINDER.find(&picture(&image)).unwrap(), None, "{holes} holes");
+    }
+    assert!(detected > 50, "{detected}");
+}
+
+#[test]
+#[ignore = "needs the face networks"]
+fn a_small_face_is_found_in_a_picture_that_never_rests() {
+    let gpu = ninelight::gpu::Gpu::new(None).unwrap();
+    let registration = ninelight::track::Registration::Automatic(FINDER.clone());
+    let mut tracker = ninelight::track::Tracker::new(&gpu, ninelight::Lens::default(), registration).unwrap();
+    let far = portrait(&[Pose::from_angles(DVec3::ZERO, DVec3::new(-1300.0, 800.0, 3300.0))], 1.0);
+    let found = (0..220).position(|frame| {
+        // The wall flickers, and the face comes once the saved runs are spent.
+        let mut image = far.clone();
+        let is_wall = |pixel: &&mut Rgb<u8>| frame < 110 || **pixel == far[(0, 0)];
+        image.pixels_mut().filter(is_wall).for_each(|pixel| *pixel = Rgb([30 + (frame % 7 * 20) as u8; 3]));
+        tracker.push(&picture(&image), f64::from(frame) / 30.0).unwrap().is_some()
+    });
+    assert!(found.is_some_and(|frame| frame >= 110), "{found:?}");
+}
+
 #[cfg(feature = "ffmpeg")]
 #[test]
 #[ignore = "needs the face networks and the clips in ../shared/data"]

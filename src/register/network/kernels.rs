@@ -24,12 +24,10 @@ impl SimdOp for Run<'_> {
         let Self { layer, input, residual } = self;
         let size = [input.width, input.height];
         let (size, channels) = match &layer.operation {
-            Operation::Dense(filter) | Operation::Depthwise(filter) => {
-                (filter.window.output_size(size), filter.channels)
+            Operation::Convolve { depthwise, dense } => {
+                (depthwise.as_ref().unwrap_or(dense).window.output_size(size), dense.channels)
             }
-            Operation::Separable(first, second) => (first.window.output_size(size), second.channels),
             Operation::MaxPool => (size.map(|side| side / 2), input.channels),
-            Operation::Upsample => (size.map(|side| side * 2), input.channels),
         };
         let mut output = Tensor::unwritten(size, channels);
         let mut between = Tensor::unwritten([size[0], 1], input.channels);
@@ -38,18 +36,16 @@ impl SimdOp for Run<'_> {
             let residual = residual.map_or((&[][..], 0), |residual| (residual.row_onward(y, 0), residual.depth));
             let mut row = Row { residual, slopes, ..Row::plain(&mut output, y) };
             match &layer.operation {
-                Operation::Depthwise(filter) => depthwise(isa, filter, input, y, &mut row),
-                Operation::Dense(filter) | Operation::Separable(_, filter) => {
-                    let (input, y) = if let Operation::Separable(first, _) = &layer.operation {
+                Operation::Convolve { depthwise: first, dense: second } => {
+                    let (input, y) = if let Some(first) = first {
                         depthwise(isa, first, input, y, &mut Row::plain(&mut between, 0));
                         (&between, 0)
                     } else {
                         (input, y)
                     };
-                    dense(isa, filter, input, y, &mut row);
+                    dense(isa, second, input, y, &mut row);
                 }
                 Operation::MaxPool => max_pool(isa, input, y, &mut row),
-                Operation::Upsample => upsample(isa, input, y, &mut row),
             }
         }
         output.clear_border();
@@ -190,7 +186,7 @@ fn depthwise<I: Isa>(isa: I, filter: &Filter, input: &Tensor, y: usize, row: &mu
     }
 }
 
-/// `P` pixels at a time. With the stride known, the compiler loads the columns that they share only once.
+/// With the stride known, the compiler loads the columns that `P` pixels share only once.
 #[inline(always)]
 fn depthwise_tiles<I: Isa, const P: usize, const STRIDE: usize>(
     isa: I,
@@ -233,26 +229,6 @@ fn max_pool<I: Isa>(isa: I, input: &Tensor, y: usize, row: &mut Row) {
             let upper = ops.max(ops.load(&upper[left..]), ops.load(&upper[right..]));
             let lower = ops.max(ops.load(&lower[left..]), ops.load(&lower[right..]));
             row.store(isa, x, vector * ops.len(), [ops.max(upper, lower)]);
-        }
-    }
-}
-
-#[inline(always)]
-fn upsample<I: Isa>(isa: I, input: &Tensor, y: usize, row: &mut Row) {
-    // A new pixel is three quarters of the old one that it lies in, and a quarter of that one's nearer neighbour.
-    let shares = |at: usize, side: usize| [(at / 2, 0.75), ((at / 2 + at % 2 * 2).clamp(1, side) - 1, 0.25)];
-    let ops = isa.f32();
-    let rows = shares(y, input.height).map(|(y, share)| (input.row_onward(y, 0), share));
-    for x in 0..row.width {
-        let columns = shares(x, input.width);
-        for vector in 0..input.depth / ops.len() {
-            let mut sum = ops.zero();
-            for corner in 0..4 {
-                let ((line, down), (column, across)) = (rows[corner / 2], columns[corner % 2]);
-                let value = ops.load(&line[column * input.depth + vector * ops.len()..]);
-                sum = ops.mul_add(value, ops.splat(down * across), sum);
-            }
-            row.store(isa, x, vector * ops.len(), [sum]);
         }
     }
 }

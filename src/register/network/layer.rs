@@ -84,14 +84,10 @@ impl Filter {
 }
 
 pub enum Operation {
-    Dense(Filter),
-    Depthwise(Filter),
-    /// A depthwise filter and then a dense one of 1×1. What lies between them never leaves the first cache.
-    Separable(Filter, Filter),
+    /// After a depthwise filter the dense one is 1×1, and what lies between them never leaves the first cache.
+    Convolve { depthwise: Option<Filter>, dense: Filter },
     /// The largest of each 2×2 pixels.
     MaxPool,
-    /// Bilinear, to twice the width and height.
-    Upsample,
 }
 
 /// Images are named by number: 0 is the network's input, and n + 1 is the output of layer n.

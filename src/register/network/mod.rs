@@ -16,34 +16,27 @@ use super::RegisterError;
 /// A network from one colour image to two arrays.
 pub struct Network {
     layers: Vec<Layer>,
-    outputs: [Vec<Part>; 2],
+    /// The images that each output is made of, one after another and channel last.
+    outputs: [Vec<usize>; 2],
     /// For each image, the layer after which it is not needed.
     last_uses: Vec<usize>,
 }
 
-/// An image that is appended to an output, channel last.
-#[derive(Clone)]
-struct Part {
-    image: usize,
-    /// Each pixel's channels are shared out to a square of this side: TensorFlow's depth to space.
-    spread: usize,
-}
-
 impl Network {
     pub fn load(file: &[u8]) -> Result<Self, RegisterError> {
-        translate::translate(&Graph::read(file)?)
+        translate::translate(&Graph::read(file).map_err(RegisterError::network)?)
     }
 
-    fn new(layers: Vec<Layer>, outputs: [Vec<Part>; 2]) -> Self {
+    fn new(layers: Vec<Layer>, outputs: [Vec<usize>; 2]) -> Self {
         let mut last_uses = vec![0; layers.len() + 1];
         for (index, layer) in layers.iter().enumerate() {
             layer.residual.iter().chain([&layer.input]).for_each(|&image| last_uses[image] = index);
         }
-        outputs.iter().flatten().for_each(|part| last_uses[part.image] = usize::MAX);
+        outputs.iter().flatten().for_each(|&image| last_uses[image] = usize::MAX);
         Self { layers, outputs, last_uses }
     }
 
-    /// The image must have the size that the network was made for. A detector takes any multiple of its coarsest step.
+    /// The image must have the size that the network was made for.
     pub fn run(&self, image: Tensor) -> [Vec<f32>; 2] {
         let mut images = vec![Some(image)];
         for (index, layer) in self.layers.iter().enumerate() {
@@ -57,11 +50,9 @@ impl Network {
         }
         self.outputs.each_ref().map(|parts| {
             let mut values = Vec::new();
-            for &Part { image, spread } in parts {
-                let image = images[image].as_ref().expect("outputs are kept");
-                let length = image.channels / spread;
-                for (y, x) in (0..image.height * spread).flat_map(|y| (0..image.width).map(move |x| (y, x))) {
-                    values.extend_from_slice(&image.pixel(x, y / spread)[y % spread * length..][..length]);
+            for image in parts.iter().map(|&image| images[image].as_ref().expect("outputs are kept")) {
+                for y in 0..image.height {
+                    (0..image.width).for_each(|x| values.extend_from_slice(image.pixel(x, y)));
                 }
             }
             values

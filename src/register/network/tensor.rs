@@ -2,8 +2,6 @@
 
 use std::cell::RefCell;
 
-use glam::UVec2;
-
 /// Channels are padded with zeros to a multiple of this, which is one cache line and the widest vector.
 pub const BLOCK: usize = 16;
 /// Pixels after the last row. The kernels work on whole runs of pixels, and the last run may overshoot.
@@ -31,8 +29,8 @@ pub struct Tensor {
 
 impl Tensor {
     /// A network's input, whose [rows](Self::rows) are yet to be filled.
-    pub fn image(size: UVec2) -> Self {
-        let mut image = Self::reserve([size.x as usize, size.y as usize], 3, 3, 2);
+    pub fn image(side: usize) -> Self {
+        let mut image = Self::reserve([side; 2], 3, 3, 2);
         image.clear_border();
         image
     }

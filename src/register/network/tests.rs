@@ -1,7 +1,6 @@
 //! The kernels against their definitions in f64, and whole networks against TensorFlow Lite.
 
 use fastrand::Rng;
-use glam::UVec2;
 use rten_simd::SimdOp;
 use rten_simd::isa::GenericIsa;
 
@@ -67,7 +66,8 @@ fn layers_match_their_definitions() {
         let (size, padding) = (random.usize(1..=3), [random.usize(0..=1), random.usize(0..=1)]);
         let (window, taps) = (Window { size, stride, padding }, size * size);
         let (weights, biases) = (numbers(outputs * taps * inputs, random), numbers(outputs, random));
-        check(Operation::Dense(Filter::dense(window, &weights, &biases, input.depth)), input, random, |at, channel| {
+        let dense = Filter::dense(window, &weights, &biases, input.depth);
+        check(Operation::Convolve { depthwise: None, dense }, input, random, |at, channel| {
             let own = weights[channel * taps * inputs..][..taps * inputs].iter().enumerate();
             let terms = own.map(|(i, &weight)| f64::from(weight) * tap(input, window, at, i / inputs, i % inputs));
             f64::from(biases[channel]) + terms.sum::<f64>()
@@ -75,17 +75,15 @@ fn layers_match_their_definitions() {
 
         let (window, own_weights, own_biases) =
             (Window { size: 3, ..window }, numbers(9 * inputs, random), numbers(inputs, random));
-        let first = || Filter::depthwise(window, &own_weights, &own_biases);
+        let first = Some(Filter::depthwise(window, &own_weights, &own_biases));
         let depthwise = |at, channel: usize| {
             let terms =
                 (0..9).map(|i| f64::from(own_weights[i * inputs + channel]) * tap(input, window, at, i, channel));
             f64::from(own_biases[channel]) + terms.sum::<f64>()
         };
-        check(Operation::Depthwise(first()), input, random, depthwise);
-
         let point = Window { size: 1, stride: 1, padding: [0; 2] };
         let second = Filter::dense(point, &weights[..outputs * inputs], &biases, input.depth);
-        check(Operation::Separable(first(), second), input, random, |at, channel| {
+        check(Operation::Convolve { depthwise: first, dense: second }, input, random, |at, channel| {
             let terms = (0..inputs).map(|i| f64::from(weights[channel * inputs + i]) * depthwise(at, i));
             f64::from(biases[channel]) + terms.sum::<f64>()
         });
@@ -93,14 +91,6 @@ fn layers_match_their_definitions() {
         let square = Window { size: 2, stride: 2, ..point };
         let largest = |at, channel| (0..4).map(|i| tap(input, square, at, i, channel)).fold(f64::MIN, f64::max);
         check(Operation::MaxPool, input, random, largest);
-        check(Operation::Upsample, input, random, |[x, y], channel| {
-            let shares = |at: usize, side: usize| {
-                let place = ((at as f64 + 0.5) / 2.0 - 0.5).clamp(0.0, side as f64 - 1.0);
-                [(place.floor() as usize, 1.0 - place.fract()), (place.ceil() as usize, place.fract())]
-            };
-            let row = |y| shares(x, input.width).map(|(x, share)| share * tap(input, point, [x, y], 0, channel));
-            shares(y, input.height).map(|(y, share)| share * row(y).iter().sum::<f64>()).iter().sum()
-        });
     }
 }
 
@@ -111,12 +101,11 @@ fn the_networks_agree_with_tensorflow_lite() {
     for (name, side, expected) in [
         ("face_landmark", 192, [[-0.04532, 65.68556], [-7.67728, 7.67728]]),
         ("face_detection_short_range", 128, [[-0.00349, 12.98403], [-0.01157, 3.28988]]),
-        ("face_detection_full_range_sparse", 192, [[0.00053, 8.19748], [0.00255, 6.28635]]),
         ("iris_landmark", 64, [[-0.13865, 23.13579], [3.90709, 24.24513]]),
     ] {
         let folder = std::env::var(crate::register::NetworkSource::VARIABLE).expect("a folder of networks");
         let network = Network::load(&std::fs::read(format!("{folder}/{name}.tflite")).unwrap()).unwrap();
-        let mut image = Tensor::image(UVec2::splat(side));
+        let mut image = Tensor::image(side);
         image.rows().flatten().flatten().zip(0..).for_each(|(value, i)| *value = (i * 7919 % 1000) as f32 / 1000.0);
         for (output, expected) in network.run(image).iter().zip(expected) {
             let mean = |term: fn(f64, f64) -> f64| {

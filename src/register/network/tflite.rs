@@ -4,20 +4,12 @@ use flatbuffers::{InvalidFlatbuffer, Verifier, VerifierOptions, field_index_to_f
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use crate::register::RegisterError;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Malformed {
     #[error(transparent)]
     Flatbuffer(#[from] InvalidFlatbuffer),
     #[error("it refers to a part that it does not have")]
     Index,
-}
-
-impl From<Malformed> for RegisterError {
-    fn from(cause: Malformed) -> Self {
-        Self::network(cause)
-    }
 }
 
 type Read<T> = Result<T, Malformed>;
@@ -70,18 +62,6 @@ impl<'a> FlatTable<'a> {
         (0..count).map(|index| word(self.file, start + 4 * index)).collect()
     }
 
-    fn table(self, field: u16) -> Read<Option<Self>> {
-        self.position(field)?.map(|position| Self::behind(self.file, position)).transpose()
-    }
-
-    /// A union of vectors of 32, 16 or 8 bits: `field` says which, and the next holds it.
-    fn sparse_indices(self, field: u16) -> Read<Vec<usize>> {
-        let width = item(&[4, 2, 1], usize::from(self.byte(field)?).wrapping_sub(1))?;
-        let (start, count) = self.table(field + 1)?.ok_or(Malformed::Index)?.vector(0)?;
-        let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte));
-        Ok(bytes(self.file, start, count * width)?.chunks(width).map(number).collect())
-    }
-
     /// Padding and stride, which the options of both convolutions begin with.
     fn window(self) -> Read<Striding> {
         Ok(Striding { padded: self.byte(0)? == 0, stride: self.integer(1)? })
@@ -101,8 +81,6 @@ fn word(file: &[u8], position: usize) -> Read<usize> {
 pub struct Tensor<'a> {
     pub shape: Vec<usize>,
     data: &'a [u8],
-    /// Present if the data leaves out the zeros.
-    sparsity: Option<FlatTable<'a>>,
 }
 
 /// How a square filter slides over an image.
@@ -113,22 +91,19 @@ pub struct Striding {
     pub stride: usize,
 }
 
-/// The operators of the networks. None uses dilation, and all pools, resizes and depths to space have a factor of 2.
+/// The operators of the networks. None uses dilation or a fused activation, and all pools are of 2×2.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Add,
     Concatenate,
     Convolve(Striding),
     ConvolveDepthwise(Striding),
-    Densify,
-    DepthToSpace,
     Dequantize,
     MaxPool,
     Pad,
     Prelu,
     Relu,
     Reshape,
-    Resize,
     Unknown,
 }
 
@@ -136,8 +111,6 @@ pub struct Operator {
     pub kind: Kind,
     pub inputs: Vec<usize>,
     pub output: usize,
-    /// Whether negative results become zero.
-    pub is_rectified: bool,
 }
 
 /// Operators in the order in which they run, over tensors named by index.
@@ -153,9 +126,9 @@ impl<'a> Graph<'a> {
     pub fn read(file: &'a [u8]) -> Read<Self> {
         let model = FlatTable::behind(file, 0)?;
         let (codes, graph, buffers) = (model.tables(1)?, item(&model.tables(2)?, 0)?, model.tables(4)?);
-        let tensor = |table: FlatTable<'a>| {
+        let tensor = |table: FlatTable| {
             let (start, length) = item(&buffers, table.integer(2)?)?.vector(0)?;
-            Ok(Tensor { shape: table.indices(0)?, data: bytes(file, start, length)?, sparsity: table.table(6)? })
+            Ok(Tensor { shape: table.indices(0)?, data: bytes(file, start, length)? })
         };
         let tensors = graph.tables(0)?.into_iter().map(tensor).collect::<Read<Vec<_>>>()?;
         let named = |table: FlatTable, field| {
@@ -163,26 +136,21 @@ impl<'a> Graph<'a> {
             if indices.iter().all(|&index| index < tensors.len()) { Ok(indices) } else { Err(Malformed::Index) }
         };
         let operator = |table: FlatTable| {
-            let options = table.table(4)?;
-            let window = || options.ok_or(Malformed::Index)?.window();
-            let has_activation = |field| options.map_or(Ok(0), |options| options.byte(field)).map(|code| code != 0);
-            let (kind, is_rectified) = match item(&codes, table.integer(0)?)?.byte(0)? {
-                0 => (Kind::Add, has_activation(0)?),
-                2 => (Kind::Concatenate, false),
-                3 => (Kind::Convolve(window()?), has_activation(3)?),
-                4 => (Kind::ConvolveDepthwise(window()?), has_activation(4)?),
-                5 => (Kind::DepthToSpace, false),
-                6 => (Kind::Dequantize, false),
-                17 => (Kind::MaxPool, false),
-                19 => (Kind::Relu, true),
-                22 => (Kind::Reshape, false),
-                23 => (Kind::Resize, false),
-                34 => (Kind::Pad, false),
-                54 => (Kind::Prelu, false),
-                124 => (Kind::Densify, false),
-                _ => (Kind::Unknown, false),
+            let window = || FlatTable::behind(file, table.position(4)?.unwrap_or(file.len()))?.window();
+            let kind = match item(&codes, table.integer(0)?)?.byte(0)? {
+                0 => Kind::Add,
+                2 => Kind::Concatenate,
+                3 => Kind::Convolve(window()?),
+                4 => Kind::ConvolveDepthwise(window()?),
+                6 => Kind::Dequantize,
+                17 => Kind::MaxPool,
+                19 => Kind::Relu,
+                22 => Kind::Reshape,
+                34 => Kind::Pad,
+                54 => Kind::Prelu,
+                _ => Kind::Unknown,
             };
-            Ok(Operator { kind, inputs: named(table, 1)?, output: item(&named(table, 2)?, 0)?, is_rectified })
+            Ok(Operator { kind, inputs: named(table, 1)?, output: item(&named(table, 2)?, 0)? })
         };
         Ok(Self {
             operators: graph.tables(3)?.into_iter().map(operator).collect::<Read<_>>()?,
@@ -200,31 +168,18 @@ impl<'a> Graph<'a> {
         self.tensors[tensor].shape[3]
     }
 
-    /// A tensor of weights. They are stored as f32, or as f16 behind a conversion, and then perhaps sparse.
-    pub fn weights(&self, tensor: usize) -> Read<Vec<f32>> {
-        let Some(conversion) = self.maker_of(tensor) else {
-            return Ok(self.tensors[tensor]
-                .data
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&bytes| f32::from_le_bytes(bytes))
-                .collect());
-        };
-        let stored = self.maker_of(conversion.inputs[0]).unwrap_or(conversion).inputs[0];
-        let Tensor { shape, data, sparsity } = &self.tensors[stored];
-        let halves: Vec<_> = data.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect();
-        let mut values = vec![0.0; halves.len()];
-        halves.convert_to_f32_slice(&mut values);
-        let Some(sparsity) = sparsity else { return Ok(values) };
-        // Compressed rows: where each row's values start, and the column of each value.
-        let last_axis = item(&sparsity.tables(2)?, 3)?;
-        let (starts, columns) = (last_axis.sparse_indices(2)?, last_axis.sparse_indices(4)?);
-        let mut dense = vec![0.0; shape.iter().product()];
-        for (row, span) in dense.chunks_mut(shape[3]).zip(starts.windows(2)) {
-            (span[0]..span[1]).for_each(|index| row[columns[index]] = values[index]);
+    /// A tensor of weights. They are stored as f32, or as f16 behind a conversion.
+    pub fn weights(&self, tensor: usize) -> Vec<f32> {
+        let data = |tensor: usize| self.tensors[tensor].data;
+        match self.maker_of(tensor).map(|conversion| data(conversion.inputs[0])) {
+            Some(bytes) => {
+                let halves: Vec<_> = bytes.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect();
+                let mut values = vec![0.0; halves.len()];
+                halves.convert_to_f32_slice(&mut values);
+                values
+            }
+            None => data(tensor).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
         }
-        Ok(dense)
     }
 }
 
@@ -279,7 +234,7 @@ mod tests {
         let whole = model();
         let graph = Graph::read(&whole).unwrap();
         assert!(matches!(graph.maker_of(2).unwrap().kind, Kind::Convolve(Striding { padded: true, stride: 2 })));
-        assert_eq!((&graph.tensors[graph.input].shape[..], graph.weights(1).unwrap()), (&[1, 4, 4, 1][..], vec![1.0]));
+        assert_eq!((&graph.tensors[graph.input].shape[..], graph.weights(1)), (&[1, 4, 4, 1][..], vec![1.0]));
 
         let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..5000 {

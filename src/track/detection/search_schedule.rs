@@ -35,6 +35,7 @@ pub struct SearchSchedule {
 impl SearchSchedule {
     /// Lets one frame of `seconds` pass, and gives the detections that are due in it.
     pub fn poll(&mut self, seconds: f64, pacing: Pacing) -> Result<Option<LateDetections>, RegisterError> {
+        self.search.tick();
         self.rest = self.rest.saturating_sub(1);
         (self.since_search, self.since_look) =
             (self.since_search.map(|since| since + seconds), self.since_look + seconds);
@@ -43,7 +44,8 @@ impl SearchSchedule {
 
     /// Makes the next search cover the whole picture, changed or not.
     pub fn start_over(&mut self) {
-        (self.search, self.rest) = Default::default();
+        self.search.start_over();
+        self.rest = 0;
     }
 
     /// Searches for faces to fill the vacancies, if that is due. Live, they come from a later [`Self::poll`].
@@ -71,8 +73,8 @@ impl SearchSchedule {
         if is_waited_for {
             return detector.search(frame.picture, &sweep, taken(tracks));
         }
-        self.rest = sweep.runs().min(LONGEST_REST);
-        if sweep.runs() > 0 {
+        self.rest = sweep.views().take(LONGEST_REST).count();
+        if self.rest > 0 {
             self.start(detector, frame, sweep, taken(tracks));
         }
         Ok(Vec::new())
