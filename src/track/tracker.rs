@@ -107,7 +107,9 @@ impl Tracker {
             }
             _ => None,
         };
-        let frame = CameraFrame { picture: &self.undistorter.run(picture, &camera, &distortion), camera, interval };
+        let followed = self.pipeline.tracks.followed().map(|track| track.bounds);
+        let frame =
+            CameraFrame { picture: &self.undistorter.run(picture, &camera, &distortion, followed), camera, interval };
         self.faces.clear();
         self.expressions.clear();
         let requests = self.estimators.as_ref().map(|estimators| estimators.start(&frame));
