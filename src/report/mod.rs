@@ -12,6 +12,7 @@ mod overlay;
 mod plot;
 mod pose_stream;
 mod rows;
+mod sketch;
 mod smoother;
 mod sphere;
 #[cfg(test)]

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use glam::{DVec2, DVec3, UVec2};
 use image::RgbImage;
-use tiny_skia::{FillRule, IntSize, LineCap, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform};
+use tiny_skia::{Color, Path, PathBuilder};
 
+use super::sketch::Sketch;
 use super::{draw_caption, moving_mesh, sphere};
 use crate::face::Mesh;
 use crate::face::anatomy::{BROWS, EYES, MOUTH};
@@ -48,12 +49,8 @@ impl Overlay {
     pub fn draw(&mut self, image: &mut RgbImage, annotations: &[Annotation], expressions: &[Expression]) {
         let Some(&Annotation { camera, distortion, face: first, .. }) = annotations.first() else { return };
         let size = UVec2::from(image.dimensions());
-        let opaque = |&[red, green, blue]: &[u8; 3]| [red, green, blue, 255];
-        let rgba = image.as_chunks().0.iter().map(opaque).collect::<Vec<_>>().into_flattened();
-        let Some(pixmap) = IntSize::from_wh(size.x, size.y).and_then(|size| Pixmap::from_vec(rgba, size)) else {
-            return;
-        };
-        let mut painter = Painter { pixmap, camera, distortion, zoom: size.as_dvec2() / camera.size.as_dvec2() };
+        let mut painter =
+            Painter { sketch: Sketch::default(), camera, distortion, zoom: size.as_dvec2() / camera.size.as_dvec2() };
         let mut boxes = Vec::new();
         for (index, annotation @ Annotation { face, covered, .. }) in annotations.iter().enumerate() {
             let mesh = moving_mesh(annotation, expressions.get(index));
@@ -61,6 +58,7 @@ impl Overlay {
             painter.mesh(&mesh, face);
             painter.axes(face);
             expressions.get(index).into_iter().for_each(|expression| painter.gaze(expression, face));
+            painter.sketch.draw_on(image);
             // An open jaw reaches below the face's box.
             let vertices = mesh.positions.iter().chain(&annotation.mesh.positions);
             let places = vertices.filter_map(|point| painter.project(face.pose.camera_from_head(point.as_dvec3())));
@@ -68,9 +66,7 @@ impl Overlay {
         }
         self.sphere = sphere::place(size, &boxes, self.sphere);
         self.sphere.into_iter().for_each(|square| painter.sphere(&first.light, square));
-        for (pixel, drawn) in image.as_chunks_mut().0.iter_mut().zip(painter.pixmap.pixels()) {
-            *pixel = [drawn.red(), drawn.green(), drawn.blue()];
-        }
+        painter.sketch.draw_on(image);
         for (Annotation { face, .. }, Rect { corner, size: extent }) in annotations.iter().zip(boxes) {
             let name = self.names.get(&face.id).map_or(String::new(), |name| format!(" {name}"));
             let (below, scale) = (corner + extent.with_x(0.0), (size.min_element() / LABEL_STEP).max(1));
@@ -80,15 +76,15 @@ impl Overlay {
 }
 
 struct Painter {
-    pixmap: Pixmap,
+    sketch: Sketch,
     camera: Camera,
     distortion: Distortion,
-    /// The pixmap's pixels for each of the camera's.
+    /// The picture's pixels for each of the camera's.
     zoom: DVec2,
 }
 
 impl Painter {
-    /// The pixmap has its pixels' corners at integers, and the camera their centres.
+    /// The sketch has its pixels' corners at integers, and the camera their centres.
     fn place(&self, pixel: DVec2) -> DVec2 {
         (self.distortion.apply(&self.camera, pixel) + 0.5) * self.zoom
     }
@@ -98,11 +94,8 @@ impl Painter {
         (point.z > 1.0).then(|| self.place(self.camera.project(point)))
     }
 
-    fn stroke(&mut self, path: Option<&Path>, colour: [u8; 3], opacity: f64, width: f64) {
-        let stroke = Stroke { width: width as f32, line_cap: LineCap::Round, ..Stroke::default() };
-        if let Some(path) = path {
-            self.pixmap.stroke_path(path, &paint(colour, opacity), &stroke, Transform::identity(), None);
-        }
+    fn stroke(&mut self, path: Option<Path>, colour: [u8; 3], opacity: f64, width: f64) {
+        path.into_iter().for_each(|path| self.sketch.stroke(path, paint(colour, opacity), width as f32));
     }
 
     fn tint(&mut self, cells: &[Rect]) {
@@ -113,7 +106,7 @@ impl Painter {
             tiny_skia::Rect::from_ltrb(near.x, near.y, far.x, far.y).into_iter().for_each(|rect| path.push_rect(rect));
         }
         if let Some(path) = path.finish() {
-            self.pixmap.fill_path(&path, &paint(COVERED_COLOUR, 0.4), FillRule::Winding, Transform::identity(), None);
+            self.sketch.fill(path, paint(COVERED_COLOUR, 0.4));
         }
     }
 
@@ -127,13 +120,13 @@ impl Painter {
         let visible: Vec<_> = mesh.edges().into_iter().filter_map(|[a, b]| Some([vertex(a)?, vertex(b)?])).collect();
         // Where the lines crowd they are fainter, so that the face shows through at any size.
         let mean_length = visible.iter().map(|[a, b]| a.distance(*b)).sum::<f64>() / visible.len() as f64;
-        self.stroke(lines(&visible).as_ref(), MESH_COLOUR, (mean_length / 18.0).clamp(0.15, 0.6), 0.0);
+        self.stroke(lines(&visible), MESH_COLOUR, (mean_length / 18.0).clamp(0.15, 0.6), 0.0);
         // The rims that expressions move stand out.
         let rims = [&EYES[0][..], &EYES[1], &BROWS[0], &BROWS[1], &MOUTH].into_iter().flat_map(|rim| {
             (0..rim.len()).filter_map(move |at| Some([vertex(rim[at])?, vertex(rim[(at + 1) % rim.len()])?]))
         });
         let rims = lines(&rims.collect::<Vec<_>>());
-        self.stroke(rims.as_ref(), MESH_COLOUR, (mean_length / 8.0).min(0.9), self.line_width(face) / 2.5);
+        self.stroke(rims, MESH_COLOUR, (mean_length / 8.0).min(0.9), self.line_width(face) / 2.5);
     }
 
     fn axes(&mut self, face: &TrackedFace) {
@@ -159,25 +152,22 @@ impl Painter {
     /// A line in camera axes, with a dark edge.
     fn ray(&mut self, [from, to]: [DVec3; 2], colour: [u8; 3], width: f64) {
         let line = self.project(from).zip(self.project(to)).and_then(|ends| lines(&[ends.into()]));
-        self.stroke(line.as_ref(), [0; 3], 0.35, 1.6 * width);
-        self.stroke(line.as_ref(), colour, 1.0, width);
+        self.stroke(line.clone(), [0; 3], 0.35, 1.6 * width);
+        self.stroke(line, colour, 1.0, width);
     }
 
     fn sphere(&mut self, light: &Light, square: Rect) {
         let Some(sphere) = sphere::shaded(light, square.size.x as u32) else { return };
-        let (corner, middle) = (square.corner.as_ivec2(), square.centre().as_vec2());
-        let plain = PixmapPaint::default();
-        self.pixmap.draw_pixmap(corner.x, corner.y, sphere.as_ref(), &plain, Transform::identity(), None);
+        let middle = square.centre().as_vec2();
+        self.sketch.paste(sphere, square.corner.as_ivec2());
         // The rim keeps the dark side visible on a dark background.
         let rim = PathBuilder::from_circle(middle.x, middle.y, square.size.x as f32 / 2.0);
-        self.stroke(rim.as_ref(), [255; 3], 0.55, (square.size.x / 80.0).max(1.0));
+        self.stroke(rim, [255; 3], 0.55, (square.size.x / 80.0).max(1.0));
     }
 }
 
-fn paint([red, green, blue]: [u8; 3], opacity: f64) -> Paint<'static> {
-    let mut paint = Paint::default();
-    paint.set_color_rgba8(red, green, blue, srgb::to_byte(opacity as f32));
-    paint
+fn paint([red, green, blue]: [u8; 3], opacity: f64) -> Color {
+    Color::from_rgba8(red, green, blue, srgb::to_byte(opacity as f32))
 }
 
 /// `None` if there are no lines, or a point is not finite.

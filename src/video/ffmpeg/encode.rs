@@ -57,7 +57,7 @@ impl VideoWriter {
     fn start(file: File, pending: Option<PendingFile>, path: &Path, frame_rate: f64) -> Result<Self, Fault> {
         log::start();
         let codec = encoder::find_by_name("libx264").ok_or(Fault::MissingCodec("libx264"))?;
-        let ((frames, queue), is_fragmented) = (mpsc::sync_channel(2), pending.is_none());
+        let ((frames, queue), is_fragmented) = (mpsc::sync_channel(1), pending.is_none());
         let work = move || {
             log::start();
             let mut playable = file.metadata()?.len();
@@ -83,9 +83,7 @@ impl VideoWriter {
             let stream = input.stream(0).filter(|_| input.nb_streams() == 1).ok_or(Fault::NoVideoStream)?;
             let video = codec::Context::from_parameters(stream.parameters())?.decoder().video()?;
             Ok((video.color_space(), video.color_primaries(), video.color_transfer_characteristic()) == COLOURS
-                && [" subme=2 ", " bframes=0 ", " mbtree=0 ", " crf=18.0 "]
-                    .iter()
-                    .all(|setting| settings.contains(setting)))
+                && [" bframes=0 ", " mbtree=0 ", " crf=18.0 "].iter().all(|setting| settings.contains(setting)))
         };
         inspect().unwrap_or(false)
     }
@@ -139,7 +137,7 @@ fn encode(
         if UVec2::from(image.dimensions()) != size {
             return Err(Fault::Codec("a frame differs in size from the first".into()));
         }
-        copy_padded(&image, &mut rgb);
+        copy_padded(image, &mut rgb);
         let mut yuv = scaler.run(&rgb, Pixel::YUV420P, even)?;
         last_tick = ((timestamp * f64::from(TICK_RATE)).round() as i64).max(last_tick + 1);
         yuv.set_pts(Some(last_tick));
@@ -169,12 +167,14 @@ fn open_encoder(codec: Codec, size: UVec2, frame_rate: f64, is_fragmented: bool)
     if is_fragmented {
         // Otherwise x264 holds back ten frames, and more for each core.
         options.set("tune", "zerolatency");
+        // A recording must keep up with the tracker. This takes half the time, for a file 70% larger.
+        options.set("preset", "ultrafast");
     }
     settings.open_with(options)
 }
 
 /// Repeats the last column and row where the frame is larger than the image.
-fn copy_padded(image: &RgbImage, frame: &mut frame::Video) {
+fn copy_padded(image: RgbImage, frame: &mut frame::Video) {
     let (row_bytes, padded_bytes, stride) = (3 * image.width() as usize, 3 * frame.width() as usize, frame.stride(0));
     for (y, line) in frame.data_mut(0).chunks_mut(stride).enumerate() {
         let source = &image.as_raw()[y.min(image.height() as usize - 1) * row_bytes..][..row_bytes];
