@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use serde::{Deserialize, Serialize};
 
 use crate::Picture;
+use crate::face::Face;
 use crate::render::Renderer;
 
 /// A stage that can be timed.
@@ -64,6 +65,22 @@ impl Case {
     pub const MAX_BATCH: u32 = 4096;
     /// The most triangles in a gallery, all of which is held in memory.
     const MAX_GALLERY_TRIANGLES: u64 = 20_000_000;
+
+    /// The cases that stand for the three uses, by name. A default run has them all.
+    pub(super) fn scores() -> [(&'static str, Self); 3] {
+        let case =
+            |workload, size, triangles, batch| Self { workload, size, triangles, batch: Some(batch), video: None };
+        let triangles = Some(Face::generic().mesh.triangles.len() as u32);
+        [
+            ("tracking", case(Workload::Track, Some([640, 480]), None, 1)),
+            ("synthesis", case(Workload::Synth, Some([128, 128]), triangles, 512)),
+            ("recognition", case(Workload::Score, None, triangles, 32)),
+        ]
+    }
+
+    pub(super) fn score_name(&self) -> Option<&'static str> {
+        Self::scores().into_iter().find_map(|(name, case)| (case == *self).then_some(name))
+    }
 
     /// Says which limit the case is past, if any.
     pub(super) fn check_limits(&self) -> Result<(), String> {

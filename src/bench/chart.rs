@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::comparison::{figure, shortened};
+use super::comparison::{shortened, speed};
 use super::table::name;
 use super::{Comparison, Summary};
 use crate::io::svg::{self, Axis, COLOURS, HEADING, MARGIN, escaped};
@@ -34,8 +34,7 @@ impl Comparison<'_> {
         let row_height = GAP + LANE * self.columns.len() as f64;
         let (top, height) =
             (HEADING + KEY_ENTRY * self.columns.len() as f64 + 40.0, row_height * self.cases.len() as f64);
-        let subtitle =
-            "Dots are the median, and lines reach back to the 99th percentile of the time. Further right is faster.";
+        let subtitle = "Dots are the median, and lines reach back to the 99th percentile of the time. Further right is faster. ? is not steady.";
         let size = [MARGIN + NAMES_WIDTH + DOTS_WIDTH + RIGHT_MARGIN, top + height + 40.0];
         svg::begin(f, size, "Frames a second", subtitle)?;
         self.draw_key(f)?;
@@ -70,7 +69,7 @@ impl Comparison<'_> {
                     let [slow, median] = span(&summary).map(|power| axis.place(power));
                     writeln!(f, r#"<path d="M{slow:.1} {y}H{median:.1}" stroke="{colour}" class="estimate"/>"#)?;
                     writeln!(f, r#"<circle cx="{median:.1}" cy="{y}" r="4" fill="{colour}"/>"#)?;
-                    (x, label) = (median, figure(summary.fps));
+                    (x, label) = (median, speed(&summary));
                 }
                 let (x, y, letter) = (x + 8.0, y + 3.5, &column.letter);
                 writeln!(f, r#"<text x="{x:.1}" y="{y}" class="small">{letter} {label}</text>"#)?;

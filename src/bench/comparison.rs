@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Case, Measurement, Results};
+use super::verdict::Difference;
+use super::{Case, Measurement, Results, Summary};
 
 /// The most characters shown of a text that a driver or a file gave.
 const LONGEST_TEXT: usize = 240;
@@ -31,11 +32,9 @@ impl<'a> Comparison<'a> {
             for adapter in adapters {
                 let letter = char::from(b'A' + (columns.len() % 26) as u8);
                 let round = Some(columns.len() / 26).filter(|&round| round > 0).map(|round| round.to_string());
-                let described =
-                    crate::gpu::Adapter::describe(&adapter.name, &adapter.backend, adapter.software, &adapter.driver);
                 columns.push(AdapterColumn {
                     letter: format!("{letter}{}", round.unwrap_or_default()),
-                    adapter: printable(&described),
+                    adapter: printable(&adapter.description().to_string()),
                     origin: printable(&format!("{label}: {machine}, ninelight {ninelight}")),
                     measurements: adapter.measurements.iter().map(|each| (&each.case, each)).collect(),
                 });
@@ -43,6 +42,18 @@ impl<'a> Comparison<'a> {
         }
         let cases = columns.iter().flat_map(|column| column.measurements.keys().copied()).collect();
         Self { columns, cases }
+    }
+
+    /// How a later column's speed differs from the first's, if both have one.
+    pub(super) fn difference(&self, column: usize, case: &Case) -> Option<Difference> {
+        let first = self.columns[..column].first()?.summary(case)?;
+        Some(Difference::between(&self.columns[column].summary(case)?, &first))
+    }
+}
+
+impl AdapterColumn<'_> {
+    pub fn summary(&self, case: &Case) -> Option<Summary> {
+        Some(self.measurements.get(case)?.timing.as_ref()?.summary())
     }
 }
 
@@ -55,6 +66,11 @@ pub(super) fn printable(text: &str) -> String {
 /// At most `most` characters.
 pub(super) fn shortened(text: &str, most: usize) -> String {
     if text.chars().count() <= most { text.into() } else { text.chars().take(most - 1).chain(['…']).collect() }
+}
+
+/// Frames a second, with a question mark if they are not steady.
+pub(super) fn speed(summary: &Summary) -> String {
+    figure(summary.fps) + if summary.steady { "" } else { "?" }
 }
 
 /// Three significant digits, or all of the whole part.

@@ -6,6 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Case;
 
+/// The noise is judged from the medians of this many consecutive parts of the samples, since neighbours err alike.
+pub(super) const PARTS: usize = 5;
+/// Student's t for 95%, with one degree of freedom fewer than that.
+const STUDENT_T: f64 = 2.776;
+/// The limits of a steady result.
+const MOST_NOISE: f64 = 0.1;
+const MOST_SPREAD: f64 = 1.0;
+pub(super) const MOST_BUSY: f64 = 0.2;
+
 /// The outcome of one case: a timing or a failure, never both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
@@ -73,8 +82,12 @@ pub struct Timing {
     pub per_frame: PerFrame,
     /// Wall time, in order.
     pub seconds: Vec<f64>,
-    /// The time in compute passes by the device's clock, from further steps. Empty where that clock does not work.
+    /// The share of each of some further steps that was spent in compute passes, times the median wall time. Empty where
+    /// the device's clock does not work.
     pub gpu_seconds: Vec<f64>,
+    /// The share of the processor that other programs took, just before and just after the samples.
+    #[serde(default)]
+    pub busy: f64,
 }
 
 /// A [`Timing`] as it is written. Only the samples are read back.
@@ -83,6 +96,7 @@ struct Summarised {
     #[serde(flatten)]
     summary: Summary,
     per_frame: PerFrame,
+    busy: f64,
     frames_per_sample: u32,
     seconds: Vec<f64>,
     gpu_seconds: Vec<f64>,
@@ -90,8 +104,8 @@ struct Summarised {
 
 impl From<Timing> for Summarised {
     fn from(timing: Timing) -> Self {
-        let (summary, Timing { frames_per_sample, per_frame, seconds, gpu_seconds }) = (timing.summary(), timing);
-        Self { summary, per_frame, frames_per_sample, seconds, gpu_seconds }
+        let (summary, Timing { frames_per_sample, per_frame, seconds, gpu_seconds, busy }) = (timing.summary(), timing);
+        Self { summary, per_frame, busy, frames_per_sample, seconds, gpu_seconds }
     }
 }
 
@@ -123,6 +137,10 @@ pub struct Summary {
     pub spread: f64,
     /// The median by the device's clock.
     pub gpu_ms: Option<f64>,
+    /// Half the width of the median's 95% confidence interval, as a share of it. `None` under five samples.
+    pub noise: Option<f64>,
+    /// Whether the speed can be quoted: the noise and the spread are small, and the machine was not busy.
+    pub steady: bool,
 }
 
 impl Timing {
@@ -131,15 +149,27 @@ impl Timing {
         let ms = 1e3 / f64::from(self.frames_per_sample);
         let [low, median_ms, high, p99_ms] = percentiles(&self.seconds, [25, 50, 75, 99]).map(|time| ms * time);
         let [gpu_median] = percentiles(&self.gpu_seconds, [50]);
+        let (spread, noise) = ((high - low) / median_ms, noise(&self.seconds));
         Summary {
             fps: 1e3 / median_ms,
             mean_fps: 1e3 * self.seconds.len() as f64 / (ms * self.seconds.iter().sum::<f64>()),
             median_ms,
             p99_ms,
-            spread: (high - low) / median_ms,
+            spread,
+            noise,
+            steady: noise.is_some_and(|noise| noise <= MOST_NOISE) && spread <= MOST_SPREAD && self.busy <= MOST_BUSY,
             gpu_ms: Some(ms * gpu_median).filter(|time| time.is_finite()),
         }
     }
+}
+
+fn noise(samples: &[f64]) -> Option<f64> {
+    let (count, parts) = (Some(samples.len()).filter(|&count| count >= PARTS)?, PARTS as f64);
+    let part = |index| &samples[index * count / PARTS..(index + 1) * count / PARTS];
+    let logarithms: [f64; PARTS] = std::array::from_fn(|index| percentiles(part(index), [50])[0].ln());
+    let mean = logarithms.iter().sum::<f64>() / parts;
+    let variance = logarithms.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (parts - 1.0);
+    Some((STUDENT_T * (variance / parts).sqrt()).exp_m1())
 }
 
 /// For each percentage, the least sample that so many do not exceed.
@@ -153,15 +183,35 @@ fn percentiles<const N: usize>(samples: &[f64], percentages: [usize; N]) -> [f64
 mod tests {
     use super::*;
 
+    fn timing(seconds: impl IntoIterator<Item = f64>) -> Timing {
+        let (per_frame, gpu_seconds, busy) = Default::default();
+        Timing { frames_per_sample: 1000, per_frame, seconds: Vec::from_iter(seconds), gpu_seconds, busy }
+    }
+
     #[test]
     fn statistics_are_for_one_frame() {
-        let seconds = (1..=200).rev().map(f64::from).collect();
-        let timing =
-            Timing { frames_per_sample: 1000, per_frame: PerFrame::default(), seconds, gpu_seconds: Vec::new() };
-        let expected =
-            Summary { fps: 10.0, mean_fps: 2e5 / 20_100.0, median_ms: 100.0, p99_ms: 198.0, spread: 1.0, gpu_ms: None };
-        assert_eq!(timing.summary(), expected);
-        let few = Timing { seconds: vec![3.0, 9.0, 1.0], gpu_seconds: vec![2.0], ..timing }.summary();
-        assert_eq!((few.median_ms, few.p99_ms, few.gpu_ms), (3.0, 9.0, Some(2.0)));
+        let Summary { fps, mean_fps, median_ms, p99_ms, spread, gpu_ms, .. } =
+            timing((1..=200).rev().map(f64::from)).summary();
+        assert_eq!((fps, mean_fps, median_ms, p99_ms, spread, gpu_ms), (10.0, 2e5 / 20_100.0, 100.0, 198.0, 1.0, None));
+        let few = Timing { gpu_seconds: vec![2.0], ..timing([3.0, 9.0, 1.0]) }.summary();
+        assert_eq!((few.median_ms, few.p99_ms, few.gpu_ms, few.noise), (3.0, 9.0, Some(2.0), None));
+    }
+
+    #[test]
+    fn drift_a_wide_spread_or_a_busy_machine_is_not_steady_but_rare_stalls_are() {
+        let of = |time: fn(u32) -> f64| timing((0..100).map(time));
+        let stalling = of(|step| if step % 10 == 0 { 50.0 } else { 1.0 });
+        assert!(stalling.summary().steady);
+        assert!(!Timing { busy: 0.3, ..stalling }.summary().steady);
+        assert!(!of(|step| if step < 30 { 1.5 } else { 1.0 }).summary().steady);
+        assert!(!of(|step| if step % 5 < 2 { 3.2 } else { 1.0 }).summary().steady);
+    }
+
+    #[test]
+    fn the_noise_holds_the_true_median_about_19_times_in_20() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let runs = (0..1000).map(|_| timing((0..105).map(|_| 0.8 + 0.4 * random.f64())).summary());
+        let held = runs.filter(|run| (run.median_ms - 1.0).abs() < run.noise.unwrap()).count();
+        assert!((900..990).contains(&held), "{held}");
     }
 }

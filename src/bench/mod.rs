@@ -1,7 +1,7 @@
 //! Times the shaders on any adapter, and checks what they give. `docs/bench.md` describes the workloads.
 //!
 //! A [`Plan`] lists [`Case`]s and measures each. [`Results`] gathers the measurements as one JSON document, and
-//! [`Comparison`] shows any number of those as a table or a chart.
+//! [`Comparison`] shows any number of those as a table, a chart, CSV or JSON.
 //!
 //! ```
 //! use ninelight::bench::{AdapterResults, Comparison, Plan, Results, Workload};
@@ -21,6 +21,8 @@
 mod case;
 mod chart;
 mod comparison;
+mod export;
+mod load;
 mod machine;
 mod measurement;
 mod plan;
@@ -29,6 +31,7 @@ pub mod reference;
 mod results;
 mod table;
 mod timing;
+mod verdict;
 mod worker;
 pub(crate) mod workloads;
 

@@ -24,7 +24,7 @@ pub struct Plan {
     pub batches: Vec<u32>,
     /// A video to track instead of a made-up film. Its size becomes the usual one.
     pub footage: Option<Footage>,
-    /// How long each case is sampled for, at least.
+    /// How long each case is sampled for, at least. Above zero, a case that is not steady is sampled again.
     pub seconds: f64,
 }
 
@@ -90,6 +90,12 @@ fn values<T: Copy>(given: &[T], defaults: &[T], is_sweep: bool) -> Vec<Option<T>
 impl Plan {
     /// Long enough for steady medians, and short enough for a default run of under a minute.
     pub const DEFAULT_SECONDS: f64 = 0.25;
+
+    /// The most seconds that a case of short steps is sampled for, with its warm-ups and if it is never steady.
+    #[cfg(feature = "cli")]
+    pub(crate) fn longest_sampling(seconds: f64) -> f64 {
+        1.5 * (seconds + timing::retries(seconds).sum::<f64>())
+    }
 
     /// The cases, in order and each once.
     pub fn cases(&self) -> Result<Vec<Case>, BenchError> {
@@ -181,6 +187,12 @@ mod tests {
             "score 3592 triangles, 2 people",
         ];
         assert_eq!(named(&plan), combined);
+    }
+
+    #[test]
+    fn a_default_run_has_every_score() {
+        let cases = Plan::default().cases().unwrap();
+        assert!(Case::scores().iter().all(|(_, case)| cases.contains(case)));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{BenchError, Machine, Measurement};
-use crate::gpu::Adapter;
+use crate::gpu::{Adapter, Description, Kind};
 use crate::io::text;
 
 const FORMAT: &str = "ninelight-bench";
@@ -40,8 +40,20 @@ pub struct AdapterResults {
 impl AdapterResults {
     /// Describes the adapter that the measurements were made on.
     pub fn new(adapter: &Adapter, measurements: Vec<Measurement>) -> Self {
-        let (name, backend) = (adapter.name().into(), adapter.backend().into());
-        Self { name, backend, driver: adapter.driver(), software: adapter.is_software(), measurements }
+        Self::described(adapter.description(), measurements)
+    }
+
+    pub(crate) fn described(
+        Description { name, backend, driver, kind }: Description,
+        measurements: Vec<Measurement>,
+    ) -> Self {
+        Self { name, backend, driver, software: kind == Kind::Software, measurements }
+    }
+
+    pub(super) fn description(&self) -> Description {
+        let Self { name, backend, driver, .. } = self;
+        let kind = if self.software { Kind::Software } else { Kind::Other };
+        Description { name: name.clone(), backend: backend.clone(), driver: driver.clone(), kind }
     }
 }
 
@@ -102,6 +114,9 @@ fn parse(text: &str) -> Result<Results, String> {
     const REMEDY: &str = "give a file that `ninelight bench -o FILE` or `--json` wrote";
     let version = match serde_json::from_str::<DocumentHeader>(text) {
         Ok(DocumentHeader { format, version }) if format == FORMAT => version,
+        Ok(DocumentHeader { format, .. }) if format.starts_with(FORMAT) => {
+            return Err("it is a comparison, which has no samples; give the runs that were compared".into());
+        }
         _ if text.trim().is_empty() => return Err(format!("it is empty; {REMEDY}")),
         Err(error) if error.is_eof() => return Err("it is cut short".into()),
         Err(error) if error.is_syntax() => return Err(format!("it is not one JSON document ({error}); {REMEDY}")),

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::workloads::{Failure, TimedWork};
-use super::{Case, Measurement, PerFrame, Timing};
+use super::{Case, Measurement, PerFrame, Timing, load};
 use crate::gpu::stopwatch::Stopwatch;
 use crate::gpu::{Gpu, Traffic};
 
@@ -36,18 +36,44 @@ impl Sampler<'_> {
         }
         Ok(samples)
     }
+
+    fn sample(&mut self, seconds: f64) -> Result<Timing, Failure> {
+        let (busy_before, frames_per_sample) = (load::busy_share(), self.work.frames());
+        // The warm-up lets the clock speed rise.
+        self.repeat(1, EXTRA_TIME * seconds, Ok)?;
+        let before = self.gpu.traffic();
+        let seconds = self.repeat(self.work.least_steps(), seconds, Ok)?;
+        let per_frame = per_frame(self.gpu.traffic() - before, seconds.len() as f64 * f64::from(frames_per_sample));
+        let busy = busy_before.midpoint(load::busy_share());
+        Ok(Timing { frames_per_sample, per_frame, seconds, gpu_seconds: Vec::new(), busy })
+    }
+
+    /// The share of each step that is spent in compute passes. `None` if the device's clock cannot tell.
+    fn gpu_shares(&mut self, seconds: f64) -> Option<Vec<f64>> {
+        let stopwatch = Stopwatch::start(self.gpu)?;
+        let shares = self.repeat(1, seconds, |wall| Ok(stopwatch.lap()?.map(|lap| lap.as_secs_f64() / wall))).ok()?;
+        // A tracker with no face in view dispatches nothing.
+        let shares: Vec<_> = shares.into_iter().flatten().collect();
+        shares.iter().all(|&share| share <= 1.0).then_some(shares)
+    }
+}
+
+/// The seconds for which a case is sampled again while it is not steady.
+pub(super) fn retries(seconds: f64) -> impl Iterator<Item = f64> {
+    [0.5, 1.0].map(|least| seconds.max(least)).into_iter().filter(move |_| seconds > 0.0)
 }
 
 pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn TimedWork, seconds: f64) -> Result<Measurement, Failure> {
-    let (settling, least, frames_per_sample) = (work.settling_steps(), work.least_steps(), work.frames());
+    let settling = work.settling_steps();
     let mut sampler = Sampler { gpu, work, steps: 0 };
-    // Drivers compile shaders in the first step, so it is left out of the warm-up, which lets the clock speed rise.
-    sampler.repeat(1, 0.0, Ok)?;
-    sampler.repeat(settling, EXTRA_TIME * seconds, Ok)?;
-
-    let before = gpu.traffic();
-    let wall = sampler.repeat(least, seconds, Ok)?;
-    let per_frame = per_frame(gpu.traffic() - before, wall.len() as f64 * f64::from(frames_per_sample));
+    // Drivers compile shaders in the first step.
+    sampler.repeat(settling, 0.0, Ok)?;
+    let mut timing = sampler.sample(seconds)?;
+    for seconds in retries(seconds) {
+        if !timing.summary().steady {
+            timing = sampler.sample(seconds)?;
+        }
+    }
     let check = sampler.work.check();
     if !check.passed() {
         let error = check.error.map_or("unknown".into(), |error| format!("{error:.3}"));
@@ -55,13 +81,10 @@ pub(super) fn measure(gpu: &Gpu, case: &Case, work: &mut dyn TimedWork, seconds:
         return Ok(Measurement { check: Some(check), ..Measurement::failed(case, reason) });
     }
 
-    // Timestamps cost time themselves, so they get steps of their own. The answer does not depend on them.
-    let laps = Stopwatch::start(gpu).and_then(|stopwatch| {
-        let laps = sampler.repeat(1, EXTRA_TIME * seconds, |_| Ok(stopwatch.lap()?)).ok()?;
-        // A tracker with no face in view dispatches nothing.
-        Some(laps.into_iter().flatten().map(|lap| lap.as_secs_f64()).collect())
-    });
-    let timing = Timing { frames_per_sample, per_frame, seconds: wall, gpu_seconds: laps.unwrap_or_default() };
+    // Timestamps slow a step down, so they get steps of their own, and only the share carries over.
+    let median = f64::from(timing.frames_per_sample) / timing.summary().fps;
+    let shares = sampler.gpu_shares(EXTRA_TIME * seconds).unwrap_or_default();
+    timing.gpu_seconds = shares.into_iter().map(|share| share * median).collect();
     Ok(Measurement { case: case.clone(), failure: None, check: Some(check), timing: Some(timing) })
 }
 
@@ -105,6 +128,22 @@ mod tests {
         assert_eq!((timing.seconds.len(), timing.per_frame.dispatches, timing.per_frame.round_trips), (5, 2.0, 1.0));
         let idle = measure_with(&gpu, |_, _| Ok(())).unwrap();
         assert!(idle.timing.is_none() && idle.failure.unwrap().starts_with("wrong answer"));
+    }
+
+    #[test]
+    fn a_result_that_never_settles_is_taken_again_and_then_marked() {
+        let gpu = Gpu::new(None).unwrap();
+        let plan = Plan { workloads: vec![Workload::Raster], sizes: vec![[96, 96]], ..Plan::default() };
+        let (case, mut steps) = (&plan.cases().unwrap()[0], 0);
+        // Two steps in five stall.
+        let stall = |work: &mut dyn TimedWork, index| {
+            steps += 1;
+            std::thread::sleep(std::time::Duration::from_millis(if index % 5 < 2 { 150 } else { 0 }));
+            work.step(index)
+        };
+        let timing = measure(&gpu, case, &mut Faulty(workloads::prepare(&gpu, case, None).unwrap(), stall), 1e-9);
+        let timing = timing.unwrap().timing.unwrap();
+        assert!(!timing.summary().steady && steps >= timing.seconds.len() + 2 * 5, "{steps}: {timing:?}");
     }
 
     #[test]

@@ -1,16 +1,19 @@
 //! Measures in a child process, so that a driver which crashes or hangs costs one case and not the run.
 //!
-//! The child gets a case as a line of JSON, and answers with a measurement.
+//! The child gets a case as a line of JSON, and answers with a measurement. Another kind of child lists adapters.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Case, Measurement};
 
 /// What an answer's line starts with. Drivers print to standard output too.
-const PREFIX: &str = "measurement ";
+const PREFIX: &str = "ninelight answers ";
 /// After this many crashes or hangs in a row, an adapter is given up.
 const MOST_CRASHES: u32 = 2;
 /// How often a wait checks for a request to stop.
@@ -28,7 +31,7 @@ pub struct Worker {
 #[derive(Debug)]
 struct Process {
     child: Child,
-    answers: Receiver<Measurement>,
+    answers: Receiver<Vec<u8>>,
 }
 
 impl Drop for Process {
@@ -58,11 +61,21 @@ impl Worker {
         mut measure: impl FnMut(&Case) -> Measurement,
     ) -> io::Result<()> {
         for line in input.lines() {
-            let answer = serde_json::to_string(&measure(&serde_json::from_str(&line?)?))?;
-            output.write_all(format!("\n{PREFIX}{answer}\n").as_bytes())?;
-            output.flush()?;
+            answer(&mut output, &measure(&serde_json::from_str(&line?)?))?;
         }
         Ok(())
+    }
+
+    /// The child's side of [`Self::adapters`].
+    #[cfg(feature = "cli")]
+    pub(crate) fn serve_adapters(output: impl Write, adapters: &[crate::gpu::Adapter]) -> io::Result<()> {
+        answer(output, &Vec::from_iter(adapters.iter().map(|adapter| adapter.description())))
+    }
+
+    /// The adapters that the child lists, or how it failed to.
+    #[cfg(feature = "cli")]
+    pub(crate) fn adapters(mut self, stop: impl Fn() -> bool) -> io::Result<Vec<crate::gpu::Description>> {
+        self.ask(&(), stop)
     }
 
     /// Measures one case in the child. Returns `None` as soon as `stop` is true.
@@ -83,16 +96,17 @@ impl Worker {
     }
 
     /// The process is kept only if it answers.
-    fn ask(&mut self, case: &Case, stop: impl Fn() -> bool) -> io::Result<Measurement> {
+    fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize, stop: impl Fn() -> bool) -> io::Result<T> {
         let mut process = self.process.take().map_or_else(|| self.start(), Ok)?;
-        let (question, asked) = (serde_json::to_string(case)? + "\n", Instant::now());
+        let (question, asked) = (serde_json::to_string(question)? + "\n", Instant::now());
         // If the child has died, the wait below says how.
         _ = process.child.stdin.as_mut().map(|input| input.write_all(question.as_bytes()));
         while asked.elapsed() < self.timeout && !stop() {
             match process.answers.recv_timeout(POLL) {
-                Ok(measurement) => {
+                Ok(answer) => {
+                    let answer = serde_json::from_slice(&answer)?;
                     self.process = Some(process);
-                    return Ok(measurement);
+                    return Ok(answer);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => match process.child.try_wait()? {
@@ -109,10 +123,15 @@ impl Worker {
         let child = self.command.spawn().map_err(|error| io::Error::other(format!("no process started: {error}")))?;
         let mut process = Process { child, answers };
         let output = BufReader::new(process.child.stdout.take().expect("it is piped"));
-        let answer = |line: Vec<u8>| serde_json::from_slice(line.strip_prefix(PREFIX.as_bytes())?).ok();
+        let answer = |line: Vec<u8>| line.strip_prefix(PREFIX.as_bytes()).map(Vec::from);
         let forward =
             move || output.split(b'\n').map_while(Result::ok).filter_map(answer).try_for_each(|m| sender.send(m).ok());
         std::thread::Builder::new().name("answers".into()).spawn(forward)?;
         Ok(process)
     }
+}
+
+fn answer(mut output: impl Write, value: &impl Serialize) -> io::Result<()> {
+    output.write_all(format!("\n{PREFIX}{}\n", serde_json::to_string(value)?).as_bytes())?;
+    output.flush()
 }

@@ -21,6 +21,8 @@ pub enum FileKind {
     Csv,
     JsonLines,
     BenchJson,
+    ComparisonCsv,
+    ComparisonJson,
     CmcCsv,
     Svg,
     Mp4,
@@ -31,9 +33,9 @@ impl FileKind {
     /// The usual one is first.
     pub fn extensions(self) -> &'static [&'static str] {
         match self {
-            Self::Csv | Self::CmcCsv => &["csv"],
+            Self::Csv | Self::ComparisonCsv | Self::CmcCsv => &["csv"],
             Self::JsonLines => &["jsonl", "ndjson", "json"],
-            Self::BenchJson => &["json", "jsonl", "ndjson"],
+            Self::BenchJson | Self::ComparisonJson => &["json", "jsonl", "ndjson"],
             Self::Svg => &["svg"],
             Self::Mp4 => &["mp4"],
             Self::Bmp => &["bmp"],
@@ -64,6 +66,8 @@ impl FileKind {
             Self::BenchJson => {
                 head.split_whitespace().collect::<String>().starts_with(r#"{"format":"ninelight-bench","#)
             }
+            Self::ComparisonCsv => head.starts_with("workload,width,height,triangles,batch,video,score,"),
+            Self::ComparisonJson => head.starts_with(r#"{"format":"ninelight-bench-comparison","#),
             Self::CmcCsv => head.lines().next() == Some(CMC_HEADER),
             Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
             Self::Bmp => bytes.get(BMP_MARK.0..).is_some_and(|rest| rest.starts_with(BMP_MARK.1)),

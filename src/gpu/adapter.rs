@@ -4,7 +4,7 @@ use std::fmt;
 
 use wgpu::{Backend, Backends, DeviceType};
 
-use super::{GpuError, mesa};
+use super::{Description, GpuError, Kind, mesa};
 
 /// A GPU or software rasteriser, reached through one back end.
 #[derive(Clone, Debug)]
@@ -39,27 +39,30 @@ impl Adapter {
     /// The indices of the `adapters` that `choice` names, of which there is at least one. It is an index, a back end,
     /// or part of a description, in any case.
     pub fn matching(adapters: &[Self], choice: &str) -> Result<Vec<usize>, GpuError> {
-        let wanted = choice.trim().to_lowercase();
-        let is_backend = adapters.iter().any(|adapter| adapter.backend() == wanted);
-        let is_wanted = |&index: &usize| match wanted.parse::<usize>() {
-            // A short number is an index; a long one may be a model, such as 4090.
-            Ok(number) if number < 100 => number == index,
-            _ if is_backend => adapters[index].backend() == wanted,
-            _ => adapters[index].to_string().to_lowercase().contains(&wanted),
-        };
-        match (0..adapters.len()).filter(is_wanted).collect::<Vec<_>>() {
-            _ if adapters.is_empty() => Err(GpuError::NoAdapter),
-            found if found.is_empty() => Err(GpuError::NoSuchAdapter {
-                choice: choice.to_owned(),
-                available: adapters.iter().enumerate().map(|(index, each)| format!("\n  {index}: {each}")).collect(),
-            }),
-            found => Ok(found),
-        }
+        Description::matching(&Vec::from_iter(adapters.iter().map(Self::description)), choice)
     }
 
-    /// An adapter in one line, also if it is another machine's.
-    pub(crate) fn describe(name: &str, backend: &str, is_software: bool, driver: &str) -> String {
-        format!("{name} [{backend}, {}, {driver}]", if is_software { "software" } else { "hardware" })
+    pub(crate) fn description(&self) -> Description {
+        let kind = match self.info.device_type {
+            DeviceType::DiscreteGpu => Kind::Discrete,
+            DeviceType::IntegratedGpu => Kind::Integrated,
+            DeviceType::Cpu => Kind::Software,
+            _ => Kind::Other,
+        };
+        Description { name: self.name().into(), backend: self.backend().into(), driver: self.driver(), kind }
+    }
+
+    /// The back ends of this system, in the order in which [`Gpu::adapters`](super::Gpu::adapters) asks them.
+    #[cfg(feature = "cli")]
+    pub(crate) fn backends() -> impl Iterator<Item = &'static str> {
+        let built = wgpu::Instance::enabled_backend_features();
+        Backend::ALL.into_iter().filter(move |&backend| built.contains(backend.into())).map(Backend::to_str)
+    }
+
+    /// The adapters of one of those. No other's drivers are loaded.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_backend(name: &str) -> Vec<Self> {
+        list(Backends::from_comma_list(name), false)
     }
 
     pub(super) fn failure(&self, cause: impl ToString) -> GpuError {
@@ -72,21 +75,11 @@ impl Adapter {
         let gains = is_lavapipe && !self.is_for_one_stream && mesa::workers_slow_one_stream();
         gains.then(|| list(Backends::VULKAN, true).into_iter().find(|other| other.info == self.info))?
     }
-
-    /// Lower is better: hardware before software, then native back ends before GL.
-    fn rank(&self) -> (bool, bool, u8) {
-        let kind = match self.info.device_type {
-            DeviceType::DiscreteGpu => 0,
-            DeviceType::IntegratedGpu => 1,
-            _ => 2,
-        };
-        (self.is_software(), self.info.backend == Backend::Gl, kind)
-    }
 }
 
 impl fmt::Display for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Self::describe(self.name(), self.backend(), self.is_software(), &self.driver()))
+        self.description().fmt(f)
     }
 }
 
@@ -104,7 +97,7 @@ pub(super) fn list(backends: Backends, is_for_one_stream: bool) -> Vec<Adapter> 
         .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
         .map(|handle| Adapter { info: handle.get_info(), handle, is_for_one_stream })
         .collect();
-    adapters.sort_by_key(Adapter::rank);
+    adapters.sort_by_key(|adapter| adapter.description().rank());
     adapters
 }
 

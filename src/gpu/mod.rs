@@ -1,6 +1,7 @@
 //! The compute device, and the few wgpu operations that the rest of the crate needs.
 
 mod adapter;
+mod description;
 mod kernel;
 mod mesa;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 pub use adapter::Adapter;
+pub(crate) use description::{Description, Kind};
 pub(crate) use kernel::{Dispatch, Kernel, Shader, shader};
 pub(crate) use resources::{Output, Readback, Texture, Uniform};
 pub use traffic::Traffic;

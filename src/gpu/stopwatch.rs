@@ -101,9 +101,16 @@ impl Drop for Stopwatch {
     }
 }
 
-/// `None` if a pass has no start, or ends before it.
+/// The ticks in which any pass ran, since hardware may overlap them. `None` if one has no start, or ends before it.
 fn sum_of_passes(ticks: &[u64]) -> Option<u64> {
-    ticks.as_chunks().0.iter().map(|&[start, end]| end.checked_sub(start).filter(|_| start > 0)).sum()
+    let (mut passes, mut reached) = (ticks.as_chunks::<2>().0.to_vec(), 0);
+    passes.sort_unstable();
+    let added = |[start, end]: [u64; 2]| {
+        let from = start.max(reached);
+        reached = reached.max(end);
+        (0 < start && start <= end).then(|| end.saturating_sub(from))
+    };
+    passes.into_iter().map(added).sum()
 }
 
 #[cfg(test)]
@@ -117,6 +124,7 @@ mod tests {
     #[test]
     fn a_clock_that_reads_zero_or_runs_backwards_gives_no_time() {
         assert_eq!(sum_of_passes(&[10, 15, 20, 22]), Some(7));
+        assert_eq!(sum_of_passes(&[12, 14, 10, 15, 13, 22]), Some(12));
         assert_eq!(sum_of_passes(&[10, 15, 0, 22]), None);
         assert_eq!(sum_of_passes(&[10, 15, 20, 0]), None);
     }

@@ -52,7 +52,7 @@ fn every_workload_passes_its_check_on_every_adapter() {
             let timing = measurement.timing.as_ref().unwrap();
             let PerFrame { dispatches, round_trips, bytes_up, bytes_down } = timing.per_frame;
             assert!([dispatches, round_trips, bytes_up, bytes_down].iter().all(|&mean| mean > 0.0), "{raw}");
-            assert!(timing.seconds.len() >= 5);
+            assert!(timing.seconds.len() >= 5 && timing.summary().gpu_ms <= Some(timing.summary().median_ms), "{raw}");
             assert!((raw["timing"]["fps"].as_f64().unwrap() / timing.summary().fps - 1.0).abs() < 1e-9);
         }
     }
@@ -75,7 +75,8 @@ fn a_comparison_gives_ratios_from_the_samples_and_keeps_text_as_text() {
     let folder = TempDir::new().unwrap();
     let with_samples = |document: &mut Value, seconds: f64| {
         document["adapters"].as_array_mut().unwrap().truncate(1);
-        first(document)["timing"]["seconds"] = json!([seconds]);
+        first(document)["timing"]["seconds"] = json!(vec![seconds; 5]);
+        first(document)["timing"]["busy"] = json!(0);
     };
     save(&folder, "a.json", |document| with_samples(document, 0.008));
     save(&folder, "b.json", |document| {
@@ -93,6 +94,77 @@ fn a_comparison_gives_ratios_from_the_samples_and_keeps_text_as_text() {
     assert!(
         chart.descendants().any(|node| node.text().is_some_and(|text| text.starts_with("B: </text><script>a & b")))
     );
+}
+
+#[test]
+fn only_steady_differences_beyond_the_noise_are_claimed_in_any_format() {
+    let folder = TempDir::new().unwrap();
+    let runs = [
+        ("a", [9.3, 10.0, 10.7, 9.5, 10.5], 0.0),
+        ("close", [10.5; 5], 0.0),
+        ("noisy", [10.5, 11.2, 12.0, 10.8, 11.5], 0.0),
+        ("slow", [20.0; 5], 0.1),
+        ("wild", [1.0, 1.0, 2.5, 6.0, 9.0], 0.0),
+        ("busy", [40.0; 5], 0.5),
+    ];
+    for (name, milliseconds, busy) in runs {
+        save(&folder, &format!("{name}.json"), |document| {
+            let mut measurement = first(document).take();
+            measurement["case"] = json!({"workload": "track", "size": [640, 480], "batch": 1});
+            measurement["timing"]["seconds"] = json!(milliseconds.map(|time: f64| time / 1e3));
+            measurement["timing"]["busy"] = json!(busy);
+            let name = format!("={name}");
+            document["adapters"] =
+                json!([{"name": name, "backend": "gl", "driver": "", "software": true, "measurements": [measurement]}]);
+        });
+    }
+    let compare = format!("bench --compare {}", runs.map(|(name, ..)| format!("{name}.json")).join(" "));
+    let (table, _) = run(&folder, 0, &format!("{compare} -o out.json -o out.CSV"));
+    let score = table.lines().find(|line| line.starts_with("tracking")).unwrap().split_once("stream").unwrap().1;
+    let cells = "100 95.2 same 89.3 same 50.0 0.500x 400? unsure 25.0? unsure";
+    assert!(score.split_whitespace().eq(cells.split(' ')), "{table}");
+    assert!(table.contains("1 of 1 cases passed") && table.contains("other programs took 50%"), "{table}");
+
+    let (json, _) = run(&folder, 0, &format!("{compare} --json -o out.json -o out.CSV"));
+    assert_eq!(json, fs::read_to_string(folder.path().join("out.json")).unwrap());
+    let rows = serde_json::from_str::<Value>(&json).unwrap()["rows"].take();
+    let column = |name: &str| Value::from_iter(rows.as_array().unwrap().iter().map(|row| row[name].clone()));
+    assert_eq!(column("verdict"), json!([null, "same", "same", "slower", "unsure", "unsure"]));
+    assert_eq!(column("ratio"), json!([null, null, null, 0.5, null, null]));
+    let csv = fs::read_to_string(folder.path().join("out.CSV")).unwrap();
+    let slow = csv.lines().nth(4).unwrap();
+    assert!(slow.starts_with("track,640,480,,1,,tracking,D,\"'=slow") && slow.ends_with(",true,slower,0.5,"), "{csv}");
+    assert!(run(&folder, 2, "bench --compare a.json -o slow.json").1.contains("not an earlier output"));
+    assert!(run(&folder, 1, "bench --compare out.json").1.contains("it is a comparison"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_driver_that_crashes_while_it_is_listed_costs_only_its_back_end() {
+    let folder = TempDir::new().unwrap();
+    let source = "void abort(void); __attribute__((constructor)) static void load(void) { abort(); }";
+    fs::write(folder.path().join("driver.c"), source).unwrap();
+    let mut compiler = Command::new("cc");
+    assert!(
+        compiler
+            .current_dir(&folder)
+            .args(["-shared", "-fPIC", "driver.c", "-o", "driver.so"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let driver = json!({"library_path": folder.path().join("driver.so"), "api_version": "1.3.0"});
+    fs::write(folder.path().join("driver.json"), json!({"file_format_version": "1.0.0", "ICD": driver}).to_string())
+        .unwrap();
+
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
+    command.current_dir(&folder).env_remove("NINELIGHT_ADAPTER").env("VK_ICD_FILENAMES", "./driver.json");
+    let output = command.args(format!("bench {QUICK} --workload raster --json").split(' ')).output().unwrap();
+    let results: Results = serde_json::from_slice(&output.stdout).unwrap();
+    let outcome =
+        |backend| &results.adapters.iter().find(|adapter| adapter.backend == backend).unwrap().measurements[0];
+    assert!(outcome("gl").timing.is_some() && outcome("vulkan").failure.as_ref().unwrap().contains("listed"));
+    assert_eq!(output.status.code(), Some(1));
 }
 
 #[test]
@@ -142,7 +214,7 @@ fn a_video_of_the_user_is_tracked() {
     let results: Results = serde_json::from_str(&json).unwrap();
     let [only] = &results.adapters[0].measurements[..] else { panic!("{json}") };
     assert_eq!(only.case.to_string(), "track clip, 200x160, 1 stream");
-    assert_eq!(only.timing.as_ref().unwrap().seconds.len(), 12);
+    assert_eq!(only.timing.as_ref().unwrap().seconds.len(), 5 * 12);
     run(&folder, 1, "bench --video missing.mp4 --points points.csv");
     for wrong in ["--video - --points points.csv", "--focal 300", "--size 20x20", "--batch 0", "--plot a.png"] {
         run(&folder, 2, &format!("bench {wrong}"));

@@ -9,6 +9,7 @@ mod tracking;
 
 use glam::{DVec3, UVec2};
 
+use super::measurement::PARTS;
 use super::reference::{FilmFrame, subdivided};
 use super::{Case, Check, Footage, Workload};
 use crate::Camera;
@@ -41,7 +42,7 @@ pub(super) trait TimedWork {
 
     /// The fewest steps that make a fair sample.
     fn least_steps(&self) -> usize {
-        5
+        PARTS
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Failure, TimedWork, swinging_head};
 use crate::bench::Check;
+use crate::bench::measurement::PARTS;
 use crate::bench::reference::FilmFrame;
 use crate::gpu::Gpu;
 use crate::track::{Registration, TrackError, Tracker, TrackerGroup};
@@ -103,7 +104,9 @@ impl<S: FrameSource> TimedWork for Tracking<S> {
     }
 
     fn least_steps(&self) -> usize {
-        self.source.length().div_ceil(self.stride()).max(5)
+        // Frames differ in cost, so each part that the noise is judged from should have them all.
+        let passes = if self.streams.len() == 1 { PARTS } else { 1 };
+        (passes * self.source.length()).div_ceil(self.stride()).max(PARTS)
     }
 }
 

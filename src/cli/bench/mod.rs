@@ -1,19 +1,15 @@
 //! `ninelight bench`.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+mod adapters;
 
-use anyhow::{Context, Result, ensure};
-use ninelight::bench::{AdapterResults, BenchError, Case, Comparison, Footage, Plan, Results, Worker, Workload};
-use ninelight::gpu::{Adapter, Gpu, GpuError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use ninelight::bench::{BenchError, Comparison, Footage, Plan, Results, Workload};
 
 use super::destination::{Destination, FileKind};
 use super::values::{LensOptions, number_within, size};
-use super::{UsageError, interrupt, last_error, print, progress, registration, tell};
-
-/// The program starts itself again for each adapter, with the same arguments and the adapter's number in this variable.
-const WORKER: &str = "NINELIGHT_BENCH_WORKER";
+use super::{UsageError, interrupt, last_error, print, registration, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,7 +29,7 @@ pub struct Options {
     /// A number in `ninelight adapters`, or part of a name or back end. May be repeated [default: all]
     #[arg(long, env = "NINELIGHT_ADAPTER", value_name = "NAME")]
     adapter: Vec<String>,
-    /// How long each case is sampled for
+    /// How long each case is sampled for. One that is not steady is sampled twice more at most, unless this is 0
     #[arg(long, default_value_t = Plan::DEFAULT_SECONDS, value_parser = |text: &str| number_within(text, 0.0, 3600.0))]
     seconds: f64,
     /// How much longer a case may take before its adapter counts as hung
@@ -41,12 +37,12 @@ pub struct Options {
     #[arg(value_parser = |text: &str| number_within(text, 0.001, 1e6))]
     timeout: f64,
 
-    /// Write the results as JSON to standard output, and the tables to standard error
+    /// Write the results, or with --compare the comparison, as JSON to standard output, and the tables to standard error
     #[arg(long, help_heading = "Output")]
     json: bool,
-    /// Write the results as JSON to this file
-    #[arg(short, long, value_name = "OUT.json", help_heading = "Output")]
-    output: Option<PathBuf>,
+    /// Write that JSON to this file, or the comparison if its name ends in .csv. May be repeated
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Vec<PathBuf>,
     /// Write a chart
     #[arg(long, value_name = "OUT.svg", help_heading = "Output")]
     plot: Option<PathBuf>,
@@ -55,7 +51,7 @@ pub struct Options {
     against: Vec<PathBuf>,
     /// Show saved results side by side, and measure nothing
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Output")]
-    #[arg(conflicts_with_all = ["workload", "size", "triangles", "batch", "seconds", "json", "output", "against", "video"])]
+    #[arg(conflicts_with_all = ["workload", "size", "triangles", "batch", "seconds", "against", "video"])]
     compare: Vec<PathBuf>,
 
     #[command(flatten)]
@@ -90,41 +86,51 @@ impl Options {
     }
 
     /// `-o -` is `--json`.
-    fn json_file(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    fn prints_json(&self) -> bool {
+        self.json || self.output.iter().any(|path| path == "-")
+    }
+
+    fn files(&self) -> Vec<Destination> {
+        let json = if self.compare.is_empty() { FileKind::BenchJson } else { FileKind::ComparisonJson };
+        let kind = |path: &Path| if FileKind::ComparisonCsv.is_named_by(path) { FileKind::ComparisonCsv } else { json };
+        let data = self.output.iter().filter(|&path| path != "-").map(|path| Destination::new(path, kind(path)));
+        data.chain(self.plot.iter().map(|path| Destination::new(path, FileKind::Svg))).collect()
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if let Ok(index) = std::env::var(WORKER) {
-        return serve(options, index.parse().context(WORKER)?);
+    if let Ok(task) = std::env::var(adapters::WORKER) {
+        return adapters::serve(options, &task);
     }
     let saved_files: Vec<_> = options.compare.iter().chain(&options.against).map(PathBuf::as_path).collect();
     let of_video = [options.footage.video.as_deref(), options.footage.registration.points_file()];
     let inputs: Vec<_> = of_video.into_iter().flatten().chain(saved_files.iter().copied()).collect();
-    let json_file = options.json_file().map(|path| Destination::new(path, FileKind::BenchJson));
-    let plot_file = options.plot.as_deref().map(|path| Destination::new(path, FileKind::Svg));
-    Destination::check_all(&inputs, json_file.iter().chain(&plot_file))?;
+    let files = options.files();
+    Destination::check_all(&inputs, &files)?;
     let saved = saved_files.iter().map(|path| Results::read(path).map(|results| (path.to_string_lossy(), results)));
     let saved = saved.collect::<Result<Vec<_>, _>>()?;
 
     interrupt::catch()?;
-    json_file.iter().chain(&plot_file).try_for_each(Destination::check_writable)?;
+    files.iter().try_for_each(Destination::check_writable)?;
     let fresh = options.compare.is_empty().then(|| measure(options)).transpose()?;
 
     let here = || fresh.iter().map(|results| ("this run", results));
     let comparison = Comparison::new(here().chain(saved.iter().map(|(label, results)| (&**label, results))));
     let details = fresh.as_ref().map(|_| Comparison::new(here()).details() + "\n");
-    let (tables, json) = (details.unwrap_or_default() + &comparison.table(), fresh.as_ref().map(Results::to_json));
-    let printed = match json.as_ref().filter(|_| options.json || options.output.as_deref() != options.json_file()) {
-        Some(json) => {
-            tell(tables.trim_end());
-            print(json)
-        }
-        None => print(tables.trim_end()),
+    let tables = comparison.scores() + "\n" + &details.unwrap_or_default() + &comparison.speeds();
+    let json = || fresh.as_ref().map_or_else(|| comparison.to_json(), Results::to_json);
+    let printed = if options.prints_json() {
+        tell(tables.trim_end());
+        print(json())
+    } else {
+        print(tables.trim_end())
     };
-    let texts = [json_file.zip(json.map(|json| json + "\n")), plot_file.map(|file| (file, comparison.chart()))];
-    let saved = texts.into_iter().flatten().map(|(file, text)| {
+    let saved = files.iter().map(|file| {
+        let text = match file.kind {
+            FileKind::Svg => comparison.chart(),
+            FileKind::ComparisonCsv => comparison.to_csv(),
+            _ => json() + "\n",
+        };
         let is_complete = !interrupt::requested();
         file.save(&text, is_complete).map(|()| {
             if is_complete {
@@ -138,41 +144,10 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Measures every case on every chosen adapter, up to Ctrl-C.
 fn measure(options: &Options) -> Result<Results> {
     let cases = options.plan()?.cases().map_err(|error| match error {
         BenchError::Plan(message) => UsageError(message).into(),
         other => anyhow::Error::from(other),
     })?;
-    let adapters = Gpu::adapters();
-    ensure!(!adapters.is_empty(), GpuError::NoAdapter);
-    let chosen = options.adapter.iter().map(|choice| Adapter::matching(&adapters, choice));
-    let chosen = chosen.collect::<Result<Vec<_>, _>>()?.concat();
-
-    let mut results = Results::new();
-    for (index, adapter) in adapters.iter().enumerate().filter(|(index, _)| chosen.is_empty() || chosen.contains(index))
-    {
-        if interrupt::requested() {
-            break;
-        }
-        tell(format!("measuring on {adapter}"));
-        let mut command = super::this_program();
-        command.env(WORKER, index.to_string());
-        let mut worker = Worker::new(command, Duration::from_secs_f64(2.0 * options.seconds + options.timeout));
-        let bar = progress::steps(cases.len());
-        let measure = |case: &Case| {
-            bar.set_message(case.to_string());
-            worker.measure(case, interrupt::requested).inspect(|_| bar.inc(1))
-        };
-        results.adapters.push(AdapterResults::new(adapter, cases.iter().map_while(measure).collect()));
-    }
-    Ok(results)
-}
-
-fn serve(options: &Options, index: usize) -> Result<()> {
-    // Ctrl-C reaches this process too. The parent ends it, since an exit of its own would look like a crash.
-    interrupt::catch()?;
-    let (plan, adapters) = (options.plan()?, Gpu::adapters());
-    let adapter = adapters.get(index).context("the adapter has gone")?;
-    Ok(Worker::serve(io::stdin().lock(), io::stdout(), |case| plan.measure(adapter, case))?)
+    adapters::measure(options, &cases)
 }
