@@ -104,6 +104,11 @@ class LightOptions(TypedDict, total=False):
     gain: float
 
 
+class LightCommandOptions(LightOptions, total=False):
+    output: FilePath | None
+    frame: int | None
+
+
 class DrawingOptions(LightOptions, AdapterOptions, total=False):
     neutral: bool
     size: Size

@@ -12,7 +12,7 @@ from _ninelight import native
 
 from ._arguments import Arguments, with_options
 from ._calls import Call, run
-from ._options import DrawingOptions, FilePath, LightOptions, SynthesisOptions, SynthOptions, Table
+from ._options import DrawingOptions, FilePath, LightCommandOptions, SynthesisOptions, SynthOptions, Table
 from ._results import Picture, Record, Sample, record
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def render(
 
 
 @with_options("light")
-def light(**options: Unpack[LightOptions]) -> list[Record]:
+def light(**options: Unpack[LightCommandOptions]) -> list[Record]:
     """A light as nine coefficients, a lamp and three.js's probe: one record, or one for each frame of a track."""
     with Arguments("light", options) as arguments:
         return run(arguments.words(), parse=record)

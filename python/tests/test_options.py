@@ -14,7 +14,7 @@ TYPED = {
     "identify": _options.IdentifyOptions,
     "evaluate": _options.EvaluateOptions,
     "synth": _options.SynthOptions,
-    "light": _options.LightOptions,
+    "light": _options.LightCommandOptions,
 }
 
 

@@ -27,6 +27,7 @@ pub enum FileKind {
     Svg,
     Mp4,
     Bmp,
+    Hdr,
 }
 
 impl FileKind {
@@ -39,6 +40,7 @@ impl FileKind {
             Self::Svg => &["svg"],
             Self::Mp4 => &["mp4"],
             Self::Bmp => &["bmp"],
+            Self::Hdr => &["hdr"],
         }
     }
 
@@ -50,8 +52,8 @@ impl FileKind {
     /// Whether the extension is this kind's or promises no format.
     fn suits(self, path: &Path) -> bool {
         let extension = extension(path);
-        let is_plain_text =
-            !matches!(self, Self::Svg | Self::Mp4 | Self::Bmp) && ["txt", "dat", "log", "out"].contains(&&*extension);
+        let is_plain_text = !matches!(self, Self::Svg | Self::Mp4 | Self::Bmp | Self::Hdr)
+            && ["txt", "dat", "log", "out"].contains(&&*extension);
         self.is_named_by(path) || is_plain_text || extension == "tmp" || extension.chars().all(|c| c.is_ascii_digit())
     }
 
@@ -70,6 +72,7 @@ impl FileKind {
             Self::ComparisonJson => head.starts_with(r#"{"format":"ninelight-bench-comparison","#),
             Self::CmcCsv => head.lines().next() == Some(CMC_HEADER),
             Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
+            Self::Hdr => head.starts_with(ninelight::synth::Lighting::HDR_START),
             Self::Bmp => bytes.get(BMP_MARK.0..).is_some_and(|rest| rest.starts_with(BMP_MARK.1)),
             #[cfg(feature = "ffmpeg")]
             Self::Mp4 => ninelight::video::VideoWriter::wrote_fragmented(path),

@@ -1,5 +1,6 @@
 //! The ways to give a light, and `ninelight light`, which converts between them.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,8 +9,9 @@ use ninelight::Light;
 use ninelight::synth::{Lamp, Lighting, TrackFile};
 use serde_json::json;
 
+use super::destination::{self, Destination, FileKind};
 use super::values::{colour, number_within};
-use super::{UsageError, print};
+use super::{UsageError, counted, print};
 
 /// The irradiance of a lamp that states none.
 const STRENGTH: f64 = 0.8;
@@ -61,10 +63,33 @@ impl Options {
     }
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let Some(lights) = options.lights()? else {
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    options: Options,
+    /// Also write the light as an equirectangular Radiance HDR: of a track, the mean over its frames
+    #[arg(short, long, value_name = "OUT.hdr")]
+    output: Option<PathBuf>,
+    /// Take only the Nth frame of the track, from 1
+    #[arg(long, value_name = "N", requires = "light")]
+    frame: Option<NonZeroUsize>,
+}
+
+pub fn run(Command { options, output, frame }: &Command) -> Result<()> {
+    let map = output.as_ref().map(|path| Destination::new(path, FileKind::Hdr));
+    let inputs: Vec<_> = options.track_file().into_iter().chain(options.environment.as_deref()).collect();
+    Destination::check_all(&inputs, &map)?;
+    let Some(mut lights) = options.lights()? else {
         bail!(UsageError("give a light with --lamp, --ambient, --environment, --sh or --light".into()));
     };
+    if let Some(frame) = frame {
+        let count = lights.len();
+        let past_end = || UsageError(format!("--frame is {frame}, but the track has {}", counted(count, "frame")));
+        lights = vec![*lights.get(frame.get() - 1).ok_or_else(past_end)?];
+    }
+    if let Some((map, mean)) = map.zip(Lighting::mean(&lights)) {
+        destination::save(&map.path, &mean.scaled(options.gain).to_radiance_hdr(), true)?;
+    }
     for lighting in lights.iter().map(|lighting| lighting.scaled(options.gain)) {
         let rounded = |value: f64| (value * 1e6).round() / 1e6 + 0.0;
         let [azimuth, elevation] = lighting.main.angles().map(rounded);

@@ -56,7 +56,7 @@ pub enum Command {
     /// Measure recognition on a list of labelled files
     Evaluate(evaluate::Options),
     /// Convert a light between lamps, an environment map, nine coefficients and three.js
-    Light(light::Options),
+    Light(light::Command),
     /// Render a turning face, track it, and compare the result with the truth; needs no input and no download
     Demo(demo::Options),
     /// Time the shaders on every adapter, and check their results; needs no input and no download

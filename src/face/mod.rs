@@ -4,15 +4,17 @@ mod albedo;
 pub mod anatomy;
 pub mod expression;
 mod generic;
+pub mod head;
 pub mod markup;
 mod mesh;
 mod rig;
+pub(crate) mod skin;
 
 pub use mesh::Mesh;
 pub use rig::Rig;
 
-/// The mean luminance of every face's albedo. Video fixes only the product of light and albedo, so this sets the
-/// scale of the light.
+/// The mean luminance that the tracker takes every face's albedo to have. Video fixes only the product of light and
+/// albedo, so this sets the scale of a track's light. An enrolled face has its own.
 pub const MEAN_ALBEDO: f32 = 0.5;
 
 /// A face's shape and colour.

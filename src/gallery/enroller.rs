@@ -2,17 +2,13 @@
 
 use std::path::Path;
 
-use super::{AlignedCrop, EnrollError, Evidence, View, view};
+use super::{AlignedCrop, EnrollError, Evidence, ViewSelector};
 use crate::gpu::Gpu;
-use crate::render::Scene;
-use crate::track::{Registration, TrackedFace, Tracker};
+use crate::register::FaceFinder;
+use crate::track::{Registration, TrackError, TrackedFace, Tracker};
 use crate::video::{Frame, Video};
 use crate::{Camera, Lens, Picture};
 
-/// The most views taken from one video.
-const VIEWS_PER_VIDEO: usize = 8;
-/// A frame replaces a view like it only if it is this many times better, which saves copying most frames.
-const BETTER: f64 = 1.02;
 /// Millimetres. If the default lens puts a face nearer than this, the picture is a crop or was taken with a long lens.
 const NEAREST: f64 = 300.0;
 /// The distance then assumed, since perspective that was not there would distort the shape.
@@ -57,13 +53,14 @@ impl Enroller {
         path: &Path,
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
-    ) -> Result<ViewSelector, EnrollError> {
+    ) -> Result<Pass, EnrollError> {
+        let finder = if let Registration::Automatic(finder) = &registration { Some(finder.clone()) } else { None };
         let mut tracker = Tracker::new(&self.gpu, lens, registration)?;
         // A photograph teaches no more the second time.
         let twice = is_rereadable(path) && video.frame_count() != Some(1);
         let expected = video.frame_count().map(|frames| if twice { 2 * frames } else { frames });
         let mut pass = |video: Video, tracker: &mut Tracker| {
-            let mut selector = ViewSelector::default();
+            let mut selector = Pass::new(finder.clone());
             for frame in video {
                 let frame: Frame = frame?;
                 selector.offer(tracker, &frame.picture(), frame.timestamp)?;
@@ -86,7 +83,7 @@ impl Enroller {
     /// A tight frontal crop from brows to chin, kept as it is, and as a view of the generic shape. It needs no networks.
     pub fn aligned(&self, path: &Path) -> Result<Evidence, EnrollError> {
         let crop = AlignedCrop::read(path).map_err(|cause| EnrollError::input(path, cause))?;
-        let (mut tracker, mut selector) = (crop.tracker(&self.gpu)?, ViewSelector::default());
+        let (mut tracker, mut selector) = (crop.tracker(&self.gpu)?, Pass::new(None));
         selector.offer(&mut tracker, &crop.picture(), 0.0)?;
         Ok(Evidence { crops: vec![crop.0], ..selector.evidence(path)? })
     }
@@ -117,36 +114,30 @@ impl FirstSight {
     }
 }
 
-/// Keeps the best view of each pose and light so far.
-#[derive(Default)]
-struct ViewSelector {
-    views: Vec<View>,
+/// One pass through a file.
+struct Pass {
+    selector: ViewSelector,
     first: Option<FirstSight>,
     /// The frames that showed that person.
     frames: u64,
 }
 
-impl ViewSelector {
-    fn offer(&mut self, tracker: &mut Tracker, picture: &Picture, timestamp: f64) -> Result<(), EnrollError> {
-        let face = tracker.push(picture, timestamp)?;
-        let Some((face, camera)) = face.zip(tracker.camera()) else { return Ok(()) };
-        if self.first.get_or_insert(FirstSight::of(&face, &camera)).id != face.id {
-            return Ok(());
+impl Pass {
+    fn new(finder: Option<FaceFinder>) -> Self {
+        Self { selector: ViewSelector::new(finder), first: None, frames: 0 }
+    }
+
+    fn offer(&mut self, tracker: &mut Tracker, picture: &Picture, timestamp: f64) -> Result<(), TrackError> {
+        tracker.push(picture, timestamp)?;
+        let Some(&seen) = tracker.annotations().first() else { return Ok(()) };
+        if self.first.get_or_insert(FirstSight::of(seen.face, &seen.camera)).id == seen.face.id {
+            self.frames += 1;
+            self.selector.offer(&seen, picture)?;
         }
-        self.frames += 1;
-        let (scene, quality) = (Scene { camera, pose: face.pose, light: face.light }, view::quality(&face));
-        let is_alike = |view: &View| view::novelty(&view.scene, &scene) < 1.0;
-        if self.views.iter().any(|view| is_alike(view) && quality < BETTER * view.quality) {
-            return Ok(());
-        }
-        self.views.retain(|view| !is_alike(view));
-        self.views.extend(View::tracked(tracker, &face, picture));
-        view::keep_varied(&mut self.views, VIEWS_PER_VIDEO);
         Ok(())
     }
 
     fn evidence(self, path: &Path) -> Result<Evidence, EnrollError> {
-        let found = (!self.views.is_empty()).then(|| Evidence { views: self.views, ..Evidence::default() });
-        found.ok_or_else(|| EnrollError::NoFace(path.into()))
+        self.selector.evidence().ok_or_else(|| EnrollError::NoFace(path.into()))
     }
 }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
 use glam::{DQuat, DVec2, DVec3, UVec2, Vec3};
 use image::{DynamicImage, ImageFormat, Rgb32FImage};
 
-use super::{GalleryError, Model, Person, View};
+use super::{GalleryError, Model, Person, View, tone};
 use crate::face::anatomy::LANDMARKS;
 use crate::face::{Face, Mesh};
 use crate::io::png;
@@ -64,19 +64,23 @@ pub(super) fn encode(person: &Person) -> Result<Vec<u8>, String> {
     if bytes.len() as u64 > LARGEST_FILE { Err("the person takes over 1 GB".into()) } else { Ok(bytes) }
 }
 
-/// Checks all but the face.
-fn check_evidence(person: &Person) -> Result<(), String> {
-    let is_shape = |points: &[Vec3]| points.len() == LANDMARKS && points.iter().all(|point| point.is_finite());
+fn is_shape(points: &[Vec3]) -> bool {
+    points.len() == LANDMARKS && points.iter().all(|point| point.is_finite())
+}
+
+fn check_views(views: &[View]) -> Result<(), String> {
     let is_sound = |view: &View| {
         is_shape(&view.shape) && view.quality > 0.0 && view.scene.camera.size == view.picture.dimensions().into()
     };
-    person.views.iter().try_for_each(|view| check_scene(&view.scene))?;
-    let is_whole = is_shape(&person.model.landmarks) && person.views.iter().all(is_sound);
-    if is_whole && person.crops.iter().all(|crop| !crop.is_empty()) {
-        Ok(())
-    } else {
-        Err("the landmarks, a view or a crop is malformed".into())
-    }
+    views.iter().try_for_each(|view| check_scene(&view.scene))?;
+    if views.iter().all(is_sound) { Ok(()) } else { Err("a view is malformed".into()) }
+}
+
+/// Checks all but the face.
+fn check_evidence(person: &Person) -> Result<(), String> {
+    check_views(&person.views)?;
+    let is_whole = is_shape(&person.model.landmarks) && person.crops.iter().all(|crop| !crop.is_empty());
+    if is_whole { Ok(()) } else { Err("the landmarks or a crop is malformed".into()) }
 }
 
 /// Checks a file, and shows its sections to `take`.
@@ -125,6 +129,21 @@ impl<'a> Sections<'a> {
     }
 
     pub fn face(&self) -> Result<Face, String> {
+        let face = self.stored_face()?;
+        Ok(if self.lacks_tone(&face) { toned(face, &self.views()?) } else { face })
+    }
+
+    /// A fused face without the rest of its head is from a release that gave everyone the same mean albedo.
+    fn lacks_tone(&self, face: &Face) -> bool {
+        face.mesh.positions.len() == LANDMARKS && self.all(SCAN).next().is_none()
+    }
+
+    fn views(&self) -> Result<Vec<View>, String> {
+        let views: Vec<_> = self.all(VIEW).map(view).collect::<Result<_, _>>()?;
+        check_views(&views).map(|()| views)
+    }
+
+    fn stored_face(&self) -> Result<Face, String> {
         let mut section = self.one(MESH)?;
         let [vertices, triangles] = section.array::<u32, 2>()?.map(|count| count as usize);
         let (positions, normals, uvs) = (section.many(vertices)?, section.many(vertices)?, section.many(vertices)?);
@@ -141,20 +160,37 @@ impl<'a> Sections<'a> {
     }
 
     pub fn model(&self) -> Result<Model, String> {
-        Ok(Model { face: self.face()?, landmarks: self.one(LANDMARK_POINTS)?.many(LANDMARKS)? })
+        Ok(Model { face: self.face()?, landmarks: self.landmarks()? })
+    }
+
+    fn landmarks(&self) -> Result<Vec<Vec3>, String> {
+        self.one(LANDMARK_POINTS)?.many(LANDMARKS)
     }
 
     pub fn person(&self) -> Result<Person, String> {
         let unknown = self.list.iter().filter(|(tag, _)| !KNOWN.contains(tag));
+        let (face, views) = (self.stored_face()?, self.views()?);
+        let face = if self.lacks_tone(&face) { toned(face, &views) } else { face };
         let person = Person {
-            model: self.model()?,
+            model: Model { face, landmarks: self.landmarks()? },
             is_scan: self.all(SCAN).next().is_some(),
-            views: self.all(VIEW).map(view).collect::<Result<_, _>>()?,
+            views,
             crops: self.all(CROP).map(|section| Ok(section.picture()?.into_rgb8())).collect::<Result<_, String>>()?,
             unknown_sections: unknown.map(|&(tag, content)| (tag, content.into())).collect(),
         };
         check_evidence(&person).map(|()| person)
     }
+}
+
+/// The face with the skin that its views tell of. It is rounded as in a file, and left alone if it is near enough, so that
+/// writing and reading it again changes nothing.
+fn toned(mut face: Face, views: &[View]) -> Face {
+    let gains = tone::skin_colour(views).map(|skin| tone::gains(face.skin_colour(), skin));
+    if let Some(gains) = gains.filter(|gains| !gains.abs_diff_eq(Vec3::ONE, 0.02)) {
+        let stored = |value: f32| f32::from((value * ALBEDO_ONE).round() as u16) / ALBEDO_ONE;
+        face.albedo.pixels_mut().for_each(|texel| texel.0 = (gains * Vec3::from(texel.0)).to_array().map(stored));
+    }
+    face
 }
 
 fn view(mut section: Cursor) -> Result<View, String> {

@@ -7,7 +7,6 @@ use glam::{UVec2, Vec2, Vec3, Vec4};
 /// Each texel holds a colour times its weight, then the weight. So sums of texels are weighted sums.
 #[derive(Clone)]
 pub(super) struct TextureMap {
-    /// A power of two.
     pub side: u32,
     pub texels: Vec<Vec4>,
 }

@@ -4,15 +4,18 @@ use glam::{DVec2, DVec3, UVec2, Vec3};
 use image::{Rgba, RgbaImage};
 
 use crate::face::anatomy::LANDMARKS;
+use crate::face::head;
 use crate::photometry::srgb;
 use crate::render::Scene;
 use crate::track::{Annotation, TrackedFace, Tracker};
 use crate::{Camera, Light, Picture, Pose, Rect};
 
-/// A view's longest side, in pixels.
+/// The longest side of a face's box with its margin, in a view's pixels.
 const LARGEST_SIDE: f64 = 384.0;
 /// The share of the face's box that is kept around it on each side.
 const MARGIN: f64 = 0.15;
+/// Millimetres below the eyes down to which an enrolled view shows the whole head.
+const WHOLE_HEAD: f32 = 60.0;
 /// The height of a face, in pixels, from which more pixels add nothing to the albedo.
 const SHARP: f64 = 256.0;
 /// Views whose directions to the camera or to the light differ by these many radians show something new.
@@ -40,20 +43,34 @@ impl View {
     }
 
     /// One of the faces in `picture`. A lens's distortion is taken as a shift of the whole face.
-    pub fn annotated(
-        &Annotation { mut camera, distortion, face, mesh, covered }: &Annotation,
-        picture: &Picture,
-    ) -> Self {
-        let middle = camera.project(face.pose.translation);
-        camera.centre += distortion.apply(&camera, middle) - middle;
+    pub fn annotated(seen: &Annotation, picture: &Picture) -> Self {
+        let (camera, face) = (camera_of(seen), seen.face);
         let (region, size) = framing(&camera, face.bounds);
         Self {
-            picture: cut_out(picture, region, size, covered),
+            picture: cut_out(picture, region, size, seen.covered),
             scene: Scene { camera: camera.cropped(region, size), pose: face.pose, light: face.light },
-            shape: mesh.positions[..LANDMARKS].into(),
+            shape: seen.mesh.positions[..LANDMARKS].into(),
             quality: quality(face),
         }
     }
+
+    /// A view that also holds the hair. `scene` is that of the whole picture.
+    pub(super) fn of_head(picture: &Picture, scene: Scene, shape: Vec<Vec3>, quality: f64, covered: &[Rect]) -> Self {
+        let Scene { camera, pose, .. } = scene;
+        let (face, size) = framing(&camera, Rect::around(camera.project_all(&pose, &shape)));
+        let skull: Vec<_> = head::generic().positions.iter().copied().filter(|point| point.y < WHOLE_HEAD).collect();
+        let corners = [face.corner + 0.5, face.corner + face.size - 0.5];
+        let region = whole_pixels(&camera, Rect::around(camera.project_all(&pose, &skull).chain(corners)));
+        let size = (region.size * size.as_dvec2() / face.size).round().max(DVec2::ONE).as_uvec2();
+        let scene = Scene { camera: camera.cropped(region, size), ..scene };
+        Self { picture: cut_out(picture, region, size, covered), scene, shape, quality }
+    }
+}
+
+/// The tracker's camera, shifted as far as the lens's distortion shifts the face.
+pub(super) fn camera_of(&Annotation { camera, distortion, face, .. }: &Annotation) -> Camera {
+    let middle = camera.project(face.pose.translation);
+    Camera { centre: camera.centre + distortion.apply(&camera, middle) - middle, ..camera }
 }
 
 pub(super) fn quality(face: &TrackedFace) -> f64 {
@@ -74,11 +91,17 @@ pub(crate) fn frontality(pose: &Pose) -> f64 {
 
 /// The region of a picture to keep around a face, in whole pixels, and the size to keep it at.
 pub(crate) fn framing(camera: &Camera, face: Rect) -> (Rect, UVec2) {
-    let last = (camera.size - 1).as_dvec2();
-    let low = (face.corner - MARGIN * face.size).round().clamp(DVec2::ZERO, last);
-    let high = (face.corner + (1.0 + MARGIN) * face.size).round().clamp(low, last);
-    let region = Rect { corner: low - 0.5, size: high - low + 1.0 };
+    let region =
+        whole_pixels(camera, Rect { corner: face.corner - MARGIN * face.size, size: (1.0 + 2.0 * MARGIN) * face.size });
     (region, (region.size * (LARGEST_SIDE / region.size.max_element()).min(1.0)).round().max(DVec2::ONE).as_uvec2())
+}
+
+/// The pixels of the picture whose centres lie in about this region: at least one.
+fn whole_pixels(camera: &Camera, region: Rect) -> Rect {
+    let last = (camera.size - 1).as_dvec2();
+    let low = region.corner.round().clamp(DVec2::ZERO, last);
+    let high = (region.corner + region.size).round().clamp(low, last);
+    Rect { corner: low - 0.5, size: high - low + 1.0 }
 }
 
 /// The region of `picture` at `size`, clear where it is `covered`.

@@ -156,7 +156,7 @@ impl Recognizer {
         let mut frontals = self.frontaliser.frontals(&views);
         let detail = Detail::of(&views, &frontals);
         let picture = GalleryPicture::new(frontals.swap_remove(probe::best(&views).expect("there is a view")));
-        let (face, typicality) = (model.face.with_texels_up_to(TEXEL), Shifted::new(&detail).score(&self.generic));
+        let (face, typicality) = (model.mask().with_texels_up_to(TEXEL), Shifted::new(&detail).score(&self.generic));
         Ok(Enrolled { name: name.into(), face, template: Template::new(detail), typicality, picture })
     }
 

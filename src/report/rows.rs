@@ -48,25 +48,41 @@ pub enum ColumnGroup {
     Landmarks,
     /// ARKit's weights, then `gaze_angle_x` and `gaze_angle_y`.
     Expressions,
+    /// The face's mean `albedo`. Every row has it, after the groups above.
+    Albedo,
+    /// The light in colour: `sh_r_0` to `sh_b_8`.
+    Colour,
 }
 
 impl ColumnGroup {
+    /// Whether its values come from a face's [`Expression`].
+    pub fn needs_expression(self) -> bool {
+        matches!(self, Self::Landmarks | Self::Expressions)
+    }
+
     fn columns(self) -> Vec<(String, usize)> {
         match self {
             Self::Landmarks => markup::column_names().into_iter().map(|name| (name, 2)).collect(),
             Self::Expressions => {
                 Expression::arkit_names().chain(["gaze_angle_x", "gaze_angle_y"]).map(|name| (name.into(), 4)).collect()
             }
+            Self::Albedo => vec![("albedo".into(), 4)],
+            Self::Colour => {
+                "rgb".chars().flat_map(|channel| (0..9).map(move |k| (format!("sh_{channel}_{k}"), 6))).collect()
+            }
         }
     }
 
-    fn cells(self, expression: &Expression) -> Vec<f64> {
-        match self {
-            Self::Landmarks => markup::column_values(&expression.pixels, &expression.points),
+    /// `None` if the tracker did not measure them.
+    fn cells(self, face: &TrackedFace, expression: Option<&Expression>) -> Option<Vec<f64>> {
+        Some(match self {
+            Self::Landmarks => markup::column_values(&expression?.pixels, &expression?.points),
             Self::Expressions => {
-                expression.arkit_weights().map(f64::from).chain(expression.gaze_angles().to_array()).collect()
+                expression?.arkit_weights().map(f64::from).chain(expression?.gaze_angles().to_array()).collect()
             }
-        }
+            Self::Albedo => vec![face.albedo],
+            Self::Colour => face.colours?.iter().flat_map(|light| light.0).collect(),
+        })
     }
 }
 
@@ -98,7 +114,7 @@ impl<W: Write> RowWriter<W> {
 
     /// The same with more columns, which [`Self::write_expressive_frame`] fills.
     pub fn with_groups(writer: W, format: RowFormat, groups: &[ColumnGroup]) -> Self {
-        let groups = Vec::from_iter(BTreeSet::from_iter(groups.iter().copied()));
+        let groups = Vec::from_iter(BTreeSet::from_iter(groups.iter().copied().chain([ColumnGroup::Albedo])));
         let usual = COLUMNS.into_iter().map(|(name, decimals)| (name.into(), decimals));
         let columns: Vec<(String, _)> = usual.chain(groups.iter().flat_map(|group| group.columns())).collect();
         let text = match format {
@@ -121,8 +137,10 @@ impl<W: Write> RowWriter<W> {
         expression: Option<&Expression>,
     ) -> io::Result<()> {
         let found = face.map(|face| cells(frame, timestamp, face)).filter(|cells| cells.iter().all(|c| c.is_finite()));
-        let more =
-            expression.iter().flat_map(|expression| self.groups.iter().flat_map(|group| group.cells(expression)));
+        let of_group = |group: &ColumnGroup| {
+            face.and_then(|face| group.cells(face, expression)).unwrap_or_else(|| vec![f64::NAN; group.columns().len()])
+        };
+        let more = self.groups.iter().flat_map(of_group);
         let cells = match found {
             Some(cells) => cells.into_iter().chain(more).collect(),
             None => vec![frame as f64, 0.0, timestamp, 0.0, 0.0],

@@ -11,7 +11,7 @@ use glam::{DVec2, DVec3, UVec2};
 use image::{DynamicImage, Rgb, RgbImage};
 
 const HEADER: &str = "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,\
-    box_x,box_y,box_w,box_h,occlusion,light_x,light_y,light_z,sh_0,sh_1,sh_2,sh_3,sh_4,sh_5,sh_6,sh_7,sh_8,focal";
+    box_x,box_y,box_w,box_h,occlusion,light_x,light_y,light_z,sh_0,sh_1,sh_2,sh_3,sh_4,sh_5,sh_6,sh_7,sh_8,focal,albedo";
 
 fn face() -> TrackedFace {
     TrackedFace {
@@ -23,6 +23,9 @@ fn face() -> TrackedFace {
         light: Light([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]),
         light_direction: DVec3::new(0.6, 0.0, -0.8),
         focal: 500.0,
+        albedo: 0.25,
+        skin: glam::Vec3::splat(0.25),
+        colours: None,
     }
 }
 
@@ -38,8 +41,8 @@ fn three_rows(format: RowFormat) -> String {
 #[test]
 fn csv_has_the_promised_columns_and_empty_cells_without_a_face() {
     let found = "1,3,0.000000,0.900,1,10.000,-20.000,500.000,0.100000,0.200000,0.300000,100.00,50.00,80.00,110.00,0.250,\
-        0.60000,0.00000,-0.80000,1.000000,2.000000,3.000000,4.000000,5.000000,6.000000,7.000000,8.000000,9.000000,500.0";
-    let empty = ",".repeat(24);
+        0.60000,0.00000,-0.80000,1.000000,2.000000,3.000000,4.000000,5.000000,6.000000,7.000000,8.000000,9.000000,500.0,0.2500";
+    let empty = ",".repeat(25);
     let expected = format!("{HEADER}\n{found}\n2,0,0.040000,0.000,0{empty}\n3,0,0.080000,0.000,0{empty}\n");
     assert_eq!(three_rows(RowFormat::Csv), expected);
 }

@@ -54,6 +54,7 @@ mod tests;
 mod tracker;
 
 pub use error::TrackError;
+pub(crate) use expression::apparent_weights;
 pub use expression::{Expression, ExpressionNetworks};
 pub use group::TrackerGroup;
 pub use output::{Annotation, TrackedFace};

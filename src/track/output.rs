@@ -1,6 +1,6 @@
 //! What the tracker gives for each frame.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use crate::face::Mesh;
 use crate::{Camera, Distortion, Light, Pose, Rect};
@@ -19,12 +19,18 @@ pub struct TrackedFace {
     pub bounds: Rect,
     /// The share of the face judged covered.
     pub occlusion: f64,
-    /// The light on the face.
+    /// The light on the face, on the scale at which its mean albedo is [`MEAN_ALBEDO`](crate::face::MEAN_ALBEDO).
     pub light: Light,
     /// The unit vector from the face towards the main light.
     pub light_direction: DVec3,
     /// The focal length in pixels that the pose goes with: as given, as the file states it, or as estimated so far.
     pub focal: f64,
+    /// The face's true mean albedo, as estimated from the frames so far.
+    pub albedo: f64,
+    /// The same estimate for its plain skin, in linear red, green and blue.
+    pub skin: Vec3,
+    /// The red, green and blue light whose luminance is `light`, [if it was asked for](super::Tracker::with_colour).
+    pub colours: Option<[Light; 3]>,
 }
 
 /// All that can be drawn of a face in a frame.

@@ -6,12 +6,14 @@ use crate::face::{Face, Mesh};
 use crate::geometry::calibration::Undistorter;
 use crate::gpu::{Gpu, GpuError};
 use crate::register::SevenPoints;
+use crate::render::Scene;
 use crate::track::background_task::Pacing;
 use crate::track::detection::detector::Detector;
 use crate::track::expression::{Expression, ExpressionNetworks, Expressions, Head, PixelWeight};
 use crate::track::face_track::FaceTrack;
 use crate::track::frame::{CameraFrame, USUAL_INTERVAL};
 use crate::track::gpu::batcher::Batcher;
+use crate::track::light::colour::Colours;
 use crate::track::pipeline::Pipeline;
 use crate::track::{Annotation, Parameters, Registration, TrackError, TrackedFace};
 use crate::{Camera, Lens, Picture, Rect};
@@ -34,6 +36,7 @@ pub struct Tracker {
     /// Only if they are asked for.
     estimators: Option<Expressions>,
     expressions: Vec<Expression>,
+    colours: Colours,
 }
 
 impl Tracker {
@@ -54,8 +57,8 @@ impl Tracker {
             Registration::Manual(points) => (None, Some(points)),
         };
         let pipeline = Pipeline::new(batcher, detector);
-        let (undistorter, faces, expressions) = Default::default();
-        Ok(Self { lens, undistorter, points, last: None, pipeline, faces, estimators: None, expressions })
+        let (undistorter, faces, expressions, colours) = Default::default();
+        Ok(Self { lens, undistorter, points, last: None, pipeline, faces, estimators: None, expressions, colours })
     }
 
     /// Also measures each face's [expression, gaze and landmarks](Self::expressions). Two networks then run on each face
@@ -63,6 +66,13 @@ impl Tracker {
     #[must_use]
     pub fn with_expressions(mut self, networks: ExpressionNetworks) -> Self {
         self.estimators = Some(Expressions::new(networks));
+        self
+    }
+
+    /// Also measures the [colour](TrackedFace::colours) of the light on each face.
+    #[must_use]
+    pub fn with_colour(mut self) -> Self {
+        self.colours.of_light = true;
         self
     }
 
@@ -129,6 +139,8 @@ impl Tracker {
                 let (pose, occlusion) = (face.pose(), model.occlusion);
                 let bounds = Rect::around(model.pixels(&pose, &camera).map(|pixel| distortion.apply(&camera, pixel)));
                 let (light, light_direction) = (model.lighting.light, model.lighting.direction);
+                let (scene, covered) = (Scene { camera, pose, light }, &model.covered);
+                let (skin, colours) = self.colours.measure(&frame, id, scene, &model.mesh, covered);
                 self.faces.push(TrackedFace {
                     id,
                     confidence,
@@ -138,6 +150,9 @@ impl Tracker {
                     light,
                     light_direction,
                     focal: camera.focal.x,
+                    albedo: skin.mean_albedo,
+                    skin: skin.colour,
+                    colours,
                 });
             }
         }

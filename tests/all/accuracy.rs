@@ -96,9 +96,10 @@ fn real_clips() {
 #[test]
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn expressions_landmarks_and_gaze() {
-    let scores = Scores::of("rendered/lively", &[FOCAL[0], FOCAL[1], "--with", "landmarks,expressions"]);
+    let scores = Scores::of("rendered/lively", &[FOCAL[0], FOCAL[1], "--with", "landmarks,expressions,colour"]);
     scores.assert_at_most("mean", &[("marks", 1.5), ("marks_raw", 2.7), ("gaze", 6.8)]);
     scores.assert_at_least("mean", "shapes", 0.76);
+    scores.assert_at_most("colours", &[("colour", 3.0)]);
 }
 
 #[test]

@@ -22,12 +22,13 @@ use crate::every_gpu;
 
 const ENROLL: &str = "enroll people Ada --points points.csv --focal 400";
 
-fn enrolled(studio: &Studio, name: &str) -> Person {
+pub fn enrolled(studio: &Studio, name: &str) -> Person {
     Gallery::open(studio.path("people")).unwrap().entry(name).unwrap().person().unwrap()
 }
 
 /// The mean difference from the generic face's albedo at the landmarks, as a share of the mean albedo.
-fn albedo_error(face: &Face) -> f32 {
+fn albedo_error(person: &Person) -> f32 {
+    let face = &person.model.clone().mask();
     let at = |face: &Face, vertex: usize| {
         let texel = (face.mesh.uvs[vertex] * UVec2::from(face.albedo.dimensions()).as_vec2()).as_uvec2();
         Vec3::from(face.albedo.get_pixel(texel.x, texel.y).0)
@@ -56,8 +57,8 @@ fn fusion_removes_the_light_and_ignores_what_is_covered() {
         };
         let mut covered = view(0.0, 0.0);
         covered.picture.rows_mut().skip(200).flatten().for_each(|pixel| pixel.0 = [0, 255, 0, 0]);
-        for (views, most) in [(vec![covered, view(0.5, -50.0), view(-0.5, 50.0)], 0.06), (vec![view(0.0, 60.0)], 0.1)] {
-            let error = albedo_error(&Person::new(gpu, Evidence { views, ..Evidence::default() }).unwrap().model.face);
+        for (views, most) in [(vec![covered, view(0.5, -50.0), view(-0.5, 50.0)], 0.08), (vec![view(0.0, 60.0)], 0.1)] {
+            let error = albedo_error(&Person::new(gpu, Evidence { views, ..Evidence::default() }).unwrap());
             assert!(error < most, "{error} on {}", gpu.adapter());
         }
     }
@@ -68,7 +69,7 @@ fn a_name_is_kept_added_to_replaced_and_removed_only_when_asked() {
     let studio = studio();
     run(&studio, 0, &format!("{ENROLL} clip.mkv"));
     let first = enrolled(&studio, "Ada");
-    assert!(albedo_error(&first.model.face) < 0.25, "{}", albedo_error(&first.model.face));
+    assert!(albedo_error(&first) < 0.25, "{}", albedo_error(&first));
     assert!(run(&studio, 1, &format!("{ENROLL} frames/1.png")).1.contains("--add or --replace"));
     run(&studio, 1, &format!("{ENROLL} --replace points.csv"));
     run(&studio, 2, &format!("{ENROLL} --add frames/0.png frames/1.png"));
@@ -125,16 +126,16 @@ fn an_export_is_upright_in_metres_and_spares_a_photograph() {
     assert!(run(&studio, 1, "export people Ada -o frames/0.obj").1.contains("0.png"));
 }
 
-fn data(path: &str) -> PathBuf {
+pub fn data(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(path)
 }
 
-fn finder() -> FaceFinder {
+pub fn finder() -> FaceFinder {
     FaceFinder::new(&NetworkSource::from_env().unwrap()).unwrap()
 }
 
 /// Runs the program with the real networks. An argument that starts with `@` is a file of the shared data.
-fn run_on_data(studio: &Studio, arguments: &str) {
+pub fn run_on_data(studio: &Studio, arguments: &str) {
     let arguments = arguments.split(' ').map(|word| word.strip_prefix('@').map_or_else(|| word.into(), data));
     let mut command = Command::new(env!("CARGO_BIN_EXE_ninelight"));
     ended_with(0, command.current_dir(studio.path("")).args(arguments).output().unwrap());
@@ -193,7 +194,7 @@ fn the_motion_of_one_clip_and_the_light_of_another_carry_over() {
     assert!(compared > 50);
 }
 
-fn correlation(pairs: &[(f64, f64)]) -> f64 {
+pub fn correlation(pairs: &[(f64, f64)]) -> f64 {
     let mean = |part: fn(&(f64, f64)) -> f64| pairs.iter().map(part).sum::<f64>() / pairs.len() as f64;
     let (a, b) = (mean(|p| p.0), mean(|p| p.1));
     (mean(|p| p.0 * p.1) - a * b) / ((mean(|p| p.0 * p.0) - a * a) * (mean(|p| p.1 * p.1) - b * b)).sqrt()

@@ -4,7 +4,7 @@ use std::fs;
 
 use ninelight::face::Face;
 use ninelight::gallery::{Gallery, GalleryError, Model, Person};
-use ninelight::glam::{DVec3, UVec2};
+use ninelight::glam::{DVec3, UVec2, Vec3};
 use tempfile::TempDir;
 
 /// Never make this file again: it stands for those that users have.
@@ -39,7 +39,16 @@ fn a_version_1_file_opens() {
     assert_eq!((mesh.positions.len(), mesh.triangles.len(), albedo.dimensions()), (468, 898, (16, 16)));
     assert_eq!((landmarks, person.is_scan), (&mesh.positions, false));
     assert_eq!(mesh.positions[4].to_array(), [0.0, 33.383, -38.607]);
-    assert_eq!(albedo.get_pixel(3, 9).0.map(|value| value * 16384.0), [11994.0, 7615.0, 5688.0]);
+    // All texels take the same gains, which give the skin the tone in the view.
+    let stored = |x: usize, y: usize| {
+        let start = VERSION_1.windows(4).position(|tag| tag == b"ALBD").unwrap() + 16 + 6 * (16 * y + x);
+        Vec3::from(bytemuck::pod_read_unaligned::<[u16; 3]>(&VERSION_1[start..start + 6]).map(f32::from))
+    };
+    assert_eq!(stored(3, 9).to_array(), [11994.0, 7615.0, 5688.0]);
+    let gains = Vec3::from(albedo.get_pixel(3, 9).0) / stored(3, 9);
+    for (x, y, texel) in albedo.enumerate_pixels() {
+        assert!(Vec3::from(texel.0).abs_diff_eq(gains * stored(x as usize, y as usize), 2e-4));
+    }
     let ([view], [crop]) = (&person.views[..], &person.crops[..]) else { panic!("one view and one crop") };
     assert_eq!((view.scene.camera.size, view.scene.camera.focal.x, view.quality), (UVec2::new(32, 40), 100.0, 0.75));
     assert!(view.scene.pose.angles().abs_diff_eq(DVec3::new(0.1, 0.2, 0.3), 1e-9));

@@ -42,6 +42,8 @@ mod seven_points;
 #[cfg(feature = "ffmpeg")]
 mod several_faces;
 #[cfg(feature = "ffmpeg")]
+mod skin;
+#[cfg(feature = "ffmpeg")]
 mod synth_command;
 #[cfg(feature = "ffmpeg")]
 mod synth_datasets;

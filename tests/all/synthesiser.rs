@@ -240,7 +240,7 @@ fn the_edge_of_a_long_shadow_has_no_steps() {
 fn the_chosen_camera_shows_the_whole_motion_and_little_else() {
     let script = Script { shots: script(20) };
     let camera = script.framing(UVec2::new(200, 100));
-    let shape = &Face::generic().mesh.positions;
+    let shape = &ninelight::face::head::generic().positions;
     let points = script.shots.iter().flat_map(|shot| shape.iter().map(|p| shot.pose.camera_from_head(p.as_dvec3())));
     let path = ninelight::Rect::around(points.map(|point| camera.project(point)));
     assert!(path.shared_area(&camera.bounds()) > 0.9999 * path.area() && path.size.y > 70.0, "{path:?}");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ninelight::PendingFile;
 use ninelight::report::{ColumnGroup, RowFormat, RowWriter};
 
@@ -24,9 +24,9 @@ pub struct Options {
     /// The format of the rows [default: by the file's extension, else csv]
     #[arg(long, value_parser = PossibleValuesParser::new(["csv", "jsonl"]).map(|name| kind_named(&name)))]
     format: Option<FileKind>,
-    /// Add columns: OpenFace's 68 landmarks in 2D and 3D; ARKit's expression weights and the gaze
+    /// Add columns: OpenFace's 68 landmarks in 2D and 3D; ARKit's expression weights and the gaze; the light in colour
     #[arg(long, value_name = "GROUPS", value_delimiter = ',', ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(GROUPS.map(|(name, _)| name)).map(|name| group_named(&name)))]
+    #[arg(value_parser = PossibleValuesParser::new(group_names()).map(|name| group_named(&name)))]
     pub with: Vec<ColumnGroup>,
     /// Write the video with the moving mesh, the head's axes, the gaze and a sphere in the estimated light
     #[arg(long, value_name = "OUT.mp4|FOLDER/")]
@@ -38,11 +38,17 @@ pub struct Options {
     crops: crops::Options,
 }
 
-const GROUPS: [(&str, ColumnGroup); 2] =
-    [("landmarks", ColumnGroup::Landmarks), ("expressions", ColumnGroup::Expressions)];
+const GROUPS: [(&str, ColumnGroup); 3] =
+    [("landmarks", ColumnGroup::Landmarks), ("expressions", ColumnGroup::Expressions), ("colour", ColumnGroup::Colour)];
+
+fn group_names() -> impl Iterator<Item = PossibleValue> {
+    GROUPS
+        .iter()
+        .map(|&(name, group)| PossibleValue::new(name).aliases((group == ColumnGroup::Colour).then_some("color")))
+}
 
 fn group_named(name: &str) -> ColumnGroup {
-    GROUPS.iter().find(|group| group.0.eq_ignore_ascii_case(name)).expect("clap has checked the name").1
+    group_names().zip(GROUPS).find(|(value, _)| value.matches(name, true)).expect("clap has checked the name").1.1
 }
 
 fn kind_named(format: &str) -> FileKind {

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
+use ninelight::report::ColumnGroup;
 use ninelight::track::{ExpressionNetworks, Registration, Tracker};
 use ninelight::video::{Delivery, Input};
 
@@ -76,12 +77,14 @@ impl Options {
         let registration = self.registration.load()?;
         // Registration by hand is for doing without the networks, so its pictures show a rigid face.
         let shows_them = (self.show || self.files.has_pictures()) && matches!(registration, Registration::Automatic(_));
-        let wants_expressions = shows_them || !self.files.with.is_empty() || self.senders.vmc.is_some();
+        let wants_expressions =
+            shows_them || self.files.with.iter().any(|group| group.needs_expression()) || self.senders.vmc.is_some();
         let networks = wants_expressions.then(|| self.registration.expression_networks(&registration)).transpose()?;
         Ok((registration, networks))
     }
 
     fn configured(&self, tracker: Tracker, networks: Option<ExpressionNetworks>) -> Tracker {
+        let tracker = if self.files.with.contains(&ColumnGroup::Colour) { tracker.with_colour() } else { tracker };
         networks.into_iter().fold(tracker.with_faces(self.faces), Tracker::with_expressions)
     }
 

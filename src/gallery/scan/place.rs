@@ -2,11 +2,11 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
-use glam::{DQuat, DVec3, UVec2, Vec3};
+use glam::{DQuat, DVec3, UVec2};
 use image::{DynamicImage, RgbaImage};
 
-use crate::face::{Face, MEAN_ALBEDO, Mesh, anatomy};
-use crate::gallery::{EnrollError, Evidence, Model, View, fuse};
+use crate::face::{Face, Mesh, anatomy};
+use crate::gallery::{EnrollError, Evidence, Model, View, model};
 use crate::gpu::Gpu;
 use crate::register::{FaceFinder, Landmarks, Similarity};
 use crate::render::mesh::Extent;
@@ -27,8 +27,6 @@ const GREATEST_MISFIT: f64 = 7.0;
 const OUTLIER: f64 = 2.0;
 /// How often the scan is aligned and looked at again.
 const PORTRAITS: usize = 3;
-/// Millimetres from a landmark within which the scan counts as face, for the mean albedo.
-const NEAR_LANDMARK: f32 = 12.0;
 
 /// How the landmarks in one picture of the scan fit the generic face.
 struct ScanFit {
@@ -42,21 +40,22 @@ struct ScanFit {
 
 /// The version of the scan that is most like a face, registered.
 pub(super) fn best(gpu: &Gpu, finder: &FaceFinder, mut faces: Vec<Face>) -> Result<Option<Evidence>, EnrollError> {
+    // The networks see every scan equally bright.
     let mut renderers = Vec::new();
     for face in &mut faces {
         let Extent { centroid, radius, .. } = Extent::of(&face.mesh);
         let scale = RADIUS / radius.max(f64::MIN_POSITIVE);
         transform(&mut face.mesh, &Similarity { rotation: DQuat::IDENTITY, scale, shift: -scale * centroid });
-        normalise_albedo(face, |_| true);
-        renderers.push(Renderer::new(gpu, face)?);
+        let gain = model::normalise_albedo(face, |_| true);
+        renderers.push((Renderer::new(gpu, face)?, gain));
     }
     for rotation in sides() {
         let scene = scene(Pose { rotation, translation: DVec3::Z * DISTANCE }, RADIUS);
         let mut found = Vec::new();
-        for (face, renderer) in faces.iter().zip(&renderers) {
+        for (face, (renderer, gain)) in faces.iter().zip(&renderers) {
             // Even light shows the texture whichever way the normals point.
             if let Some(fit) = align(renderer, finder, &Scene { light: Light::ambient(0.7), ..scene })? {
-                found.extend(refine(gpu, finder, face.clone(), fit)?);
+                found.extend(refine(gpu, finder, face.clone(), *gain, fit)?);
             }
         }
         if let Some((_, evidence)) = found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -115,20 +114,21 @@ fn without_outliers(first: Similarity, pairs: impl Iterator<Item = (DVec3, DVec3
     })
 }
 
-/// Looks again from the front, where landmarks are best. Gives the misfit and the registered scan.
+/// Looks again from the front, where landmarks are best. Gives the misfit and the registered scan, whose
+/// albedo is freed of the `gain` that it has had so far.
 fn refine(
     gpu: &Gpu,
     finder: &FaceFinder,
     mut face: Face,
+    mut gain: f32,
     mut fit: ScanFit,
 ) -> Result<Option<(f64, Evidence)>, EnrollError> {
     let front =
         scene(Pose { rotation: DQuat::IDENTITY, translation: DVec3::Z * DISTANCE - PORTRAIT_CENTRE }, PORTRAIT_RADIUS);
-    let generic = &Face::generic().mesh.positions;
     for _ in 0..PORTRAITS {
         transform(&mut face.mesh, &fit.head_from_scan);
         turn_outward(&mut face.mesh);
-        normalise_albedo(&mut face, |point| generic.iter().any(|landmark| landmark.distance(point) < NEAR_LANDMARK));
+        gain *= model::normalise_albedo(&mut face, model::is_on_face);
         match align(&Renderer::new(gpu, &face)?, finder, &front)? {
             Some(closer) if closer.misfit < GREATEST_MISFIT => fit = closer,
             _ => return Ok(None),
@@ -136,9 +136,10 @@ fn refine(
     }
     let (pose, shape) = fit.landmarks.personal_shape(&front.camera);
     let landmarks = fit.lifted.iter().zip(&shape).map(|(lifted, seen)| lifted.map_or(*seen, |p| p.as_vec3()));
+    face.albedo.iter_mut().for_each(|value| *value /= gain);
     let scan = Some(Model { face, landmarks: landmarks.collect() });
     let view = View { picture: fit.picture, scene: Scene { pose, ..front }, shape, quality: 1.0 };
-    Ok(Some((fit.misfit, Evidence { views: vec![view], crops: Vec::new(), scan })))
+    Ok(Some((fit.misfit, Evidence { views: vec![view], scan, ..Evidence::default() })))
 }
 
 fn transform(mesh: &mut Mesh, map: &Similarity) {
@@ -154,10 +155,4 @@ fn turn_outward(mesh: &mut Mesh) {
         mesh.normals.iter_mut().for_each(|normal| *normal = -*normal);
         mesh.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
     }
-}
-
-/// Gives the part of the albedo that `counts` the standard mean.
-fn normalise_albedo(face: &mut Face, counts: impl Fn(Vec3) -> bool) {
-    let gain = MEAN_ALBEDO / fuse::mean_luminance(&face.mesh, &face.albedo, counts);
-    face.albedo.iter_mut().for_each(|value| *value *= gain);
 }

@@ -5,6 +5,8 @@ use std::array;
 use glam::DVec3;
 
 use crate::Light;
+use crate::face::MEAN_ALBEDO;
+use crate::track::TrackedFace;
 
 /// What each coefficient is multiplied by to go between camera axes and those of three.js.
 const THREE_JS_SIGNS: [f64; 9] = [1.0, -1.0, -1.0, 1.0, -1.0, 1.0, 1.0, -1.0, 1.0];
@@ -72,6 +74,23 @@ impl Lighting {
             fitted.min(light.0[0] / unit.0[0]).max(0.0)
         };
         Self { channels, main: Lamp { direction, colour: channels.map(strength).into() } }
+    }
+
+    /// The light on a tracked face, on the scale of true albedos. `albedo` is that face's [own](TrackedFace::albedo),
+    /// best from its last frame.
+    pub fn of_face(face: &TrackedFace, albedo: f64) -> Self {
+        Self::from_coefficients(face.colours.unwrap_or([face.light; 3]), Some(face.light_direction))
+            .scaled(f64::from(MEAN_ALBEDO) / albedo)
+    }
+
+    /// The mean of several lights. `None` if there are none.
+    pub fn mean(lights: &[Self]) -> Option<Self> {
+        if let [only] = lights {
+            return Some(*only);
+        }
+        let channels = lights.iter().map(|light| light.channels).reduce(|a, b| array::from_fn(|c| a[c] + b[c]))?;
+        let direction = lights.iter().map(|light| light.main.direction * luminance(light.main.colour)).sum();
+        Some(Self::from_coefficients(channels, Some(direction)).scaled(1.0 / lights.len() as f64))
     }
 
     /// The luminance of the light.

@@ -3,15 +3,15 @@
 use glam::{DVec2, DVec3, UVec2};
 
 use super::Lighting;
-use crate::face::Face;
 use crate::face::expression::{NEUTRAL, Weights};
+use crate::face::head;
 use crate::video::Video;
 use crate::{Camera, Pose, Rect};
 
 /// The point that a sweep turns about, in head axes and in camera axes, in millimetres.
 const PIVOT: [DVec3; 2] = [DVec3::new(0.0, 20.0, 40.0), DVec3::new(0.0, 0.0, 640.0)];
-/// The picture's size over that of the generic face's path. It leaves room for larger faces.
-const MARGIN: f64 = 1.3;
+/// The picture's size over that of the generic head's path. It leaves room for larger heads.
+const MARGIN: f64 = 1.1;
 
 /// For each of `pose_Rx`, `pose_Ry` and `pose_Rz`, the two ends of a range in degrees.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -64,9 +64,9 @@ impl Shot {
         Self { timestamp: 0.0, tracked: true, pose, lighting, expression: NEUTRAL }
     }
 
-    /// The rays to the generic face's vertices, each with a z of 1.
+    /// The rays to the generic head's vertices, each with a z of 1.
     fn rays(&self) -> impl Iterator<Item = DVec3> {
-        let points = Face::generic().mesh.positions.iter().map(|point| self.pose.camera_from_head(point.as_dvec3()));
+        let points = head::generic().positions.iter().map(|point| self.pose.camera_from_head(point.as_dvec3()));
         points.map(|point| (point.truncate() / point.z.max(1.0)).extend(1.0))
     }
 }

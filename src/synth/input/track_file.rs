@@ -1,6 +1,7 @@
 //! Poses, lights and expressions in the columns that `track` and OpenFace write.
 
 use std::array;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use glam::DVec3;
 
 use super::script::default_timestamp;
 use super::{Lighting, Script, Shot};
+use crate::face::MEAN_ALBEDO;
 use crate::face::expression::{NEUTRAL, WEIGHTS, Weights, weight_names};
 use crate::io::table::{self, NumberedRow};
 use crate::io::text;
@@ -26,6 +28,7 @@ const DIRECTION: usize = 10;
 const GREY: usize = 13;
 const COLOURS: usize = 22;
 const EXPRESSION: usize = 49;
+const ALBEDO: usize = EXPRESSION + WEIGHTS;
 /// A weight is clamped from this far outside 0 to 1. Beyond, it is in other units.
 const OVERSHOOT: f64 = 0.5;
 /// Millimetres. A nearer head has its nose at the camera.
@@ -36,7 +39,12 @@ fn columns() -> Vec<String> {
         "frame face_id timestamp success pose_Tx pose_Ty pose_Tz pose_Rx pose_Ry pose_Rz light_x light_y light_z";
     let harmonics =
         ["sh", "sh_r", "sh_g", "sh_b"].into_iter().flat_map(|set| (0..9).map(move |k| format!("{set}_{k}")));
-    plain.split(' ').map(String::from).chain(harmonics).chain(weight_names().map(String::from)).collect()
+    plain
+        .split(' ')
+        .map(String::from)
+        .chain(harmonics)
+        .chain(weight_names().chain(["albedo"]).map(String::from))
+        .collect()
 }
 
 /// A track's frames, in order, with one face in each.
@@ -85,7 +93,7 @@ impl TrackFile {
         Ok(script.lit_by(&self.lights_if_any()?.unwrap_or_default()))
     }
 
-    /// The light of each frame. Lost frames hold it as they hold the pose.
+    /// The light of each frame, on the scale of true albedos if the track has the column `albedo`. Lost frames hold it as they hold the pose.
     pub fn lights(&self) -> Result<Vec<Lighting>, SynthError> {
         self.lights_if_any()?.ok_or_else(|| self.lacks("a light, in sh_0 to sh_8"))
     }
@@ -96,11 +104,18 @@ impl TrackFile {
     }
 
     fn lights_if_any(&self) -> Result<Option<Vec<Lighting>>, SynthError> {
+        // Each row has the estimate so far, so a face's last is the best.
+        let stated = self.frames.iter().map(|(_, row)| row).filter(|row| !row[ALBEDO].is_nan());
+        let albedos: HashMap<_, _> = stated.map(|row| (row[FACE].to_bits(), row[ALBEDO])).collect();
         let lights = self.each(|row| {
+            if row[ALBEDO] <= 0.0 || row[ALBEDO] > 10.0 {
+                return Err(format!("albedo is {}, but it is a share of the light, such as 0.3", row[ALBEDO]));
+            }
+            let gain = albedos.get(&row[FACE].to_bits()).map_or(1.0, |albedo| f64::from(MEAN_ALBEDO) / albedo);
             let colours = group::<27>(row, COLOURS)?.map(|all| array::from_fn(|c| Light(all.as_chunks().0[c])));
             let channels = colours.or(group(row, GREY)?.map(|grey| [Light(grey); 3]));
             let direction = group(row, DIRECTION)?.map(DVec3::from);
-            Ok(channels.map(|channels| Lighting::from_coefficients(channels, direction)))
+            Ok(channels.map(|channels| Lighting::from_coefficients(channels, direction).scaled(gain)))
         })?;
         Ok(held(&lights))
     }

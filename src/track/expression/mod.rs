@@ -15,6 +15,7 @@ mod weights;
 pub use estimator::Head;
 pub use observation::ExpressionNetworks;
 pub use output::Expression;
+pub use projection::apparent_weights;
 pub use weights::PixelWeight;
 
 use self::estimator::Estimator;

@@ -11,6 +11,7 @@ use nalgebra::{DMatrix, SMatrix, SVector};
 use crate::face::Face;
 use crate::face::anatomy::LANDMARKS;
 use crate::face::expression::{BlendShape, SHAPES, deformed};
+use crate::geometry::ramp::smooth_ramp;
 
 /// Variances in square millimetres: of each point by itself, of a smooth field, and of an affine map of the face.
 const POINT_VARIANCE: f32 = 1.0;
@@ -72,6 +73,21 @@ impl Projection {
         let differences: Vec<_> = pairs.map(|(seen, generic)| seen - generic).collect();
         Weights::from_fn(|shape, _| dot(&self.duals[shape], &differences))
     }
+}
+
+/// The weights that one set of landmarks in head axes shows against the generic face, without the lids'. Small ones
+/// are taken for the person's own shape, and left out.
+pub fn apparent_weights(seen: &[Vec3]) -> [f32; SHAPES] {
+    let projection = Projection::shared();
+    let (information, wanted, mut weights) =
+        (&projection.information, projection.right_hand_side(seen), Weights::zeros());
+    // Projected Gauss-Seidel, with a unit prior.
+    for shape in (0..SHAPES).cycle().take(30 * SHAPES) {
+        let step = (wanted[shape] - information.column(shape).dot(&weights) - weights[shape])
+            / (information[(shape, shape)] + 1.0);
+        weights[shape] = (weights[shape] + step).clamp(0.0, 1.0);
+    }
+    weights.data.0[0].map(|weight| weight as f32 * smooth_ramp(weight, 0.1, 0.45))
 }
 
 /// How far a blink moves a vertex, in millimetres.
