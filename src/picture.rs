@@ -1,6 +1,6 @@
 //! A borrowed view of one frame's pixels, in the layouts that decoders and cameras give.
 
-use glam::{DVec2, IVec3, UVec2, Vec3, Vec3A};
+use glam::{DVec2, UVec2, Vec3A};
 
 /// Why a buffer is not a picture.
 #[derive(Debug, thiserror::Error)]
@@ -260,21 +260,26 @@ impl<'a> Picture<'a> {
                 lines.for_each(|(y, line)| format.convert_row(self.first.row(y), line, |rgb| rgb))
             }
             Layout::Yuv420 { chroma: [blue, red], matrix, range } => {
-                // What each code adds to the three channels, in 65,536ths. The half rounds the sum.
-                let table = |added: &dyn Fn(u8) -> [f32; 3]| -> [IVec3; 256] {
-                    std::array::from_fn(|code| (Vec3::from(added(code as u8)) * 65_536.0).as_ivec3())
-                };
-                let by_luma = table(&|code| [self.luma_of(code) + 0.5; 3]);
-                let by_blue = table(&|code| matrix.differences([code, 128], range));
-                let by_red = table(&|code| matrix.differences([128, code], range));
+                let ([by_blue, by_red], (black, white)) =
+                    ([[129, 128], [128, 129]].map(|codes| matrix.differences(codes, range)), self.luma_range());
+                let (by_luma, mut words) = (255.0 / (white - black), vec![[0; 2]; self.size.x.div_ceil(2) as usize]);
+                // Adding 2²³ leaves the nearest whole number in a float's lowest bits. Unlike a cast, that vectorises.
+                let byte = |level: f32| (level.clamp(0.0, 255.0) + 8_388_608.0).to_bits() & 255;
+                let mut codes = vec![[0; 2]; words.len()];
                 for (y, line) in lines {
-                    let (luma, blue, red) = (self.first.row(y), blue.row(y / 2), red.row(y / 2));
-                    for (x, (pixel, &luma)) in line.iter_mut().zip(luma).enumerate() {
-                        let sum = by_luma[usize::from(luma)]
-                            + by_blue[usize::from(blue[x / 2])]
-                            + by_red[usize::from(red[x / 2])];
-                        let IVec3 { x: red, y: green, z: blue } = (sum >> 16_i32).clamp(IVec3::ZERO, IVec3::splat(255));
-                        *pixel = [red as u8, green as u8, blue as u8];
+                    codes.as_flattened_mut()[..line.len()].copy_from_slice(&self.first.row(y)[..line.len()]);
+                    let chroma = blue.row(y / 2).iter().zip(red.row(y / 2));
+                    for ((pair, codes), (&blue, &red)) in words.iter_mut().zip(&codes).zip(chroma) {
+                        let (blue, red) = (f32::from(blue) - 128.0, f32::from(red) - 128.0);
+                        let added = [by_red[0] * red, by_blue[1] * blue + by_red[1] * red, by_blue[2] * blue];
+                        let word = |code: u8| {
+                            let luma = (f32::from(code) - black) * by_luma;
+                            byte(luma + added[0]) | byte(luma + added[1]) << 8 | byte(luma + added[2]) << 16
+                        };
+                        *pair = [word(codes[0]), word(codes[1])];
+                    }
+                    for (pixel, word) in line.iter_mut().zip(words.as_flattened()) {
+                        pixel.copy_from_slice(&word.to_le_bytes()[..3]);
                     }
                 }
             }
@@ -388,7 +393,7 @@ mod tests {
         ] {
             let picture = picture.unwrap();
             for (x, y, pixel) in picture.to_rgb().enumerate_pixels() {
-                assert!(Vec3::from(pixel.0.map(f32::from)).abs_diff_eq(picture.colour(x, y).into(), 0.501));
+                assert!(Vec3A::from(pixel.0.map(f32::from)).abs_diff_eq(picture.colour(x, y).into(), 0.501));
                 let mut along = [Vec3A::ZERO; 2];
                 picture.colours_along([x / 2, y], x - x / 2 + u32::from(x == 0), &mut along);
                 assert!((255.0 * along[usize::from(x > 0)]).abs_diff_eq(picture.colour(x, y).into(), 0.001));

@@ -10,8 +10,8 @@ const FRACTION_BITS: u32 = 8;
 const ONE: i32 = 1 << FRACTION_BITS;
 /// The pixels of a row over which the lens is taken to be linear.
 const SPAN: usize = 8;
-/// Interpolation reaches this many times the size of a face's box: as far as the landmark network looks.
-const SURROUNDINGS: f64 = 1.7;
+/// Interpolation reaches this many times the size of a face's box, which leaves room for it to move.
+const SURROUNDINGS: f64 = 1.4;
 
 /// Keeps its maps and its buffers from frame to frame.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Undistorter {
 }
 
 impl Undistorter {
-    /// If there are `faces`, only their surroundings are interpolated. Elsewhere whole spans are copied, which is right
+    /// If there are `faces`, only their surroundings are interpolated, and no chroma plane is. Elsewhere whole spans are copied, which is right
     /// to about a pixel. The lens must stay the same for as long as the size does.
     pub fn run<'a>(
         &'a mut self,
@@ -50,7 +50,8 @@ impl Undistorter {
             let rows = to.chunks_mut(stride).zip(maps[halvings].chunks(stride / channels / SPAN + 1));
             for (y, (to, map)) in rows.enumerate() {
                 let (y, span) = ((y << halvings) as f64, (SPAN << halvings) as f64);
-                let crossed = faces.iter().filter(|face| (0.0..face.size.y).contains(&(y - face.corner.y)));
+                let crossed =
+                    faces.iter().filter(|face| halvings == 0 && (0.0..face.size.y).contains(&(y - face.corner.y)));
                 let ends = crossed
                     .map(|face| [face.corner.x, face.corner.x + face.size.x + span].map(|x| (x / span) as usize));
                 let whole = faces.is_empty().then_some([0, usize::MAX]);
@@ -94,15 +95,21 @@ fn resample<const CHANNELS: usize>(
             span.as_flattened_mut().copy_from_slice(&from.bytes[start..start + SPAN * CHANNELS]);
             continue;
         }
-        for (x, pixel) in (0..).zip(span) {
-            let place = place(x).max(IVec2::ZERO).min(last_place);
-            let (start, part) = (index(place >> FRACTION_BITS), place & (ONE - 1));
-            let (upper, lower) =
-                (&from.bytes[start..][..2 * CHANNELS], &from.bytes[start + from.stride..][..2 * CHANNELS]);
-            let mix = |a: i32, b: i32, share: i32| a * ONE + (b - a) * share;
+        let (mut places, step) = ([ends[0]; SPAN], ends[1] - ends[0]);
+        places.iter_mut().zip(0..).for_each(|(place, x)| *place += (step * x) >> SPAN.ilog2());
+        if ends[0].min(ends[1]).min_element() < 0 || ends[0].max(ends[1]).cmpgt(last_place).any() {
+            places = places.map(|place| place.clamp(IVec2::ZERO, last_place));
+        }
+        for (place, pixel) in places.into_iter().zip(span) {
+            let (square, part) =
+                (&from.bytes[index(place >> FRACTION_BITS)..][..from.stride + 2 * CHANNELS], place & (ONE - 1));
+            let mix = |a: u64, b: u64, share: i32| a * (ONE - share) as u64 + b * share as u64;
             for (channel, value) in pixel.iter_mut().enumerate() {
-                let across = |row: &[u8]| mix(row[channel].into(), row[CHANNELS + channel].into(), part.x);
-                *value = ((mix(across(upper), across(lower), part.y) + ONE * ONE / 2) >> (2 * FRACTION_BITS)) as u8;
+                // The upper and lower pixels share a word, so that both rows are mixed at once.
+                let column = |at: usize| u64::from(square[at]) | u64::from(square[from.stride + at]) << 32;
+                let rows = mix(column(channel), column(CHANNELS + channel), part.x);
+                *value = ((mix(rows & 0xffff_ffff, rows >> 32, part.y) + (ONE * ONE / 2) as u64) >> (2 * FRACTION_BITS))
+                    as u8;
             }
         }
     }
@@ -122,7 +129,7 @@ mod tests {
             let straight = Undistorter::default().run(&picture, &camera, &distortion, faces.into_iter()).to_rgb();
             for (x, y, colour) in straight.enumerate_pixels() {
                 let pixel = UVec2::new(x, y).as_dvec2();
-                let is_fine = faces.is_none() || (pixel - face.centre()).abs().max_element() < 30.0;
+                let is_fine = faces.is_none() || (pixel - face.centre()).abs().max_element() < 26.0;
                 let (source, limit) = (distortion.apply(&camera, pixel), if is_fine { 0.55 } else { 1.7 });
                 assert!(source.abs_diff_eq(DVec2::new(colour[0].into(), colour[1].into()), limit), "{pixel}");
             }
