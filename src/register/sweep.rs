@@ -150,7 +150,7 @@ fn verified(
     Ok((is_clear && !(margin < 0.0 && is_round(finder, picture, &best)?)).then_some(best))
 }
 
-/// Whether it is still a face after a quarter turn either way. A wheel or a dial does, and a true face does not.
+/// Whether it is still a face after a quarter turn either way. A wheel or a dial is, and a true face is not.
 fn is_round(finder: &FaceFinder, picture: &Picture, found: &Landmarks) -> Result<bool, RegisterError> {
     let region = found.region();
     let odds =
