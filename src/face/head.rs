@@ -168,7 +168,7 @@ fn add_skull(mesh: &mut Mesh) {
         last = next;
     }
     let rim = last.iter().map(|pair| pair[0]).chain(last[1..last.len() - 1].iter().rev().map(|pair| pair[1]));
-    add_cap(mesh, rim.rev(), mesh.uvs[last[last.len() - 1][0] as usize]);
+    add_cap(mesh, rim, mesh.uvs[last[last.len() - 1][0] as usize]);
 }
 
 /// Joins two rings, always by the diagonal that is shorter in the texture.

@@ -28,9 +28,12 @@ const CLIPPED: f32 = 0.95;
 
 /// Skins in (ln r/g, ln b/g): their mean, the direction in which they grow more saturated, and their spreads along it and
 /// across it.
-const USUAL_SKIN: Vec2 = Vec2::new(0.52, -0.35);
+const USUAL_SKIN: Vec2 = Vec2::new(0.56, -0.38);
 const SATURATING: Vec2 = Vec2::new(0.8, -0.6);
-const SKIN_SPREADS: Vec2 = Vec2::new(0.18, 0.07);
+const SKIN_SPREADS: Vec2 = Vec2::new(0.17, 0.07);
+/// The usual tone, and the spreads by which skin is more saturated when it is darker by a factor of e.
+const USUAL_TONE: f32 = 0.42;
+const DARKER_IS_SATURATED: f32 = 0.7;
 /// The candidates along and across, which span three spreads to each side.
 const CANDIDATES: UVec2 = UVec2::new(19, 7);
 /// The scale and the power of the tails of each witness to the light: white, the scene's mean and its palest part.
@@ -145,12 +148,12 @@ fn chroma(colour: Vec3) -> Vec2 {
     Vec2::new((lifted.x / lifted.y).ln(), (lifted.z / lifted.y).ln())
 }
 
-/// Each candidate for the skin's chroma, and the logarithm of its prior.
-fn candidates() -> impl Iterator<Item = (Vec2, f32)> {
+/// Each candidate for the skin's chroma, and its spreads from the usual.
+fn candidates() -> impl Iterator<Item = (Vec2, Vec2)> {
     (0..CANDIDATES.element_product()).map(|index| {
         let place = UVec2::new(index % CANDIDATES.x, index / CANDIDATES.x).as_vec2();
         let spreads = 6.0 * place / (CANDIDATES - 1).as_vec2() - 3.0;
-        (USUAL_SKIN + SATURATING.rotate(spreads * SKIN_SPREADS), -0.5 * spreads.length_squared())
+        (USUAL_SKIN + SATURATING.rotate(spreads * SKIN_SPREADS), spreads)
     })
 }
 
@@ -231,7 +234,9 @@ impl SkinFilter {
     /// `None` until skin has been seen. Skin that was never seen in colour is grey.
     pub fn estimate(&self) -> Option<SkinEstimate> {
         let [_, tone, albedo] = (self.tone.x > 0.0).then(|| (self.tone / self.tone.x).exp().to_array())?;
-        let posterior = |(likelihood, (candidate, prior)): (&f32, (Vec2, f32))| {
+        let expected = Vec2::X * DARKER_IS_SATURATED * (USUAL_TONE / tone as f32).ln().min(1.5);
+        let posterior = |(likelihood, (candidate, spreads)): (&f32, (Vec2, Vec2))| {
+            let prior = -0.5 * spreads.distance_squared(expected);
             candidate.extend(1.0).as_dvec3() * f64::from(prior + likelihood / self.colour_weight).exp()
         };
         let sum: DVec3 = self.likelihoods.iter().zip(candidates()).map(posterior).sum();

@@ -111,14 +111,14 @@ fn the_overlay_draws_each_part_where_it_belongs() {
 
 #[test]
 fn groups_of_columns_come_once_and_in_order_and_are_empty_without_an_expression() {
-    let groups = [ColumnGroup::Expressions, ColumnGroup::Landmarks, ColumnGroup::Expressions];
+    let groups = [ColumnGroup::Colour, ColumnGroup::Expressions, ColumnGroup::Landmarks, ColumnGroup::Expressions];
     let mut rows = RowWriter::with_groups(Vec::new(), RowFormat::Csv, &groups);
     rows.write_frame(1, 0.0, &[]).unwrap();
     let text = String::from_utf8(rows.finish().unwrap()).unwrap();
     let (header, row) = text.split_once('\n').unwrap();
-    let added: Vec<_> = header.strip_prefix(HEADER).unwrap().split(',').skip(1).collect();
-    let expected = ["x_0", "y_0", "X_0", "Z_67", "jawOpen", "gaze_angle_y"];
-    assert_eq!(([0, 68, 136, 339, 340, 366].map(|index| added[index]), added.len()), (expected, 367));
+    let added: Vec<_> = header.strip_prefix(HEADER.trim_end_matches(",albedo")).unwrap().split(',').skip(1).collect();
+    let expected = ["x_0", "y_0", "X_0", "Z_67", "jawOpen", "gaze_angle_y", "albedo", "sh_r_0", "sh_b_8"];
+    assert_eq!(([0, 68, 136, 339, 340, 366, 367, 368, 394].map(|index| added[index]), added.len()), (expected, 395));
     assert_eq!(row.matches(',').count(), header.matches(',').count());
 }
 

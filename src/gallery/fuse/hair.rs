@@ -3,6 +3,7 @@
 use glam::{UVec2, Vec3};
 
 use super::SIDE;
+use super::palette::hue_of;
 use super::texels::{self, Texels};
 use crate::face::anatomy::{BROWS, LANDMARKS};
 use crate::face::{Mesh, head, skin};
@@ -14,12 +15,10 @@ pub const THICKNESS: f32 = 8.0;
 
 /// The typical colour of the scalp. If little of it was seen, it is that of the brows.
 pub fn typical_colour(seen: &TextureMap, texels: &Texels, skin: Vec3) -> Vec3 {
-    let saturation = |colour: Vec3| colour.x / colour.z.max(1e-6) / (skin.x / skin.z);
     let on_scalp = texels.sparse().filter(|(_, at)| at.scalp > 0.9).map(|(texel, _)| seen.at(texel));
     // Many foreheads reach above the usual hairline, so what is least like skin counts most.
     let hair = on_scalp.map(|own| {
-        let is_grey = smooth_ramp(saturation(colour(own)).into(), 0.85, 0.6);
-        let unlike = smooth_ramp((colour(own).y / skin.y).into(), 0.7, 0.15) + 0.08 * is_grey;
+        let unlike = smooth_ramp((colour(own).y / skin.y).into(), 0.7, 0.15) + 0.3 * other_hue(colour(own), skin);
         (colour(own), own.w.min(0.08) * (0.02 + unlike))
     });
     let brows = BROWS.iter().flat_map(|brow| [1, 2, 3].map(|k| [brow[k], brow[9 - k]])).map(|[top, bottom]| {
@@ -30,14 +29,18 @@ pub fn typical_colour(seen: &TextureMap, texels: &Texels, skin: Vec3) -> Vec3 {
     // Hair shines, so the darker half of it is the truer.
     let inverse = |(colour, weight): (Vec3, f32)| (-colour, weight);
     let hair = skin::typical(hair.chain(brows).map(inverse)).map_or(0.2 * skin, |hair| -hair);
-    // What is lighter than skin and no greyer is a bald head that shines.
-    let is_shine = smooth_ramp((hair.y / skin.y).into(), 0.8, 1.1) * smooth_ramp(saturation(hair).into(), 0.6, 0.8);
-    hair.lerp(skin, is_shine)
+    skin.lerp(hair, hairiness(hair, skin).sqrt())
 }
 
-/// 0 for a scalp that is bald.
+/// From 0 to 1: whether a colour is greyer or yellower than skin.
+fn other_hue(colour: Vec3, skin: Vec3) -> f32 {
+    let redness = |colour: Vec3| hue_of(colour).x - hue_of(colour).y;
+    smooth_ramp(((redness(colour) + 0.01) / (redness(skin) + 0.01)).into(), 0.8, 0.5)
+}
+
+/// 0 for a scalp that is bald: as light as skin or lighter, and of its hue.
 pub fn hairiness(hair: Vec3, skin: Vec3) -> f32 {
-    (3.0 * hair.distance(skin) / skin.length() - 0.6).clamp(0.0, 1.0)
+    smooth_ramp((hair.y / skin.y).into(), 0.85, 0.5).max(other_hue(hair, skin))
 }
 
 /// Lifts the scalp by the thickness of short hair.

@@ -41,7 +41,10 @@ impl Palette {
         // Skin in shadow or in a highlight changes its saturation, and hair may have any.
         let freedom = 0.6 + 0.4 * feature.max(texel.scalp).max(smooth_ramp(self.lightness(colour).into(), 0.5, 0.2));
         let saturation = (1.0 + freedom * (saturation - 1.0)).clamp(-0.5 * texel.eye, 1.35 + 2.0 * texel.lips);
-        (1.0 + saturation * towards_skin + (0.35 + 0.55 * feature) * aside).max(Vec3::splat(0.02))
+        // Fair hair is yellower than skin. A hat's colour is not kept.
+        let kept = 0.35 + texel.scalp * if aside.y > 0.0 { 0.35 } else { -0.25 };
+        let aside = (kept * aside).clamp_length_max(0.15).lerp(0.9 * aside, feature);
+        (1.0 + saturation * towards_skin + aside).max(Vec3::splat(0.02))
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Texel {
     pub eye: f32,
     pub mouth: f32,
     pub lips: f32,
-    /// The temples and the sides of the cheeks, over which hair may hang.
+    /// The sides of the cheeks and the edge of the jaw, where a picture may show hair or clothes.
     pub flank: f32,
     /// Skin that is of one colour in most people.
     pub plain: f32,
@@ -92,8 +92,7 @@ impl Texels {
                 eye: share(&eye),
                 mouth: share(&mouth),
                 lips: near_mouth * smooth_ramp(luminance(generic.into()).into(), 0.5, 0.33),
-                flank: smooth_ramp((point.x.abs() + 0.6 * point.y.min(22.0)).into(), 48.0, 56.0)
-                    * smooth_ramp(point.y.into(), -16.0, -4.0),
+                flank: flank(point),
                 plain: share(&plain),
             }
         };
@@ -110,6 +109,11 @@ impl Texels {
     pub fn at(&self, texel: UVec2) -> Option<&Texel> {
         self.0[(texel.y * SIDE + texel.x) as usize].as_ref()
     }
+}
+
+fn flank(Vec3 { x, y, .. }: Vec3) -> f32 {
+    let side = smooth_ramp((x.abs() + 0.6 * y.min(22.0)).into(), 48.0, 56.0) * smooth_ramp(y.into(), -16.0, -4.0);
+    side.max(smooth_ramp((y + x * x / 90.0).into(), 100.0, 110.0))
 }
 
 /// From 0 to 1: whether hair usually grows at a point of the generic skull.
