@@ -5,6 +5,8 @@
 
 // Samples. It is more than the rounding error of a projection.
 const MARGIN = 1.0 / 64.0;
+// A triangle may use the places that earlier ones of its thread left, for a box of up to this many cells.
+const MOST_CELLS = 48u;
 
 @compute @workgroup_size(8, 8)
 fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -13,8 +15,9 @@ fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thr
     let tile = load_tile(params, part.x);
     var triangle = part.y * params.share;
     let end = min(triangle + params.share, tile.triangle_count);
+    var place = triangle * PLACES;
     loop {
-        list(params, tile, triangle, triangle < end);
+        place = list(params, tile, triangle, triangle < end, place);
         triangle++;
         if triangle >= end {
             break;
@@ -22,11 +25,13 @@ fn bin(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thr
     }
 }
 
-fn is_too_fine(low: vec2u, high: vec2u, grid: u32) -> u32 {
-    return u32(any(cell_of(high, grid) - cell_of(low, grid) >= vec2u(SPAN)));
+fn is_too_fine(low: vec2u, high: vec2u, room: u32, grid: u32) -> u32 {
+    let span = cell_of(high, grid) - cell_of(low, grid) + 1u;
+    return u32(span.x * span.y > room);
 }
 
-fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
+// Its links go from `first_place` on. It gives the place after them.
+fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool, first_place: u32) -> u32 {
     let corners = move_corners(tile.samples_from_head, corner_positions(tile.first_triangle + triangle));
     let in_front = vec3f(corners[0].z, corners[1].z, corners[2].z) >= vec3f(NEAR);
     let a = corners[0].xy / corners[0].z;
@@ -38,8 +43,10 @@ fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
 
     let low = vec2u(vec2i((least + 0.5) / vec2f(block_samples())));
     let high = vec2u(vec2i((most + 0.5) / vec2f(block_samples())));
-    let grid = is_too_fine(low, high, 0u) + is_too_fine(low, high, 1u) + is_too_fine(low, high, 2u) + is_too_fine(low, high, 3u)
-        + is_too_fine(low, high, 4u) + is_too_fine(low, high, 5u) + is_too_fine(low, high, 6u);
+    let room = min(last_place(triangle) + 1u - first_place, MOST_CELLS);
+    let grid = is_too_fine(low, high, room, 0u) + is_too_fine(low, high, room, 1u) + is_too_fine(low, high, room, 2u)
+        + is_too_fine(low, high, room, 3u) + is_too_fine(low, high, room, 4u) + is_too_fine(low, high, room, 5u)
+        + is_too_fine(low, high, room, 6u);
     let first = cell_of(low, grid);
     let last = cell_of(high, grid);
 
@@ -53,17 +60,21 @@ fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
     let side = vec2f(block_samples() << cell_powers(grid));
 
     var cell = first;
-    var entry = ((GRIDS - grid) << GRID_SHIFT) | (triangle << TRIANGLE_SHIFT);
+    var place = first_place;
+    let entry = ((GRIDS - grid) << GRID_SHIFT) + (triangle << TRIANGLE_SHIFT) + last_place(triangle);
     loop {
         let corner = vec2f(vec2i(cell)) * side;
         let start = max(corner, least) - least - MARGIN;
         let end = min(corner + side - 1.0, most) - least + MARGIN;
         let highest = inward[0] * select(vec3f(start.x), vec3f(end.x), inward[0] > vec3f(0.0))
             + inward[1] * select(vec3f(start.y), vec3f(end.y), inward[1] > vec3f(0.0)) + inward[2];
-        if is_seen & all(highest >= vec3f(0.0)) {
-            let next = atomicExchange(&cells[cell_index(params, tile, cell, grid)], entry);
-            textureStore(lists, word_texel(link_index(params, tile, entry)), vec4u(next));
-            entry++;
+        // The `select` keeps LLVM from working out the index in its loop over the lanes.
+        let is_listed = is_seen & all(highest >= vec3f(0.0));
+        let index = select(0u, cell_index(params, tile, cell, grid), is_listed);
+        if is_listed {
+            let next = atomicExchange(&cells[index], entry - place);
+            textureStore(lists, word_texel(tile.first_link + place * params.bundle), vec4u(next));
+            place++;
         }
         let is_done = !is_seen | all(cell == last);
         cell = select(vec2u(cell.x + 1u, cell.y), vec2u(first.x, cell.y + 1u), cell.x == last.x);
@@ -71,4 +82,5 @@ fn list(params: DispatchParams, tile: Tile, triangle: u32, exists: bool) {
             break;
         }
     }
+    return place;
 }

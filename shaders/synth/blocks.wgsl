@@ -23,21 +23,21 @@ struct DispatchParams {
 @group(0) @binding(0) var<uniform> uniform_params: DispatchParams;
 // A row for each tile. `src/synth/gpu/tile.rs` says what it holds.
 @group(0) @binding(1) var tiles: texture_2d<f32>;
-@group(0) @binding(2) var mesh: PackedTexels;
 
 const WORDS_PER_ROW = 4096u;
 // A block is this many pixels wide. It has as many rows, or one if a pixel has several samples.
 const BLOCK = 4u;
 
-// A triangle is listed in at most SPAN × SPAN cells, on the finest of the grids on which that covers its box.
-const SPAN = 4u;
+// There are this many places for the links of each triangle. It is listed on the finest grid for which they suffice.
+const PLACES = 16u;
 const GRIDS = 8u;
 // A hexadecimal digit for each grid: its cells are 2 to that power blocks high.
 const GRID_POWERS = 0xe8643210u;
 
-// A list's entry holds GRIDS less its grid, then its triangle, then which of the triangle's cells it is. 0 is no entry.
-const GRID_SHIFT = 24u;
-const TRIANGLE_SHIFT = 4u;
+// A list's entry holds GRIDS less its grid, then its triangle, then how far its link lies before the last place that
+// this triangle could need. A thread of `bin` fills its places in order, so few cache lines hold them. 0 is no entry.
+const GRID_SHIFT = 28u;
+const TRIANGLE_SHIFT = 9u;
 
 // The part of one picture that holds one face.
 struct Tile {
@@ -74,7 +74,7 @@ fn tile_transform(tile: u32, first: u32) -> mat4x4f {
 fn load_tile(params: DispatchParams, tile: u32) -> Tile {
     let counts = vec4u(tile_texel(tile, COUNTS));
     let first_cell = interleaved(params, tile - params.first_tile, params.blocks.x * (2u * params.blocks.y + GRIDS));
-    let first_link = params.first_link + interleaved(params, tile - params.first_tile, params.triangles * SPAN * SPAN);
+    let first_link = params.first_link + interleaved(params, tile - params.first_tile, params.triangles * PLACES);
     let result = vec4u(tile_texel(tile, FIRST_RESULT_AND_CULLING));
     return Tile(tile_transform(tile, SAMPLES_FROM_HEAD), counts.xy, counts.z, counts.w, result.x, first_cell, first_link, result.y != 0u);
 }
@@ -119,8 +119,12 @@ fn triangle_of(entry: u32) -> u32 {
     return (entry % (1u << GRID_SHIFT)) >> TRIANGLE_SHIFT;
 }
 
+fn last_place(triangle: u32) -> u32 {
+    return (triangle + 1u) * PLACES - 1u;
+}
+
 fn link_index(params: DispatchParams, tile: Tile, entry: u32) -> u32 {
-    return tile.first_link + (entry % (1u << TRIANGLE_SHIFT) * params.triangles + triangle_of(entry)) * params.bundle;
+    return tile.first_link + (last_place(triangle_of(entry)) - entry % (1u << TRIANGLE_SHIFT)) * params.bundle;
 }
 
 fn word_texel(index: u32) -> vec2u {

@@ -108,21 +108,41 @@ fn largest_below(fine: vec4u, coarse: vec4u, bound: u32) -> u32 {
     return max(max(both.x, both.y), max(both.z, both.w));
 }
 
-fn nearest(params: DispatchParams, tile: Tile, block: vec2u, search: u32) -> Quads {
+// A block, and the first entry of its cell on each grid.
+struct Block {
+    at: vec2u,
+    fine: vec4u,
+    coarse: vec4u,
+}
+
+// The first block that has a triangle, from `first` to the right. If none has, its x is `end`.
+fn next_block(params: DispatchParams, tile: Tile, first: vec2u, end: u32) -> Block {
+    var block = Block(first, vec4u(), vec4u());
+    loop {
+        let at = block.at;
+        block.fine = vec4u(first_entry(params, tile, at, 0u), first_entry(params, tile, at, 1u), first_entry(params, tile, at, 2u), first_entry(params, tile, at, 3u));
+        block.coarse = vec4u(first_entry(params, tile, at, 4u), first_entry(params, tile, at, 5u), first_entry(params, tile, at, 6u), first_entry(params, tile, at, 7u));
+        let is_empty = all((block.fine | block.coarse) == vec4u(0u)) & (at.x < end);
+        block.at.x += u32(is_empty);
+        if !is_empty | (block.at.x == end) {
+            break;
+        }
+    }
+    return block;
+}
+
+fn nearest(params: DispatchParams, tile: Tile, block: Block, search: u32) -> Quads {
     // Small coordinates keep the edges precise.
-    let origin = vec4f(vec2f(search_origin(block, search)), 0.0, 0.0);
+    let origin = vec4f(vec2f(search_origin(block.at, search)), 0.0, 0.0);
     let m = tile.samples_from_head;
     let transform = mat4x4f(m[0] - origin * m[0].z, m[1] - origin * m[1].z, m[2] - origin * m[2].z, m[3] - origin * m[3].z);
-    let fine = vec4u(first_entry(params, tile, block, 0u), first_entry(params, tile, block, 1u), first_entry(params, tile, block, 2u), first_entry(params, tile, block, 3u));
-    let coarse = vec4u(first_entry(params, tile, block, 4u), first_entry(params, tile, block, 5u), first_entry(params, tile, block, 6u), first_entry(params, tile, block, 7u));
-    var entry = largest_below(fine, coarse, 0xffffffffu);
+    var entry = largest_below(block.fine, block.coarse, 0xffffffffu);
     var quads = Quads();
-    // With no entry at all it tries the first triangle, which does no harm.
     loop {
         let triangle = triangle_of(entry);
         let link = select(0u, textureLoad(lists, word_texel(link_index(params, tile, entry))).x, entry != 0u);
         // At the end of one grid's list comes the start of the next one's.
-        entry = max(link, largest_below(fine, coarse, (entry >> GRID_SHIFT) << GRID_SHIFT));
+        entry = max(link, largest_below(block.fine, block.coarse, (entry >> GRID_SHIFT) << GRID_SHIFT));
         let next = set_up(triangle, move_corners(transform, corner_positions(tile.first_triangle + triangle)));
         quads = Quads(nearer(quads.a, next, 0u), nearer(quads.b, next, 1u), nearer(quads.c, next, 2u), nearer(quads.d, next, 3u));
         if entry == 0u {

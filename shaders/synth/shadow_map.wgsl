@@ -13,7 +13,8 @@ fn shadow_map(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let end = min(block.x + params.share, tile.blocks.x);
     loop {
-        let quads = nearest(params, tile, block, 0u);
+        // Empty blocks are stored too, since nothing clears the map.
+        let quads = nearest(params, tile, next_block(params, tile, block, 0u), 0u);
         store(shadow_index(tile, 2u * block), quads.a.nearness, quads.b.nearness);
         store(shadow_index(tile, 2u * block + vec2u(0u, 1u)), quads.c.nearness, quads.d.nearness);
         block.x++;

@@ -3,7 +3,7 @@
 // Whether the tiles are followed by as many that are seen from their main lamps.
 override SHADOWS: bool = false;
 
-// A word holds one colour of a texel in its low half, and of the texel to the right in its high half.
+// A texel holds its own colour and its neighbours' to the right, below, and both: square roots, in 10 bits each.
 @group(0) @binding(4) var albedos: PackedTexels;
 @group(0) @binding(5) var shadow_maps: Vectors;
 // Four pixels each: their sRGB bytes on black, then a byte for each with the number of samples that the face covers.
@@ -15,7 +15,9 @@ struct Paint {
     linear: mat3x3f,
     mixed: mat3x3f,
     squares: mat3x3f,
-    albedo_size: vec2f,
+    // The scale, then the offset, from stored texture coordinates to texels.
+    albedo_from_uv: vec4f,
+    last_texel: vec2f,
     albedo_row: f32,
     // With shadows, the factors leave out this lamp.
     lamp_direction: vec3f,
@@ -29,35 +31,33 @@ struct Paint {
 const LINEAR = 5u;
 const MIXED = 8u;
 const SQUARES = 11u;
-const ALBEDO_SIZE_AND_ROW = 14u;
-const LAMP_DIRECTION = 15u;
-const LAMP_COLOUR_AND_SPACING = 16u;
-const HEAD_FROM_SAMPLES = 17u;
+const ALBEDO_FROM_UV = 14u;
+const ALBEDO_LAST_AND_ROW = 15u;
+const LAMP_DIRECTION = 16u;
+const LAMP_COLOUR_AND_SPACING = 17u;
+const HEAD_FROM_SAMPLES = 18u;
 
 fn load_paint(tile: u32) -> Paint {
-    let albedo = tile_texel(tile, ALBEDO_SIZE_AND_ROW);
+    let albedo = tile_texel(tile, ALBEDO_LAST_AND_ROW);
     let lamp = tile_texel(tile, LAMP_COLOUR_AND_SPACING);
     return Paint(
-        tile_matrix(tile, LINEAR), tile_matrix(tile, MIXED), tile_matrix(tile, SQUARES), albedo.xy, albedo.z,
+        tile_matrix(tile, LINEAR), tile_matrix(tile, MIXED), tile_matrix(tile, SQUARES),
+        tile_texel(tile, ALBEDO_FROM_UV), albedo.xy, albedo.z,
         tile_texel(tile, LAMP_DIRECTION).xyz, lamp.xyz, lamp.w, tile_transform(tile, HEAD_FROM_SAMPLES),
     );
 }
 
-fn albedo_between(texel: vec2i, right: f32) -> vec3f {
-    let words = textureLoad(albedos, texel).xyz;
-    let left = vec3f(vec3i(words & vec3u(0xffffu)));
-    return left + right * (vec3f(vec3i(words >> vec3u(16u))) - left);
-}
-
-// Each albedo is followed by a copy of its last row.
+// Each channel keeps its place in the word, and the light's factors make up for that.
 fn albedo_at(texel: vec2i, share: vec2f) -> vec3f {
-    let above = albedo_between(texel, share.x);
-    return above + share.y * (albedo_between(texel + vec2i(0, 1), share.x) - above);
+    let words = bitcast<vec4i>(textureLoad(albedos, texel));
+    let roots = mat3x4f(vec4f(words), vec4f(words & vec4i(0xfffff)), vec4f(words & vec4i(0x3ff)));
+    let rest = 1.0 - share;
+    return (vec4f(rest.x, share.x, rest.x, share.x) * vec4f(rest.yy, share.yy)) * each_times(roots, roots);
 }
 
 fn albedos_at(paint: Paint, u: vec4f, v: vec4f) -> mat3x4f {
-    let x = clamp(u * paint.albedo_size.x - 0.5, vec4f(0.0), vec4f(paint.albedo_size.x - 1.0));
-    let y = clamp(v * paint.albedo_size.y - 0.5, vec4f(0.0), vec4f(paint.albedo_size.y - 1.0));
+    let x = clamp(u * paint.albedo_from_uv.x + paint.albedo_from_uv.z, vec4f(0.0), paint.last_texel.xxxx);
+    let y = clamp(v * paint.albedo_from_uv.y + paint.albedo_from_uv.w, vec4f(0.0), paint.last_texel.yyyy);
     let column = vec4i(x);
     let row = vec4i(floor(y) + paint.albedo_row);
     let shares = transpose(mat2x4f(fract(x), fract(y)));
@@ -165,20 +165,22 @@ fn store(tile: Tile, block_and_row: vec2u, sums: mat4x4f) {
     let p = srgb_bytes(mean[0]) | (srgb_bytes(mean[1]) << vec4u(8u)) | (srgb_bytes(mean[2]) << vec4u(16u));
     let covered = vec4u(vec4i(sums[3])) << vec4u(0u, 8u, 16u, 24u);
     let index = tile.first_result + block_and_row.y * tile.blocks.x + block_and_row.x;
-    pixels[index] = vec4u((p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u)), covered.x | covered.y | covered.z | covered.w);
+    let words = vec4u((p.xyz >> vec3u(0u, 8u, 16u)) | (p.yzw << vec3u(24u, 16u, 8u)), covered.x | covered.y | covered.z | covered.w);
+    // The `select` changes nothing, but without it LLVM moves the packing into its loop over the lanes.
+    pixels[index] = select(vec4u(0u), words, words.w != 0u);
 }
 
 // Shades the samples of one search, and sums them for each pixel. With one sample a pixel it stores them instead.
-fn shade(params: DispatchParams, tile: Tile, lamp: Tile, paint: Paint, block: vec2u, search: u32) -> mat4x4f {
+fn shade(params: DispatchParams, tile: Tile, lamp: Tile, paint: Paint, block: Block, search: u32) -> mat4x4f {
     let quads = nearest(params, tile, block, search);
     let is_empty = all(quads.a.nearness + quads.b.nearness + quads.c.nearness + quads.d.nearness == vec4f(0.0));
     var sum = mat4x4f();
     var index = 0u;
     loop {
-        let sample = search_origin(block, search) + quad_offset(index);
+        let sample = search_origin(block.at, search) + quad_offset(index);
         let foregrounds = foreground(tile, lamp, paint, quad_at(quads, index), sample);
         if SAMPLES == 1u {
-            store(tile, vec2u(block.x, sample.y), foregrounds);
+            store(tile, vec2u(block.at.x, sample.y), foregrounds);
         } else {
             sum += foregrounds;
         }
@@ -197,11 +199,11 @@ fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     let tile = load_tile(params, part.x);
     let lamp = load_tile(params, part.x + params.tiles * u32(SHADOWS));
     let paint = load_paint(part.x);
-    var block = vec2u(group.y * params.share, part.y);
-    if any(block >= tile.blocks) {
+    let end = select(0u, min((group.y + 1u) * params.share, tile.blocks.x), part.y < tile.blocks.y);
+    var block = next_block(params, tile, vec2u(group.y * params.share, part.y), end);
+    if block.at.x >= end {
         return;
     }
-    let end = min(block.x + params.share, tile.blocks.x);
     loop {
         var sum = mat4x4f();
         var search = 0u;
@@ -213,10 +215,10 @@ fn synthesise(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
             }
         }
         if SAMPLES > 1u {
-            store(tile, block, sum);
+            store(tile, block.at, sum);
         }
-        block.x++;
-        if block.x == end {
+        block = next_block(params, tile, block.at + vec2u(1u, 0u), end);
+        if block.at.x >= end {
             break;
         }
     }

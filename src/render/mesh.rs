@@ -43,23 +43,18 @@ pub(crate) struct GpuMesh {
 
 impl GpuMesh {
     pub fn new(gpu: &Gpu, mesh: &Mesh) -> Self {
-        Self { corners: corners_texture(gpu, [mesh]), extent: Extent::of(mesh) }
+        Self { corners: Texture::packed_from(gpu, ROW_TEXELS, &whole_rows(mesh)), extent: Extent::of(mesh) }
     }
 
     /// Replaces the shape by one with as many triangles.
     pub fn update(&mut self, gpu: &Gpu, mesh: &Mesh) {
-        self.corners.write(gpu, ROW_TEXELS, &whole_rows([mesh]));
+        self.corners.write(gpu, ROW_TEXELS, &whole_rows(mesh));
         self.extent = Extent::of(mesh);
     }
 }
 
-/// The triangles of these meshes, one after another.
-pub(crate) fn corners_texture<'a>(gpu: &Gpu, meshes: impl IntoIterator<Item = &'a Mesh>) -> Texture {
-    Texture::packed_from(gpu, ROW_TEXELS, &whole_rows(meshes))
-}
-
-fn whole_rows<'a>(meshes: impl IntoIterator<Item = &'a Mesh>) -> Vec<[u32; 4]> {
-    let mut texels: Vec<_> = meshes.into_iter().flat_map(triangle_texels).collect();
+fn whole_rows(mesh: &Mesh) -> Vec<[u32; 4]> {
+    let mut texels: Vec<_> = triangle_texels(mesh).collect();
     texels.resize(texels.len().next_multiple_of(ROW_TEXELS as usize), [0; 4]);
     texels
 }

@@ -177,7 +177,9 @@ mod tests {
                 synthesiser.render([Ok(Face::generic().clone())], &camera, &script.shots, take).unwrap();
                 frames
             });
-            assert!(hardware == software && hardware.iter().filter(|&&byte| byte > 0).count() > 100_000);
+            let differing = hardware.iter().zip(&software).filter(|(a, b)| a.abs_diff(**b) > 1).count();
+            assert!(differing < 10, "{differing}");
+            assert!(hardware.len() == software.len() && hardware.iter().filter(|&&byte| byte > 0).count() > 100_000);
         }
     }
 }

@@ -92,7 +92,7 @@ impl Batch {
             || (u64::from(slots) * u64::from(samples.x) * u64::from(samples.y) <= SAMPLES.into()
                 && self.lamp_texels <= SAMPLES / 2
                 && u64::from(slots) * u64::from(self.most_triangles().max(face.extent.triangle_count)) <= TRIANGLES
-                && (self.holds(face) || self.albedo_row(face) + face.albedo_rows() <= ALBEDO_ROWS))
+                && (self.holds(face) || self.albedo_row(face) + face.albedo().height() <= ALBEDO_ROWS))
     }
 
     pub fn add(&mut self, face: &Rc<PreparedFace>, mesh: &Rc<Mesh>, place: Placement, camera: &Camera, style: &Style) {
@@ -136,6 +136,6 @@ impl Batch {
 
     /// The rows of albedo that come before this face's.
     fn albedo_row(&self, face: &PreparedFace) -> u32 {
-        self.faces.iter().filter(|other| other.index < face.index).map(|other| other.albedo_rows()).sum()
+        self.faces.iter().filter(|other| other.index < face.index).map(|other| other.albedo().height()).sum()
     }
 }

@@ -70,10 +70,13 @@ impl FrameBuffer {
 /// Lays a quad over the background's bytes, in linear light.
 fn composite(bytes: &mut [u8], quad: &PixelQuad, samples: u8) {
     let pixels = bytes.as_chunks_mut::<3>().0.iter_mut().zip(quad.colours.as_chunks::<3>().0);
-    for ((pixel, &face), covered) in pixels.zip(quad.coverage).filter(|&(_, covered)| covered > 0) {
-        let showing = 1.0 - f32::from(covered) / f32::from(samples);
-        let sum = |c: usize| srgb::decode_byte(face[c]) + showing * srgb::decode_byte(pixel[c]);
-        let is_hidden = covered == samples || *pixel == [0; 3];
-        *pixel = if is_hidden { face } else { [0, 1, 2].map(|c| srgb::to_byte(srgb::encode(sum(c)))) };
+    for ((pixel, face), covered) in pixels.zip(quad.coverage) {
+        if covered == samples || covered > 0 && *pixel == [0; 3] {
+            *pixel = *face;
+        } else if covered > 0 {
+            let showing = 1.0 - f32::from(covered) / f32::from(samples);
+            let sum = |c: usize| srgb::decode_byte(face[c]) + showing * srgb::decode_byte(pixel[c]);
+            *pixel = [0, 1, 2].map(|c| srgb::to_byte(srgb::encode(sum(c))));
+        }
     }
 }

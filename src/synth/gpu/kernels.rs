@@ -10,16 +10,19 @@ use super::tile::{Tile, TileRow};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 use crate::synth::Style;
 
-const BIN: Shader = shader!("common/view" "common/mesh" "synth/blocks" => "synth/bin");
-const SHADOW_MAP: Shader = shader!("common/view" "common/mesh" "synth/blocks" "synth/nearest" => "synth/shadow_map");
+const BIN: Shader = shader!("common/view" "synth/triangles" "synth/blocks" => "synth/bin");
+const SHADOW_MAP: Shader =
+    shader!("common/view" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/shadow_map");
 const SYNTHESISE: Shader =
-    shader!("common/view" "common/srgb" "common/mesh" "synth/blocks" "synth/nearest" => "synth/synthesise");
+    shader!("common/view" "common/srgb" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/synthesise");
 /// The most frames, or bands of frames, in a batch.
 const MAX_TILES: usize = 256;
 const WORDS_PER_ROW: u32 = 4096;
-/// A triangle is listed in at most this many cells across, and as many down, on one of this many grids.
-const SPAN: u32 = 4;
+/// The places for the links of each triangle, and the grids of cells on which it may be listed.
+const PLACES: u32 = 16;
 const GRIDS: u32 = 8;
+/// The most triangles whose links one thread can number.
+const BIN_SHARE: u32 = 32;
 const ROW_TEXELS: u32 = (size_of::<TileRow>() / size_of::<Vec4>()) as u32;
 /// Mesa ends a thread's loops after 65,535 turns in all.
 const TURNS: u32 = 60_000;
@@ -54,25 +57,25 @@ impl DispatchParams {
 
     /// The rows of words that the cells take, and the links.
     fn list_rows(&self) -> UVec2 {
-        let words = UVec2::new(self.blocks.x * (2 * self.blocks.y + GRIDS), self.triangles * SPAN * SPAN);
+        let words = UVec2::new(self.blocks.x * (2 * self.blocks.y + GRIDS), self.triangles * PLACES);
         (words * self.tiles.next_multiple_of(self.bundle)).map(|words| words.div_ceil(WORDS_PER_ROW))
     }
 }
 
-/// How work is dealt to threads. It does not change the result.
+/// How work is dealt to threads. It changes the result only where a sample lies within 1/256 of a sliver's edges.
 #[derive(Clone, Copy)]
 pub struct Schedule {
     /// Up to [`MAX_TILES`].
     pub places: usize,
     /// The tiles that neighbouring threads take.
     bundle: u32,
-    /// The most triangles, or blocks, that one thread takes.
+    /// The most blocks that one thread takes, and the most triangles up to [`BIN_SHARE`].
     longest_share: u32,
 }
 
 impl Schedule {
     /// A CPU gains from batches that stay in its cache, and from long threads that keep in step.
-    pub const SOFTWARE: Self = Self { places: 64, bundle: BUNDLE, longest_share: 32 };
+    pub const SOFTWARE: Self = Self { places: 32, bundle: BUNDLE, longest_share: 64 };
     /// A GPU gains from few round trips, and from many threads that read the same memory.
     pub const HARDWARE: Self = Self { places: MAX_TILES, bundle: 1, longest_share: 1 };
 }
@@ -160,7 +163,7 @@ impl<'a> BatchRenderer<'a> {
             kernel.bind(&[&[uniform.binding(), self.tiles.binding(), triangles.binding()], own].concat())
         };
         let mut run = |pass: &Pass, params: DispatchParams, [binning, drawing]: &[_; 2], own: &[_]| {
-            let (cell_rows, share) = (params.list_rows().x, kernels.schedule.longest_share);
+            let (cell_rows, share) = (params.list_rows().x, kernels.schedule.longest_share.min(BIN_SHARE));
             encoder.clear_buffer(&scratch.cells, 0, Some((4 * cell_rows * WORDS_PER_ROW).into()));
             let lists = [scratch.cells.as_entire_binding(), scratch.lists.binding()];
             bind(&pass.bin, binning, DispatchParams { share, ..params }, &lists)
@@ -228,7 +231,8 @@ mod tests {
                 linear,
                 mixed,
                 squares,
-                albedo_size_and_row,
+                albedo_from_uv,
+                albedo_last_and_row,
                 lamp_direction,
                 lamp_colour_and_spacing,
                 head_from_samples
@@ -238,8 +242,8 @@ mod tests {
 
     #[test]
     fn constants_match_wgsl() {
-        let names = ["WORDS_PER_ROW", "BLOCK", "SPAN", "GRIDS"];
-        let values = [WORDS_PER_ROW, tile::BLOCK, SPAN, GRIDS];
+        let names = ["WORDS_PER_ROW", "BLOCK", "PLACES", "GRIDS", "TRIANGLES_PER_ROW"];
+        let values = [WORDS_PER_ROW, tile::BLOCK, PLACES, GRIDS, super::super::atlas::TRIANGLES_PER_ROW];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
         assert_same_layout!(BIN, DispatchParams { first_tile, tiles, bundle, share, blocks, triangles, first_link });
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use glam::{DQuat, DVec3, UVec2, Vec3};
 use image::Rgb32FImage;
 
+use super::atlas::uv_reach;
 use super::tile::BLOCK;
 use crate::face::Mesh;
 use crate::face::expression::Weights;
@@ -31,8 +32,9 @@ pub struct PreparedFace {
     pub clip: Clip,
     neutral: Rc<Mesh>,
     pub extent: Extent,
-    /// The device holds the albedo as 16-bit multiples of this.
-    pub albedo_step: f32,
+    /// The largest value in the albedo.
+    pub brightest: f32,
+    pub uv_reach: f32,
 }
 
 impl PreparedFace {
@@ -45,7 +47,7 @@ impl PreparedFace {
             f32::from_bits(face.albedo.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32).max(1e-6);
         let neutral = Rc::new(face.mesh.clone());
         extent.radius += if clip.rig.targets.is_empty() { 0.0 } else { JAW_REACH };
-        Self { index, clip, neutral, extent, albedo_step: brightest / f32::from(u16::MAX) }
+        Self { index, clip, uv_reach: uv_reach(&neutral), neutral, extent, brightest }
     }
 
     /// Frames with no expression share one mesh.
@@ -58,11 +60,6 @@ impl PreparedFace {
 
     pub fn albedo(&self) -> &Rgb32FImage {
         &self.clip.rig.face.albedo
-    }
-
-    /// The rows that the albedo takes on the device.
-    pub fn albedo_rows(&self) -> u32 {
-        self.albedo().height() + 1
     }
 
     /// The camera and pose with which the main lamp sees the face: two samples for each pixel of `camera`, within limits.

@@ -6,6 +6,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use bytemuck::{Pod, Zeroable};
 use glam::{DMat3, DMat4, DVec3, UVec2, UVec4, Vec4};
 
+use super::atlas::albedo_steps;
 use super::prepared_face::PreparedFace;
 use crate::render::mesh::Extent;
 use crate::synth::Shot;
@@ -77,7 +78,8 @@ pub struct Paint {
     pub linear: [Vec4; 3],
     pub mixed: [Vec4; 3],
     pub squares: [Vec4; 3],
-    pub albedo_size_and_row: Vec4,
+    pub albedo_from_uv: Vec4,
+    pub albedo_last_and_row: Vec4,
     pub lamp_direction: Vec4,
     pub lamp_colour_and_spacing: Vec4,
     pub head_from_samples: [Vec4; 3],
@@ -92,18 +94,21 @@ impl Paint {
         Shot { pose, lighting, .. }: &Shot,
         shadow_spacing: Option<f64>,
     ) -> Self {
-        let texel = |factors: DVec3| factors.as_vec3().extend(0.0) * face.albedo_step;
+        let (steps, size) = (albedo_steps(face), UVec2::from(face.albedo().dimensions()).as_vec2());
         let axes = DMat3::from_quat(pose.rotation);
         let factors =
             if shadow_spacing.is_some() { lighting.fill() } else { lighting.channels }.map(|l| polynomial(&l, axes));
-        let [linear, mixed, squares] = array::from_fn(|term| factors.map(|colour| texel(colour[term])));
+        let [linear, mixed, squares] =
+            array::from_fn(|term| array::from_fn(|c| (factors[c][term].as_vec3() * steps[c]).extend(0.0)));
         Self {
             linear,
             mixed,
             squares,
-            albedo_size_and_row: UVec4::from((UVec2::from(face.albedo().dimensions()), albedo_row, 0)).as_vec4(),
+            albedo_from_uv: Vec4::from((size * face.uv_reach / f32::from(i16::MAX) / 65536.0, (size - 1.0) / 2.0)),
+            albedo_last_and_row: Vec4::from((size - 1.0, albedo_row as f32, 0.0)),
             lamp_direction: (axes.transpose() * lighting.main.direction).as_vec3().extend(0.0),
-            lamp_colour_and_spacing: texel(lighting.main.colour).with_w(shadow_spacing.unwrap_or_default() as f32),
+            lamp_colour_and_spacing: (lighting.main.colour.as_vec3() * steps)
+                .extend(shadow_spacing.unwrap_or_default() as f32),
             head_from_samples: upper_rows(tile.samples_from_head.inverse()),
         }
     }
