@@ -52,6 +52,7 @@ class TrackOptions(TrackerOptions, total=False):
     format: str | None
     overlay: FilePath | None
     plot: FilePath | None
+    scene: FilePath | None
     crops: FilePath | None
     crop_style: Names
     crop_size: int

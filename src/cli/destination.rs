@@ -28,6 +28,7 @@ pub enum FileKind {
     Mp4,
     Bmp,
     Hdr,
+    Glb,
 }
 
 impl FileKind {
@@ -41,6 +42,7 @@ impl FileKind {
             Self::Mp4 => &["mp4"],
             Self::Bmp => &["bmp"],
             Self::Hdr => &["hdr"],
+            Self::Glb => &["glb"],
         }
     }
 
@@ -52,7 +54,7 @@ impl FileKind {
     /// Whether the extension is this kind's or promises no format.
     fn suits(self, path: &Path) -> bool {
         let extension = extension(path);
-        let is_plain_text = !matches!(self, Self::Svg | Self::Mp4 | Self::Bmp | Self::Hdr)
+        let is_plain_text = !matches!(self, Self::Svg | Self::Mp4 | Self::Bmp | Self::Hdr | Self::Glb)
             && ["txt", "dat", "log", "out"].contains(&&*extension);
         self.is_named_by(path) || is_plain_text || extension == "tmp" || extension.chars().all(|c| c.is_ascii_digit())
     }
@@ -72,6 +74,7 @@ impl FileKind {
             Self::ComparisonJson => head.starts_with(r#"{"format":"ninelight-bench-comparison","#),
             Self::CmcCsv => head.lines().next() == Some(CMC_HEADER),
             Self::Svg => head.starts_with("<svg ") && head.contains("\n.estimate {"),
+            Self::Glb => ninelight::report::SceneRecorder::wrote(bytes),
             Self::Hdr => head.starts_with(ninelight::synth::Lighting::HDR_START),
             Self::Bmp => bytes.get(BMP_MARK.0..).is_some_and(|rest| rest.starts_with(BMP_MARK.1)),
             #[cfg(feature = "ffmpeg")]
@@ -146,8 +149,8 @@ impl Destination {
         Ok(())
     }
 
-    pub fn save(&self, content: &str, is_complete: bool) -> Result<()> {
-        self.put_in_place(written(&self.path, content.as_bytes())?, is_complete)
+    pub fn save(&self, content: &(impl AsRef<[u8]> + ?Sized), is_complete: bool) -> Result<()> {
+        self.put_in_place(written(&self.path, content.as_ref())?, is_complete)
     }
 
     /// Checks again, since a long run gives the user time to put a file there.

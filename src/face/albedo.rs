@@ -1,11 +1,19 @@
-//! The resolution of a face's albedo.
+//! A face's albedo at another resolution, or as a picture.
 
 use glam::{UVec2, Vec3};
-use image::Rgb32FImage;
+use image::{Rgb, Rgb32FImage, RgbImage};
 
 use super::Face;
+use crate::photometry::srgb;
 
 impl Face {
+    /// The albedo as an sRGB texture.
+    pub(crate) fn srgb_albedo(&self) -> RgbImage {
+        RgbImage::from_fn(self.albedo.width(), self.albedo.height(), |x, y| {
+            Rgb(self.albedo.get_pixel(x, y).0.map(|value| srgb::to_byte(srgb::encode(value))))
+        })
+    }
+
     /// Halves the albedo's resolution for as long as its texels stay within `side` millimetres, on average. A map
     /// with an odd side stays as it is.
     pub fn with_texels_up_to(mut self, side: f32) -> Self {

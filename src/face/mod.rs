@@ -11,6 +11,7 @@ mod rig;
 pub(crate) mod skin;
 
 pub use mesh::Mesh;
+pub(crate) use rig::MorphTarget;
 pub use rig::Rig;
 
 /// The mean luminance that the tracker takes every face's albedo to have. Video fixes only the product of light and

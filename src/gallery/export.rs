@@ -6,13 +6,11 @@ use std::io::{self, Write as _};
 use std::path::Path;
 
 use glam::Vec3;
-use image::{Rgb, RgbImage};
 
 use super::GalleryError;
 use crate::PendingFile;
 use crate::face::Face;
 use crate::io::png;
-use crate::photometry::srgb;
 
 /// From head axes to those of OBJ: y up, and the face towards +z.
 const FLIP: Vec3 = Vec3::new(1.0, -1.0, -1.0);
@@ -20,7 +18,7 @@ const FLIP: Vec3 = Vec3::new(1.0, -1.0, -1.0);
 /// Writes `path`, and beside it a material and an sRGB texture of the same name with `_` for spaces, which OBJ cannot
 /// quote. Lengths are in metres, y is up and the face looks along +z, as Blender's importer expects. Only the
 /// files of an earlier export to `path` are replaced.
-pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), GalleryError> {
+pub fn export_obj(face @ Face { mesh, .. }: &Face, path: &Path) -> Result<(), GalleryError> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let stem: String = stem.chars().map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect();
     let (material_name, texture_name) = (format!("{stem}.mtl"), format!("{stem}.png"));
@@ -42,9 +40,6 @@ pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), Galle
         _ = writeln!(obj, "f {a}/{a}/{a} {b}/{b}/{b} {c}/{c}/{c}");
     }
     let material = format!("newmtl skin\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd {texture_name}\n");
-    let texture = RgbImage::from_fn(albedo.width(), albedo.height(), |x, y| {
-        Rgb(albedo.get_pixel(x, y).0.map(|value| srgb::to_byte(srgb::encode(value))))
-    });
 
     let (texture_path, material_path) = (path.with_file_name(texture_name), path.with_file_name(material_name));
     // The material and the texture are an earlier export's only if its OBJ is there too: two names may differ only in
@@ -54,7 +49,7 @@ pub fn export_obj(Face { mesh, albedo }: &Face, path: &Path) -> Result<(), Galle
     let files = [
         (path, is_own_obj, obj.into_bytes()),
         (&material_path, is_own_material, material.into_bytes()),
-        (&texture_path, is_own_material, png::encode(&texture)),
+        (&texture_path, is_own_material, png::encode(&face.srgb_albedo())),
     ];
     // All are written before any is put in place, so that a full disk leaves an earlier export whole.
     let mut written = Vec::new();

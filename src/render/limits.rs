@@ -13,7 +13,7 @@ pub(crate) fn check_face(Face { mesh, albedo }: &Face) -> Result<(), String> {
     let (width, height) = albedo.dimensions();
     if width.min(height) == 0 || width.max(height) > MAX_ALBEDO_SIDE {
         Err(format!("its albedo is {width}x{height}, outside the limit of 1 to {MAX_ALBEDO_SIDE} a side"))
-    } else if !albedo.iter().all(|value| value.is_finite()) {
+    } else if albedo.iter().filter(|value| !value.is_finite()).count() > 0 {
         Err("a texel is not a finite number".into())
     } else {
         check_mesh(mesh)

@@ -1,4 +1,4 @@
-//! Results for people and programs: rows, plots, an overlay, close-ups, crops and datagrams.
+//! Results for people and programs: rows, plots, an overlay, close-ups, crops, a glTF scene and datagrams.
 
 mod caption;
 mod cmc;
@@ -12,6 +12,7 @@ mod overlay;
 mod plot;
 mod pose_stream;
 mod rows;
+mod scene;
 mod sketch;
 mod smoother;
 mod sphere;
@@ -29,6 +30,7 @@ pub use opentrack::OpenTrack;
 pub use overlay::{Overlay, draw_overlay};
 pub use plot::Plot;
 pub use rows::{ColumnGroup, RowFormat, RowWriter};
+pub use scene::{SceneError, SceneRecorder};
 pub use smoother::Smoother;
 pub use vmc::{Vmc, VmcNames};
 

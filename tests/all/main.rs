@@ -38,6 +38,8 @@ mod recognition_accuracy;
 mod render;
 mod rig;
 mod scans;
+#[cfg(feature = "ffmpeg")]
+mod scene;
 mod seven_points;
 #[cfg(feature = "ffmpeg")]
 mod several_faces;

@@ -43,7 +43,7 @@ pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
     let track = |job: &TrackJob| {
         let video = job.open()?;
         let tracker = options.configured(group.tracker(video.lens(lens), registration.clone())?, networks.clone());
-        let outputs = job.create_outputs(&gpu, &video)?;
+        let outputs = job.create_outputs(&gpu, &video, &registration)?;
         job.run(video, tracker, outputs, |_| bar.clone())
     };
     let [next, done, cut_short, failed] = [0; 4].map(AtomicUsize::new);

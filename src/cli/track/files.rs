@@ -34,6 +34,9 @@ pub struct Options {
     /// Write a plot of pose and light over time
     #[arg(long, value_name = "OUT.svg|FOLDER/")]
     plot: Option<PathBuf>,
+    /// Write the camera, the textured and animated head, and the light as a glTF scene, for Blender and the like
+    #[arg(long, value_name = "OUT.glb|FOLDER/")]
+    pub scene: Option<PathBuf>,
     #[command(flatten)]
     crops: crops::Options,
 }
@@ -63,6 +66,7 @@ pub struct Files {
     groups: Vec<ColumnGroup>,
     pub overlay: Option<Destination>,
     pub plot: Option<Destination>,
+    pub scene: Option<Destination>,
     pub crops: Vec<CropFolder>,
     /// The folders to make for them.
     folders: Vec<PathBuf>,
@@ -73,7 +77,7 @@ pub struct Files {
 impl Options {
     /// Whether a file shows the face itself.
     pub fn has_pictures(&self) -> bool {
-        self.overlay.is_some() || self.crops.crops.is_some()
+        self.overlay.is_some() || self.scene.is_some() || self.crops.crops.is_some()
     }
 
     /// Where an option names a folder, each input gets a file in it.
@@ -83,7 +87,9 @@ impl Options {
         let is_file = |path: &&Path| !paths::is_folder(path) && (path.exists() || path.extension().is_some());
         if is_batch && rows.is_none() && host::current().is_none() {
             return Err(UsageError("several inputs need a folder for their rows; add -o FOLDER".into()));
-        } else if is_batch && let Some(file) = [rows, overlay, plot].into_iter().flatten().find(is_file) {
+        } else if is_batch
+            && let Some(file) = [rows, overlay, plot, self.scene.as_deref()].into_iter().flatten().find(is_file)
+        {
             let file = file.display();
             return Err(UsageError(format!(
                 "several inputs need a folder, but {file} names a file; end a folder's name with /"
@@ -104,6 +110,7 @@ impl Options {
             };
             let (rows, overlay, plot) =
                 (place(rows, row_kind), place(overlay, FileKind::Mp4), place(plot, FileKind::Svg));
+            let scene = place(self.scene.as_deref(), FileKind::Glb);
             let crops = self.crops.folders_of(&stem);
             folders.extend(crops.iter().filter_map(|folder| folder.path.parent().map(PathBuf::from)));
             Files {
@@ -112,6 +119,7 @@ impl Options {
                 groups: self.with.clone(),
                 overlay,
                 plot,
+                scene,
                 crops,
                 folders,
                 reserved: Arc::default(),
@@ -125,7 +133,7 @@ impl Options {
 
 impl Files {
     pub fn all(&self) -> impl Iterator<Item = &Destination> {
-        [&self.rows, &self.overlay, &self.plot].into_iter().flatten()
+        [&self.rows, &self.overlay, &self.plot, &self.scene].into_iter().flatten()
     }
 
     pub fn row_writer<W: Write>(&self, writer: W) -> RowWriter<W> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use ninelight::gpu::Gpu;
 use ninelight::report::Smoother;
-use ninelight::track::Tracker;
+use ninelight::track::{Registration, Tracker};
 use ninelight::video::{Delivery, Input, Video, VideoError};
 
 use super::files::Files;
@@ -44,8 +44,8 @@ impl TrackJob {
         if self.delivery == Delivery::Live { tracker.live() } else { tracker }
     }
 
-    pub fn create_outputs(&self, gpu: &Gpu, video: &Video) -> Result<Outputs<'_>> {
-        let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate())?;
+    pub fn create_outputs(&self, gpu: &Gpu, video: &Video, registration: &Registration) -> Result<Outputs<'_>> {
+        let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate(), registration)?;
         outputs.smoother = self.smoothing.map(Smoother::new);
         if let Some(host) = host::current() {
             outputs.printed_rows = Some(self.files.json_writer(host.rows(&self.input.label())));

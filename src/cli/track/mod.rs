@@ -84,7 +84,8 @@ impl Options {
     }
 
     fn configured(&self, tracker: Tracker, networks: Option<ExpressionNetworks>) -> Tracker {
-        let tracker = if self.files.with.contains(&ColumnGroup::Colour) { tracker.with_colour() } else { tracker };
+        let wants_colour = self.files.with.contains(&ColumnGroup::Colour) || self.files.scene.is_some();
+        let tracker = if wants_colour { tracker.with_colour() } else { tracker };
         networks.into_iter().fold(tracker.with_faces(self.faces), Tracker::with_expressions)
     }
 
@@ -126,14 +127,14 @@ fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     // The input comes first, so that a mistyped name starts no download. It decodes while the networks load.
     let (gpu, (video, (registration, networks))) =
         options.adapter.for_one_stream().open_during(|| Ok((job.open()?, options.load_networks()?)))?;
-    let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration)?, networks);
+    let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration.clone())?, networks);
     let tracker = job.paced(tracker);
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
         summarise(format!("{}: {mode}", job.input.label().display()));
     }
     let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref()));
-    let mut outputs = job.create_outputs(&gpu, &video)?;
+    let mut outputs = job.create_outputs(&gpu, &video, &registration)?;
     (outputs.senders, outputs.preview) = (senders, preview.transpose()?);
     outputs.latencies = (job.delivery == Delivery::Live).then(Latencies::default);
     // Rows on the terminal show progress themselves, and a bar would garble them.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use ninelight::PendingFile;
 use ninelight::gpu::Gpu;
-use ninelight::report::{Plot, RowWriter, Smoother};
-use ninelight::track::{Expression, TrackedFace, Tracker};
+use ninelight::report::{Plot, RowWriter, SceneRecorder, Smoother};
+use ninelight::track::{Expression, Registration, TrackedFace, Tracker};
 use ninelight::video::Frame;
 
 use super::crops::CropWriter;
@@ -28,6 +28,7 @@ pub struct Outputs<'a> {
     pub smoother: Option<Smoother>,
     overlay: Option<OverlayVideo>,
     plot: Option<(Plot, &'a Destination)>,
+    scene: Option<(SceneRecorder, &'a Destination)>,
     crops: Vec<CropWriter<'a>>,
     pub senders: Vec<Sender>,
     pub preview: Option<Preview>,
@@ -38,7 +39,13 @@ pub struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     /// A file that cannot be written fails here, before the work.
-    pub fn create(gpu: &Gpu, files: &'a Files, title: &str, frame_rate: f64) -> Result<Self> {
+    pub fn create(
+        gpu: &Gpu,
+        files: &'a Files,
+        title: &str,
+        frame_rate: f64,
+        registration: &Registration,
+    ) -> Result<Self> {
         files.make_folders()?;
         let mut outputs = Self::default();
         match &files.rows {
@@ -52,6 +59,10 @@ impl<'a> Outputs<'a> {
             plot.check_writable()?;
             outputs.plot = Some((Plot::new(title), plot));
         }
+        if let Some(scene) = &files.scene {
+            scene.check_writable()?;
+            outputs.scene = Some((SceneRecorder::new(gpu, registration, frame_rate), scene));
+        }
         outputs.crops = files.crops.iter().map(|folder| CropWriter::create(gpu, folder)).collect::<Result<_>>()?;
         Ok(outputs)
     }
@@ -59,6 +70,7 @@ impl<'a> Outputs<'a> {
     /// Whether anything still takes results.
     pub fn any_open(&self) -> bool {
         !matches!(self, Self { rows: None, printed_rows: None, overlay: None, plot: None, preview: None, .. })
+            || self.scene.is_some()
             || !self.crops.is_empty()
             || !self.senders.is_empty()
     }
@@ -94,6 +106,12 @@ impl<'a> Outputs<'a> {
         }
         if let Some((plot, _)) = &mut self.plot {
             plot.add(frame.timestamp, faces.first());
+        }
+        if let Some((scene, _)) = &mut self.scene
+            && let Err(error) = scene.add(&frame.picture(), frame.timestamp, tracker, &faces)
+        {
+            self.report(Err(error.into()));
+            self.finish_scene(false);
         }
         for mut crops in std::mem::take(&mut self.crops) {
             match crops.add(frame, tracker) {
@@ -145,6 +163,13 @@ impl<'a> Outputs<'a> {
         }
     }
 
+    fn finish_scene(&mut self, is_complete: bool) {
+        if let Some((scene, destination)) = self.scene.take() {
+            let file = scene.into_glb().with_context(|| cannot_write(&destination.path));
+            self.report(file.and_then(|file| destination.save(&file, is_complete)));
+        }
+    }
+
     /// Completes the files and puts them in place. It fails if any output has, now or earlier.
     pub fn finish(&mut self, is_complete: bool) -> Result<()> {
         self.finish_rows(is_complete);
@@ -154,6 +179,7 @@ impl<'a> Outputs<'a> {
         if let Some((plot, destination)) = self.plot.take() {
             self.report(destination.save(&plot.to_string(), is_complete));
         }
+        self.finish_scene(is_complete);
         for crops in std::mem::take(&mut self.crops) {
             self.report(crops.finish(is_complete));
         }

@@ -3,7 +3,7 @@
 use glam::{Vec3, Vec4};
 
 use crate::face::Face;
-use crate::face::anatomy::{LANDMARKS, MOUTH};
+use crate::face::anatomy::MOUTH;
 use crate::geometry::ramp::smooth_ramp;
 
 const NEIGHBOURS: usize = 4;
@@ -47,15 +47,18 @@ impl Binder {
         if self.places.get(vertex) == Some(&place) {
             return only(vertex);
         }
-        // As integers, positive floats keep their order.
-        let mut all: [_; LANDMARKS] = std::array::from_fn(|k| (self.places[k].distance_squared(place).to_bits(), k));
-        let (nearest, &mut (beyond, _), _) = all.select_nth_unstable(NEIGHBOURS);
-        nearest.sort_unstable();
-        let distance = |bits: u32| f32::from_bits(bits).sqrt().max(1e-3);
-        let weight = |bits: u32| (distance(bits).recip() - distance(beyond).recip()).powi(2) + 1e-12;
-        let total: f32 = nearest.iter().map(|&(bits, _)| weight(bits)).sum();
-        let follows = smooth_ramp(distance(nearest[0].0).into(), REACH[0], REACH[1]);
-        std::array::from_fn(|k| (nearest[k].1, follows * weight(nearest[k].0) / total))
+        let mut nearest = [(f32::MAX, 0); NEIGHBOURS + 1];
+        for (landmark, square) in self.places.iter().map(|other| other.distance_squared(place)).enumerate() {
+            if square < nearest[NEIGHBOURS].0 {
+                nearest[NEIGHBOURS] = (square, landmark);
+                nearest.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            }
+        }
+        let distances = nearest.map(|(square, _)| square.sqrt().max(1e-3));
+        let weight = |k: usize| (distances[k].recip() - distances[NEIGHBOURS].recip()).powi(2) + 1e-12;
+        let total: f32 = (0..NEIGHBOURS).map(weight).sum();
+        let follows = smooth_ramp(distances[0].into(), REACH[0], REACH[1]);
+        std::array::from_fn(|k| (nearest[k].1, follows * weight(k) / total))
     }
 }
 

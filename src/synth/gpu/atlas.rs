@@ -94,10 +94,9 @@ fn append_albedo(texels: &mut Vec<Texel>, face: &PreparedFace, width: usize) {
     let (albedo, scale) = (face.albedo(), MOST_ROOT * MOST_ROOT / face.brightest);
     let word = |&colour: &[f32; 3]| {
         let roots = (Vec3A::from(colour) * scale).max(Vec3A::ZERO).sqrt();
-        let blue = (roots.z + 0.5) as u32;
-        // Each channel is rounded with the lower ones already under it.
-        let green = ((roots.y - blue as f32 / 1024.0 + 0.5) as u32) << CHANNEL_SHIFTS.y | blue;
-        ((roots.x - green as f32 / (1 << CHANNEL_SHIFTS.x) as f32 + 0.5) as u32) << CHANNEL_SHIFTS.x | green
+        // Each channel is rounded with the next one already under it.
+        let levels = roots - Vec3A::new(roots.y, roots.z, 0.0) / (MOST_ROOT + 1.0) + 0.5;
+        (levels.as_ivec3() << CHANNEL_SHIFTS).element_sum() as u32
     };
     let words: Vec<_> = albedo.as_chunks::<3>().0.iter().map(word).collect();
     let rows = words.chunks(albedo.width() as usize);
