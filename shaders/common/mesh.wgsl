@@ -1,12 +1,14 @@
 // The triangles of a mesh, and where a ray meets one. The stage declares `mesh: PackedTexels`.
 
 const TRIANGLES_PER_ROW = 256u;
+// `synth/triangles` packs the attributes into fewer.
+override TRIANGLE_TEXELS: u32 = 6u;
 
 alias PackedTexels = texture_storage_2d<rgba32uint, read>;
 
 // Six texels a triangle: each corner's position, then each corner's texture coordinates and normal.
 fn triangle_texel(triangle: u32, index: u32) -> vec4u {
-    return textureLoad(mesh, vec2u(triangle % TRIANGLES_PER_ROW * 6u + index, triangle / TRIANGLES_PER_ROW));
+    return textureLoad(mesh, vec2u(triangle % TRIANGLES_PER_ROW * TRIANGLE_TEXELS + index, triangle / TRIANGLES_PER_ROW));
 }
 
 fn corner_positions(triangle: u32) -> mat3x4f {

@@ -125,10 +125,10 @@ fn foreground(tile: Tile, lamp: Tile, paint: Paint, quad: Quad, sample: vec2u) -
     let third = clamp(quad.third * z, vec4f(0.0), 1.0 - second);
     let weights = transpose(mat3x4f(1.0 - second - third, second, third));
     let triangle = tile.first_triangle + quad.triangle;
-    let a = attributes_at(triangle.x, weights[0]);
-    let b = attributes_at(triangle.y, weights[1]);
-    let c = attributes_at(triangle.z, weights[2]);
-    let d = attributes_at(triangle.w, weights[3]);
+    let a = packed_attributes_at(triangle.x, weights[0]);
+    let b = packed_attributes_at(triangle.y, weights[1]);
+    let c = packed_attributes_at(triangle.z, weights[2]);
+    let d = packed_attributes_at(triangle.w, weights[3]);
     let long = transpose(mat4x3f(a.normal, b.normal, c.normal, d.normal));
     let shrink = inverseSqrt(each_times(long, long) * vec3f(1.0) + 1.0);
     let uv = transpose(mat4x2f(a.uv, b.uv, c.uv, d.uv));

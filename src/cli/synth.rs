@@ -224,7 +224,9 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let done = job.run(&gpu, &people, &options.output, watch)?;
     drop(bar);
-    let (written, rate) = (counted(done.written, "output"), done.frames as f64 / started.elapsed().as_secs_f64());
+    // A frame is done when its picture, layers and labels all are.
+    let frames = done.frames as f64 / people.first().map_or(1, |person| job.file_names(person).count()) as f64;
+    let (written, rate) = (counted(done.written, "output"), frames / started.elapsed().as_secs_f64());
     super::summarise(format!(
         "wrote {written} in {}, at {rate:.0} fps; {} up to date",
         options.output.display(),

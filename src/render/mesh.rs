@@ -7,7 +7,7 @@ use crate::gpu::{Gpu, Texture};
 
 /// Texels that hold one triangle.
 pub(crate) const TRIANGLE_TEXELS: u32 = 6;
-const TRIANGLES_PER_ROW: u32 = 256;
+pub(crate) const TRIANGLES_PER_ROW: u32 = 256;
 const ROW_TEXELS: u32 = TRIANGLE_TEXELS * TRIANGLES_PER_ROW;
 
 /// What a view needs to know of a mesh.

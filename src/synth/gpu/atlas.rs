@@ -9,9 +9,9 @@ use super::batch::Batch;
 use super::prepared_face::PreparedFace;
 use crate::face::Mesh;
 use crate::gpu::{Gpu, Texture};
+use crate::render::mesh::TRIANGLES_PER_ROW;
 
-pub const TRIANGLES_PER_ROW: u32 = 256;
-const TRIANGLE_TEXELS: u32 = 5;
+pub const TRIANGLE_TEXELS: u32 = 5;
 /// The largest root in a channel of an albedo's word. What is read of each has the lower channels below it.
 const MOST_ROOT: f32 = 1023.0;
 const CHANNEL_SHIFTS: UVec3 = UVec3::new(20, 10, 0);

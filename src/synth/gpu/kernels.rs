@@ -4,17 +4,16 @@ use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec4};
 use wgpu::BufferUsages;
 
-use super::atlas::FaceAtlas;
+use super::atlas::{FaceAtlas, TRIANGLE_TEXELS};
 use super::batch::{BUNDLE, Batch, most_blocks};
 use super::tile::{Tile, TileRow};
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
 use crate::synth::Style;
 
-const BIN: Shader = shader!("common/view" "synth/triangles" "synth/blocks" => "synth/bin");
+const BIN: Shader = shader!("common/view" "common/mesh" "synth/triangles" "synth/blocks" => "synth/bin");
 const SHADOW_MAP: Shader =
-    shader!("common/view" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/shadow_map");
-const SYNTHESISE: Shader =
-    shader!("common/view" "common/srgb" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/synthesise");
+    shader!("common/view" "common/mesh" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/shadow_map");
+const SYNTHESISE: Shader = shader!("common/view" "common/srgb" "common/mesh" "synth/triangles" "synth/blocks" "synth/nearest" => "synth/synthesise");
 /// The most frames, or bands of frames, in a batch.
 const MAX_TILES: usize = 256;
 const WORDS_PER_ROW: u32 = 4096;
@@ -75,7 +74,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// A CPU gains from batches that stay in its cache, and from long threads that keep in step.
-    pub const SOFTWARE: Self = Self { places: 32, bundle: BUNDLE, longest_share: 64 };
+    pub const SOFTWARE: Self = Self { places: 64, bundle: BUNDLE, longest_share: 64 };
     /// A GPU gains from few round trips, and from many threads that read the same memory.
     pub const HARDWARE: Self = Self { places: MAX_TILES, bundle: 1, longest_share: 1 };
 }
@@ -96,7 +95,7 @@ pub struct SynthKernels {
 impl SynthKernels {
     pub fn new(gpu: &Gpu, style: &Style) -> Self {
         let pass = |samples: u32, shader: Shader, more: &[(&str, f64)]| {
-            let constants = [("SAMPLES", samples.into())];
+            let constants = [("SAMPLES", samples.into()), ("TRIANGLE_TEXELS", TRIANGLE_TEXELS.into())];
             let bin = Kernel::specialised(gpu, BIN, BIN.name, &constants);
             Pass { samples, bin, draw: Kernel::specialised(gpu, shader, shader.name, &[&constants, more].concat()) }
         };
@@ -242,8 +241,8 @@ mod tests {
 
     #[test]
     fn constants_match_wgsl() {
-        let names = ["WORDS_PER_ROW", "BLOCK", "PLACES", "GRIDS", "TRIANGLES_PER_ROW"];
-        let values = [WORDS_PER_ROW, tile::BLOCK, PLACES, GRIDS, super::super::atlas::TRIANGLES_PER_ROW];
+        let names = ["WORDS_PER_ROW", "BLOCK", "PLACES", "GRIDS"];
+        let values = [WORDS_PER_ROW, tile::BLOCK, PLACES, GRIDS];
         assert_eq!(names.map(|name| constant(SYNTHESISE, name)), values);
         assert_same_layout!(BIN, DispatchParams { first_tile, tiles, bundle, share, blocks, triangles, first_link });
     }
