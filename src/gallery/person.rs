@@ -31,7 +31,7 @@ impl Evidence {
         self.scan = self.scan.take().or(more.scan);
         extend_with_new(&mut self.views, more.views);
         extend_with_new(&mut self.crops, more.crops);
-        view::keep_varied(&mut self.views, Person::MAX_VIEWS);
+        view::keep_varied(&mut self.views, Person::MAX_VIEWS, |view| (&view.scene, view.quality));
         Ok(())
     }
 

@@ -133,11 +133,13 @@ pub(super) fn novelty(a: &Scene, b: &Scene) -> f64 {
 }
 
 /// Drops the views that add least until `most` are left: each time, the poorer of the two that are most alike.
-pub(super) fn keep_varied(views: &mut Vec<View>, most: usize) {
+pub(super) fn keep_varied<T>(views: &mut Vec<T>, most: usize, scene_and_worth: fn(&T) -> (&Scene, f64)) {
     while views.len() > most {
         let pairs = (0..views.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let apart = |&(a, b): &(usize, usize)| novelty(&views[a].scene, &views[b].scene);
+        let of = |index: usize| scene_and_worth(&views[index]);
+        let apart = |&(a, b): &(usize, usize)| novelty(of(a).0, of(b).0);
         let Some((a, b)) = pairs.min_by(|p, q| apart(p).total_cmp(&apart(q))) else { return };
-        views.remove(if views[a].quality <= views[b].quality { a } else { b });
+        let poorer = if of(a).1 <= of(b).1 { a } else { b };
+        views.remove(poorer);
     }
 }

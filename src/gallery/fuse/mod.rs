@@ -11,7 +11,7 @@ use glam::{UVec2, Vec3, Vec4};
 use image::{Rgb, Rgb32FImage};
 
 use self::complete::Shown;
-use self::texels::Texels;
+use self::texels::{Texel, Texels};
 use super::neutral::Repose;
 use super::texture_map::{TextureMap, colour};
 use super::{EnrollError, Model, View, tone};
@@ -31,16 +31,20 @@ const SHARPNESS: i32 = 4;
 
 /// `skin` is the albedo of plain skin.
 pub(super) fn model(gpu: &Gpu, views: &[View], skin: Vec3) -> Result<Model, EnrollError> {
-    let best = views.iter().map(|view| view.quality).reduce(f64::max).ok_or(EnrollError::NoEvidence)?;
-    let weights: Vec<_> = views.iter().map(|view| (view.quality / best) as f32).collect();
     let reposes: Vec<_> = views.iter().map(|view| tone::sighted(view, Repose::of)).collect();
+    let worths = views.iter().zip(&reposes).map(|(view, repose)| view.quality * repose.merit);
+    let best = worths.clone().reduce(f64::max).ok_or(EnrollError::NoEvidence)?;
+    let weights: Vec<_> = worths.map(|worth| (worth / best) as f32).collect();
     let landmarks = resting_shape(views, &reposes, &weights);
 
     let mut renderer = Renderer::new(gpu, &Face { mesh: head::generic().clone(), albedo: Rgb32FImage::new(1, 1) })?;
     let texels = Texels::shared(&mut renderer)?;
     let mut maps = Vec::new();
     for ((view, repose), &weight) in views.iter().zip(&reposes).zip(&weights) {
-        maps.push(unlit::unlit(&mut renderer, texels, view, repose, weight, skin)?);
+        let map = unlit::unlit(&mut renderer, texels, view, repose, skin)?;
+        // Eyes and lips come from the best view, since two gazes or two mouths would garble each other.
+        let share = |at: &Texel| if weight == 1.0 { 1.0 } else { weight * (1.0 - 0.9 * at.mobile) };
+        maps.push(TextureMap::from_fn(SIDE, |texel| map.at(texel) * texels.at(texel).map_or(0.0, share)));
     }
     let seen = mirrored_into_gaps(&balanced(&blended(&maps, skin), texels, skin));
     if !seen.texels.iter().any(|texel| texel.truncate().max_element() > 0.0) {

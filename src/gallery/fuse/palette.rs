@@ -1,6 +1,6 @@
 //! Takes colours under one lamp and camera to those under white light. A hue is a colour over its luminance.
 
-use glam::Vec3;
+use glam::{FloatExt, Vec3};
 
 use super::texels::Texel;
 use crate::face::luminance;
@@ -44,7 +44,9 @@ impl Palette {
         // Fair hair is yellower than skin. A hat's colour is not kept.
         let kept = 0.35 + texel.scalp * if aside.y > 0.0 { 0.35 } else { -0.25 };
         let aside = (kept * aside).clamp_length_max(0.15).lerp(0.9 * aside, feature);
-        (1.0 + saturation * towards_skin + aside).max(Vec3::splat(0.02))
+        let hue = (1.0 + saturation * towards_skin + aside).max(Vec3::splat(0.02));
+        // No head is olive.
+        hue_of(hue.with_y(hue.y.min(hue.x.lerp(hue.z, 0.35)).lerp(hue.y, texel.eye)))
     }
 }
 

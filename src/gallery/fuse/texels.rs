@@ -38,6 +38,8 @@ pub struct Texel {
     pub eye: f32,
     pub mouth: f32,
     pub lips: f32,
+    /// Around the eyes and the mouth, which differ from view to view.
+    pub mobile: f32,
     /// The sides of the cheeks and the edge of the jaw, where a picture may show hair or clothes.
     pub flank: f32,
     /// Skin that is of one colour in most people.
@@ -92,6 +94,11 @@ impl Texels {
                 eye: share(&eye),
                 mouth: share(&mouth),
                 lips: near_mouth * smooth_ramp(luminance(generic.into()).into(), 0.5, 0.33),
+                mobile: near_mouth.max(smooth_ramp(
+                    ((point.x.abs() - 31.5) / 16.0).hypot(point.y / 8.0).into(),
+                    1.5,
+                    1.0,
+                )) * share(&face),
                 flank: flank(point),
                 plain: share(&plain),
             }

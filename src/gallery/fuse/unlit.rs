@@ -28,7 +28,6 @@ pub fn unlit(
     texels: &Texels,
     view: &View,
     &Repose { eyes_open, lips_parted, .. }: &Repose,
-    weight: f32,
     skin: Vec3,
 ) -> Result<TextureMap, RenderError> {
     let mesh = head::around(&view.shape);
@@ -59,13 +58,7 @@ pub fn unlit(
         let on_teeth = lips_parted * (3.0 * texel.mouth + 0.8 * texel.lips).min(1.0);
         let belongs = [under_hair, on_teeth, (1.0 - eyes_open) * texel.eye, texel.neck].map(|doubt| 1.0 - doubt);
         let feather = smooth_ramp(coverage.under(at, SIDE).w.into(), 0.4, 1.0).max(texel.scalp).max(texel.lips);
-        Some(
-            albedo.lerp(skin, MATTING * highlight).extend(1.0)
-                * own.w
-                * weight
-                * feather
-                * belongs.iter().product::<f32>(),
-        )
+        Some(albedo.lerp(skin, MATTING * highlight).extend(1.0) * own.w * feather * belongs.iter().product::<f32>())
     };
     Ok(TextureMap::from_fn(SIDE, |at| texel(at).unwrap_or(Vec4::ZERO)))
 }

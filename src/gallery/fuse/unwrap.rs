@@ -55,12 +55,15 @@ pub fn unwrapped(
         });
         let seen = bilinear(pixel.as_vec2(), camera.size, linear);
         let brightness = luminance(seen.truncate().into());
-        // From the front most of the hair is at the silhouette. It counts if it is dim and unlike the background, or dark.
+        // From the front most of the hair is at the silhouette. It counts if it is dark, or else dim, not green or blue, and
+        // unlike the background.
         let unlike =
             |other: &Vec3| other.distance(seen.truncate()) / other.length().max(seen.truncate().length()).max(1e-3);
         let unlike = backgrounds.iter().map(unlike).fold(1.0, f32::min);
         let darker_than = |share: f64| smooth_ramp(f64::from(brightness) / peak, share, share / 2.0);
-        let is_hair = texel.scalp * (darker_than(0.35) * smooth_ramp(unlike.into(), 0.3, 0.6)).max(darker_than(0.1));
+        let is_warm = smooth_ramp((seen.x / (seen.y + 1e-4)).into(), 0.7, 0.9);
+        let is_hair =
+            texel.scalp * (darker_than(0.35) * smooth_ramp(unlike.into(), 0.3, 0.6) * is_warm).max(darker_than(0.1));
 
         let facing = smooth_ramp(cosine, 0.1, 0.9) * f32::from(is_inside);
         let lit = smooth_ramp(light.irradiance(normal) / peak, -0.05, 0.7).max(0.01);
