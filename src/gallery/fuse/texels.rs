@@ -100,7 +100,7 @@ impl Texels {
                     1.0,
                 )) * share(&face),
                 flank: flank(point),
-                plain: share(&plain),
+                plain: share(&plain).max(smooth_ramp(point.y.into(), -35.0, -45.0) * (1.0 - scalp(point))),
             }
         };
         Self(points.into_iter().map(|at| at.map(texel)).collect())

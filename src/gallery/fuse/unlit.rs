@@ -49,7 +49,9 @@ pub fn unlit(
         let (texel, lightness) = (texels.at(at)?, palette.lightness(colour(own)));
         let albedo = palette.hue(colour(own), texel) * lightness.min(PALEST + 3.0 * texel.eye) * luminance(skin.into());
         let mirrored = texel.at.of(&mesh.normals).normalize_or_zero().dot(halfway);
-        let highlight = texel.plain * smooth_ramp(mirrored.into(), 0.6, 0.85) * smooth_ramp(lightness.into(), 1.0, 1.6);
+        // Beyond the face the normals are only a guess.
+        let may_shine = smooth_ramp(mirrored.into(), 0.6, 0.85).max(1.0 - texel.face);
+        let highlight = texel.plain * may_shine * smooth_ramp(lightness.into(), 1.0, 1.6);
 
         // Judged over an area, so that spectacles stay.
         let around = palette.lightness(colour(broad.under(at, SIDE))).into();
