@@ -14,16 +14,23 @@ impl Face {
         })
     }
 
-    /// Halves the albedo's resolution for as long as its texels stay within `side` millimetres, on average. A map
+    /// Halves the albedo's resolution for as long as most of its texels stay within `side` millimetres. A map
     /// with an odd side stays as it is.
     pub fn with_texels_up_to(mut self, side: f32) -> Self {
         let mesh = &self.mesh;
-        let area: f32 = mesh.triangles.iter().map(|&triangle| mesh.area_normal(triangle).length()).sum();
-        let corners = mesh.triangles.iter().map(|triangle| triangle.map(|vertex| mesh.uvs[vertex as usize]));
-        let share_of_map: f32 = corners.map(|[a, b, c]| (b - a).perp_dot(c - a).abs() / 2.0).sum();
+        let area_of_map = |&triangle: &[u32; 3]| {
+            let [a, b, c] = triangle.map(|vertex| mesh.uvs[vertex as usize]);
+            mesh.area_normal(triangle).length() / ((b - a).perp_dot(c - a).abs() / 2.0 + 1e-20)
+        };
+        // The median, since the back of a head has far coarser texels than the face.
+        let mut areas: Vec<_> = mesh.triangles.iter().map(area_of_map).collect();
+        if areas.is_empty() {
+            return self;
+        }
+        let area = *areas.select_nth_unstable_by(mesh.triangles.len() / 2, f32::total_cmp).1;
         loop {
             let size = UVec2::from(self.albedo.dimensions());
-            let texel_area = area / (share_of_map * size.as_vec2().element_product());
+            let texel_area = area / size.as_vec2().element_product();
             if size % 2 != UVec2::ZERO || size.min_element() == 0 || 4.0 * texel_area > side * side {
                 return self;
             }

@@ -187,7 +187,7 @@ impl<'a> Sections<'a> {
 fn toned(mut face: Face, views: &[View]) -> Face {
     let gains = tone::skin_colour(views).map(|skin| tone::gains(face.skin_colour(), skin));
     if let Some(gains) = gains.filter(|gains| !gains.abs_diff_eq(Vec3::ONE, 0.02)) {
-        let stored = |value: f32| f32::from((value * ALBEDO_ONE).round() as u16) / ALBEDO_ONE;
+        let stored = |value: f32| f32::from((value * ALBEDO_ONE + 0.5) as u16) / ALBEDO_ONE;
         face.albedo.pixels_mut().for_each(|texel| texel.0 = (gains * Vec3::from(texel.0)).to_array().map(stored));
     }
     face
