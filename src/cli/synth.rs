@@ -211,7 +211,8 @@ pub fn run(options: &Options) -> Result<()> {
     let started = Instant::now();
     let tracks: Vec<_> = options.motion.as_deref().into_iter().chain(options.light.track_file()).collect();
     let people = options.people()?;
-    let (gpu, job) = options.adapter.open_during(|| options.job())?;
+    let (gpu, mut job) = options.adapter.open_during(|| options.job())?;
+    job.labels |= Job::left_labels(&people, &options.output);
     let names = people.iter().flat_map(|person| job.file_names(person)).filter(|name| name.ends_with(".csv"));
     let tables: Vec<_> = names.chain([Job::SCRIPT_FILE.into()]).map(|name| options.output.join(name)).collect();
     tables.iter().try_for_each(|table| paths::check_distinct(&tracks, &[table]))?;

@@ -98,6 +98,24 @@ fn labels_lie_on_the_face_and_play_again() {
 }
 
 #[test]
+fn no_labels_of_an_earlier_run_stay_beside_other_frames() {
+    let studio = studio();
+    let synth =
+        |status, options: &str| run(&studio, status, &format!("synth people --size 8x8 --format npy {options}"));
+    synth(0, "--yaw 0 -o out");
+    synth(0, "--random pose --frames 3 -o out");
+    assert!(!studio.path("out/poses-and-lights.csv").exists());
+    assert!(synth(2, "--motion out/Ada.csv -o out").1.contains("overwrite an input"));
+    synth(0, "--yaw 0 -o out");
+    assert_eq!(column(&read(&studio, "out/Ada.csv"), "pose_Ry"), [0.0]);
+
+    // A track that only has a person's name is not labels.
+    fs::copy(studio.path("out/Ada.csv"), studio.path("Ada.csv")).unwrap();
+    synth(0, "--motion Ada.csv -o .");
+    assert!(!studio.path("Bo.csv").exists());
+}
+
+#[test]
 fn a_track_keeps_one_draw_for_each_person_and_loose_frames_do_not() {
     let studio = studio_with_walls();
     let walls = |file: &str| {

@@ -43,6 +43,11 @@ impl Folder {
         check_stamped(&self.0.join(name), self.stamp(name).as_ref())
     }
 
+    /// Whether an earlier output has this name.
+    pub fn holds(&self, name: &str) -> bool {
+        self.0.join(name).exists() && self.stamp(name).is_some() && self.check_stamped(name).is_ok()
+    }
+
     fn stamp(&self, name: &str) -> Option<Stamp> {
         Stamp::read(&File::open(self.hidden(name, "stamp")).ok()?)
     }
@@ -54,6 +59,15 @@ impl Folder {
             return Ok(());
         }
         PendingFile::write_whole(&path, content).map_err(SynthError::writing(&path))
+    }
+
+    /// Deletes a file of [`Self::put`], unless another shard has.
+    pub fn remove(&self, name: &str) -> Result<(), SynthError> {
+        let path = self.0.join(name);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(SynthError::writing(&path)(error)),
+            _ => Ok(()),
+        }
     }
 
     /// Whether the output is there, whole, and made from inputs with this digest.

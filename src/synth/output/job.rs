@@ -17,6 +17,8 @@ use crate::gpu::Gpu;
 use crate::synth::synthesiser::check_shots;
 use crate::synth::{Clip, Dataset, SynthError, Synthesiser};
 
+const LABELS_SUFFIX: &str = ".csv";
+
 /// One of several equal parts of a job. It parses from `K/N`, with K from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
@@ -115,7 +117,10 @@ impl Job {
         let tasks = self.tasks(people, &folder, &settings, &mut progress);
         self.check_replaceable(people, &tasks, &folder)?;
         folder.create()?;
-        if !variation.changes_shots() {
+        if variation.changes_shots() {
+            // An earlier run's would pass for the labels of these frames.
+            folder.remove(Self::SCRIPT_FILE)?;
+        } else {
             folder.put(Self::SCRIPT_FILE, script.as_bytes())?;
         }
         folder.put(Self::CAMERA_FILE, camera.as_bytes())?;
@@ -138,6 +143,12 @@ impl Job {
             self.write_contact_sheets(gpu, people, &folder)?;
         }
         Ok(progress)
+    }
+
+    /// Whether an earlier job left labels of any of `people` in `folder`. New frames would make them wrong, so ask for
+    /// [labels](Self::labels) again.
+    pub fn left_labels(people: &[Entry], folder: &Path) -> bool {
+        people.iter().any(|person| Folder::at(folder).holds(&(person.file_stem() + LABELS_SUFFIX)))
     }
 
     /// The text of [`Self::CAMERA_FILE`].
@@ -187,7 +198,8 @@ impl Job {
 
     fn outputs(&self, person: &Entry) -> impl Iterator<Item = (Content, String)> {
         let layers = self.layers.iter().map(|&layer| (Content::Layer(layer), layer.layout().0));
-        let labels = (self.labels || self.dataset.variation.changes_shots()).then_some((Content::Labels, ".csv"));
+        let labels =
+            (self.labels || self.dataset.variation.changes_shots()).then_some((Content::Labels, LABELS_SUFFIX));
         let suffixes = [(Content::Pictures, self.format.suffix())].into_iter().chain(layers).chain(labels);
         suffixes.map(|(content, suffix)| (content, person.file_stem() + suffix))
     }
