@@ -68,6 +68,10 @@ parameters! {
     fine_converged = 0.6,
     /// The same for the coarse level.
     coarse_converged = 3.0,
+    /// The most round trips for a frame that follows the last.
+    most_trips = 5.0,
+    /// The most of those at the coarse level.
+    most_coarse_trips = 3.0,
     /// The spread of one step's turn at the fine level, in degrees.
     fine_step_turn = 4.0,
     /// The same at the coarse level, which tells turning from shifting poorly.
@@ -306,7 +310,7 @@ parameters! {
     /// The part of their error that changes sign with the mirror image, as a share of the rest.
     mirror_scatter = 1.35,
     /// What a landmark's depth counts in their pose, against 1 for its place across the face.
-    landmark_depth_trust = 0.08,
+    landmark_depth_trust = 0.2,
     /// The factor on the landmarks' spread.
     landmark_spread = 1.1,
     /// The share of it that changes while a face is followed.
@@ -417,73 +421,75 @@ parameters! {
     // expression/weights.rs
 
     /// The spread of a weight's change in a second.
-    weight_walk = 1.2,
+    weight_walk = 1.8,
     /// The spread of the weights of the jaw, the cheeks and the brows.
-    broad_weight_spread = 0.32,
+    broad_weight_spread = 0.25,
     /// The same for the lips' finer shapes.
     fine_weight_spread = 0.25,
     /// The pull of every weight towards 0, in millimetres of evidence.
-    weight_sparsity = 0.1,
+    weight_sparsity = 0.04,
     /// The noise of a weight, in the same unit.
-    weight_noise = 0.1,
+    weight_noise = 0.05,
     /// Seconds over which the neutral face is learned.
     neutral_memory = 20.0,
     /// The share of that rate at which it moves towards an expression that is held.
-    neutral_rise = 0.33,
+    neutral_rise = 0.2,
     /// The same at which it takes up a slight one besides.
-    neutral_creep = 0.2,
-    /// The least spread of a weight from the pixels.
-    least_pixel_weight_spread = 0.15,
+    neutral_creep = 0.15,
+    /// What the alignment's weights count beside the landmarks.
+    pixel_share = 0.6,
+    /// The factor on those weights. The albedo learns part of an expression, so they read low.
+    pixel_gain = 1.9,
+    /// The spread of each by itself.
+    pixel_weight_spread = 0.3,
     /// Seconds over which its zero is learned.
-    pixel_zero_memory = 4.0,
+    pixel_zero_memory = 10.0,
+    /// The share of that rate at which it moves.
+    pixel_zero_rate = 0.45,
 
     // expression/lids.rs
 
     /// The share of the iris's contrast in an eye's openness.
-    contrast_share = 0.47,
-    /// How the gap between the lids by the eye's network counts in the rest.
-    eye_gap_share = 0.35,
-    /// The same for the gap by the face's network.
-    face_gap_share = 0.18,
-    /// Seconds for which the eye's network's gap counts.
-    eye_gap_memory = 0.15,
+    contrast_share = 0.55,
+    /// The share of the eye's network in the rest, which is the gap between the lids.
+    eye_gap_share = 0.8,
     /// Seconds over which the gap of an open eye is learned.
     open_gap_memory = 10.0,
     /// The same for its contrast.
-    contrast_memory = 1.3,
+    contrast_memory = 0.6,
     /// The share of its rate at which that gap falls.
-    open_gap_fall = 0.35,
+    open_gap_fall = 0.7,
     /// The same for that contrast.
     contrast_fall = 0.1,
     /// The difference in openness from which one eye winks.
-    wink_from = 0.15,
+    wink_from = 0.25,
     /// The openness at which a blink starts.
     open_at = 0.9,
     /// The same at which it is complete.
     shut_at = 0.45,
     /// The noise of the openness.
-    lid_noise = 0.03,
+    lid_noise = 0.02,
 
     // expression/gaze.rs
 
     /// Millimetres by which the iris seems to move for each radian.
     eyeball_radius = 12.0,
     /// The spread in degrees of one measurement of the eyes' turn.
-    gaze_noise = 3.5,
+    gaze_noise = 4.5,
     /// The number of spreads beyond which a miss is a saccade.
-    saccade_gate = 1.5,
+    saccade_gate = 0.55,
     /// Seconds in which the turn wanders by its usual spread.
-    gaze_walk_time = 0.4,
+    gaze_walk_time = 0.15,
     /// Seconds in which eyes that are not seen return to the middle.
-    gaze_memory = 2.0,
+    gaze_memory = 1.2,
     /// The blink at which an iris counts half.
-    iris_halved_at = 0.12,
+    iris_halved_at = 0.22,
     /// Seconds over which the difference between the two eyes is learned.
-    divergence_memory = 0.15,
+    divergence_memory = 1.0,
     /// The degrees of turn below which it is averaged.
     gaze_tremor = 1.0,
     /// How much the iris is measured from the corners that its network sees, and not from the mesh.
-    corner_share = 0.55,
+    corner_share = 0.4,
     /// Seconds over which an eye's place in the head is learned.
     eye_place_memory = 10.0,
 

@@ -9,7 +9,7 @@ use crate::register::SevenPoints;
 use crate::render::Scene;
 use crate::track::background_task::Pacing;
 use crate::track::detection::detector::Detector;
-use crate::track::expression::{Expression, ExpressionNetworks, Expressions, Head, PixelWeight};
+use crate::track::expression::{Expression, ExpressionNetworks, Expressions, Head};
 use crate::track::face_track::FaceTrack;
 use crate::track::frame::{CameraFrame, USUAL_INTERVAL};
 use crate::track::gpu::batcher::Batcher;
@@ -161,9 +161,7 @@ impl Tracker {
             let head = |&TrackedFace { id, pose, occlusion, .. }: &TrackedFace| {
                 let model = &self.pipeline.tracks.followed().find(|track| track.id == Some(id))?.face.model;
                 // A model that has just been learned has no weights yet, and they will start from another zero.
-                let solved = Some(model.expression).filter(|weights| weights.amax() > 0.0);
-                let pixel_weights =
-                    solved.map(|weights| weights.data.0[0].map(|weight| PixelWeight { weight, variance: 0.0 }));
+                let pixel_weights = Some(model.expression).filter(|weights| weights.amax() > 0.0);
                 Some(Head { id, pose, neutral: &model.mesh.positions, occlusion, pixel_weights })
             };
             let heads: Vec<_> = self.faces.iter().filter_map(head).collect();

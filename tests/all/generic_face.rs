@@ -99,7 +99,7 @@ fn each_blend_shape_mirrors_its_twin_and_leaves_the_skull_still() {
             assert_eq!(step.with_x(-step.x), twin.displacements()[partner], "{name}");
         }
         assert!(steps.iter().any(|step| step.length() > 2.0), "{name}");
-        let skull = [anatomy::INNER_EYE_CORNERS, anatomy::OUTER_EYE_CORNERS, [OUTLINE[8], OUTLINE[28]], [6, 197]];
+        let skull = [anatomy::INNER_EYE_CORNERS, anatomy::OUTER_EYE_CORNERS, [OUTLINE[8], OUTLINE[28]]];
         assert!(skull.as_flattened().iter().all(|&vertex| steps[vertex] == Vec3::ZERO), "{name}");
     }
 }

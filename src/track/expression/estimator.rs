@@ -8,13 +8,14 @@ use super::lids::{self, LidEvidence, LidFilter};
 use super::observation::{FaceObservation, Views};
 use super::projection::{Projection, Weights};
 use super::surface::Surface;
-use super::weights::{PixelWeight, WeightEvidence, WeightFilter};
+use super::weights::{WeightEvidence, WeightFilter};
 use super::{Expression, adaptive_share};
 use crate::face::anatomy::EYES;
-use crate::face::expression::{BROAD_SHAPES, BlendShape, SHAPES, deformed};
+use crate::face::expression::{BlendShape, SHAPES, deformed};
 use crate::geometry::ramp::ramp;
 use crate::track::Parameters;
 use crate::track::frame::CameraFrame;
+use crate::track::linearise::deformation::BroadWeights;
 use crate::{Camera, Distortion, Pose};
 
 /// The shapes of the lids, in the order of [`EYES`].
@@ -28,6 +29,8 @@ const COVERED: (f64, f64) = (0.15, 0.5);
 const TOO_DARK: (f64, f64) = (0.02, 0.1);
 /// The blink from which the network only guesses the iris.
 const IRIS_HIDDEN: f64 = 0.7;
+/// The sines of the turn between which the far eye ceases to count.
+const FAR_EYE_HIDDEN: (f64, f64) = (0.35, 0.75);
 /// The cosine of the turn from which the eyes cannot be seen.
 const EYES_HIDDEN: f64 = 0.2;
 
@@ -39,7 +42,7 @@ pub struct Head<'a> {
     pub neutral: &'a [Vec3],
     /// The share that is covered.
     pub occlusion: f64,
-    pub pixel_weights: Option<[PixelWeight; BROAD_SHAPES]>,
+    pub pixel_weights: Option<BroadWeights>,
 }
 
 /// A head in the last frame.
@@ -57,8 +60,6 @@ pub struct Estimator {
     gaze: GazeFilter,
     surface: Surface,
     previous: Option<Previous>,
-    /// The side of the eye that its network looks at next.
-    eye_due: usize,
 }
 
 impl Estimator {
@@ -70,7 +71,6 @@ impl Estimator {
             gaze: GazeFilter::new(),
             surface: Surface::new(),
             previous: None,
-            eye_due: 0,
         }
     }
 
@@ -88,7 +88,7 @@ impl Estimator {
     /// Where the networks should look for a head in this pose.
     pub fn views(&self, pose: &Pose, neutral: &[Vec3], camera: &Camera) -> Views {
         let jaw = self.weights.steady[BlendShape::JawOpen as usize] as f32;
-        Views::new(pose, &deformed(neutral, &[jaw]), camera, self.eye_due)
+        Views::new(pose, &deformed(neutral, &[jaw]), camera)
     }
 
     /// The same before the frame's pose is known, if the face was in the last one.
@@ -108,8 +108,8 @@ impl Estimator {
     ) -> Expression {
         let (camera, interval, pose) = (&frame.camera, frame.interval, &head.pose);
         let trust = trust_in(seen, head, camera);
-        let frontality = (-pose.viewpoint().z).max(0.1).powf(p.frontal_preference);
-        let quality = trust * frontality;
+        let frontality = (-pose.viewpoint().z).max(0.1);
+        let quality = trust * frontality.powf(p.frontal_preference);
         let learning_quality = quality * (1.0 - ramp(head.occlusion, COVERED.0, COVERED.1));
         let landmarks = match trust > 0.0 {
             true => Projection::shared().right_hand_side(&seen.face.in_head_axes(camera).1),
@@ -128,7 +128,6 @@ impl Estimator {
         let steps = self.previous.as_ref().map(|previous| previous.pose.motion_to(pose, DVec3::ZERO).into());
         let velocity = steps.unwrap_or([DVec3::ZERO; 2]).map(|step| step / interval);
         self.previous = Some(Previous { pose: *pose, neutral: head.neutral.to_vec(), velocity });
-        self.eye_due = 1 - seen.eye.side;
         Expression::new(weights, self.gaze.direction(interval, p), mesh, pose, |point| {
             distortion.apply(camera, camera.project(point))
         })
@@ -149,14 +148,13 @@ impl Estimator {
             self.openness = self.openness.map(|last| 1.0 + (last - 1.0) * (-interval / p.rest_memory).exp());
             return;
         }
-        let views = self.views(pose, head.neutral, camera);
         // Of a gap between the lids, which looks narrower from above and below.
         let millimetres = pose.translation.z / camera.focal.y / (1.0 - viewpoint.y.powi(2)).sqrt().max(0.6);
-        let patches = [0, 1].map(|side| EyePatch::new(&views.eye_crop(frame, side), side, head.neutral, pose, camera));
+        let patches = [0, 1].map(|side| EyePatch::new(&seen.eyes[side].1, side, head.neutral, pose, camera));
         let measured = [0, 1].map(|side| {
             let evidence = LidEvidence {
                 face_gap: millimetres * lids::gap(EYES[side].map(|vertex| seen.face.points[vertex].truncate())),
-                eye_gap: (seen.eye.side == side).then(|| millimetres * lids::gap(seen.eye.rim)),
+                eye_gap: millimetres * lids::gap(seen.eyes[side].0.rim),
                 contrast: patches[side].contrast,
             };
             self.lids[side].update(&evidence, interval, quality, p)
@@ -170,13 +168,15 @@ impl Estimator {
                 step * if is_fresh { 1.0 } else { adaptive_share(step / p.lid_noise, interval, p.rest_memory) };
         }
 
-        let [blink, _] = lids::weights(self.openness[seen.eye.side], p);
-        if blink < IRIS_HIDDEN {
-            let quality =
-                trust * (-viewpoint.z).powf(p.frontal_preference) / (1.0 + (blink / p.iris_halved_at).powi(2));
-            let place = EyePlace::new(seen.eye.side, head.neutral, pose, camera);
-            self.gaze.update(&seen.eye, &place, quality, interval, p);
-        }
+        let irises = [0, 1].map(|side| {
+            let [blink, _] = lids::weights(self.openness[side], p);
+            // The far eye goes behind the nose.
+            let nearness = 1.0 - ramp([viewpoint.x, -viewpoint.x][side], FAR_EYE_HIDDEN.0, FAR_EYE_HIDDEN.1);
+            let openness = f64::from(blink < IRIS_HIDDEN) / (1.0 + (blink / p.iris_halved_at).powi(2));
+            let quality = trust * viewpoint.z.powi(2) * nearness * openness;
+            (&seen.eyes[side].0, EyePlace::new(side, head.neutral, pose, camera), quality)
+        });
+        self.gaze.update(irises, interval, p);
     }
 }
 

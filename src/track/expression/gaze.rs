@@ -1,4 +1,4 @@
-//! How far the eyes are turned in the head. Both turn together, so each in its turn feeds one Kalman filter.
+//! How far the eyes are turned in the head. Both turn together, so both feed one Kalman filter.
 
 use glam::{DVec2, DVec3, Vec3};
 
@@ -9,7 +9,7 @@ use crate::track::Parameters;
 use crate::{Camera, Pose};
 
 /// The spread of the eyes' turn to the side and up or down, and its limit, in radians.
-const TURN_SPREAD: DVec2 = DVec2::new(0.21, 0.11);
+const TURN_SPREAD: DVec2 = DVec2::new(0.21, 0.12);
 const GREATEST_TURN: f64 = 0.65;
 /// Where an iris that looks ahead lies from the middle of the eye's corners: this far towards the temple, and up.
 const RESTING_IRIS: DVec2 = DVec2::new(1.2, -1.2);
@@ -25,8 +25,6 @@ struct Eye {
     /// Where the network's corners usually are from the mesh's eye, in millimetres, and the age of that mean.
     corners: DVec2,
     age: f64,
-    /// Its last measured turn.
-    last: Option<DVec2>,
 }
 
 pub struct GazeFilter {
@@ -34,8 +32,8 @@ pub struct GazeFilter {
     turn: DVec2,
     variance: DVec2,
     eyes: [Eye; 2],
-    /// Half of the angle by which the two eyes seem to diverge, and the age of that mean. Left in, it would make the
-    /// gaze zigzag as they take turns.
+    /// Half of the angle by which the two eyes seem to diverge, and the age of that mean. Left in, it would move the
+    /// gaze whenever one eye counts more.
     divergence: (DVec2, f64),
     /// The turn, held still in noise.
     steady: DVec2,
@@ -46,7 +44,7 @@ impl GazeFilter {
         Self {
             turn: DVec2::ZERO,
             variance: TURN_SPREAD * TURN_SPREAD,
-            eyes: [Eye { corners: DVec2::ZERO, age: MESH_EVIDENCE, last: None }; 2],
+            eyes: [Eye { corners: DVec2::ZERO, age: MESH_EVIDENCE }; 2],
             divergence: (DVec2::ZERO, 0.0),
             steady: DVec2::ZERO,
         }
@@ -54,8 +52,7 @@ impl GazeFilter {
 
     /// The next frame does not follow the last.
     pub fn interrupt(&mut self) {
-        let eyes = self.eyes.map(|eye| Eye { last: None, ..eye });
-        *self = Self { eyes, divergence: self.divergence, ..Self::new() };
+        *self = Self { eyes: self.eyes, divergence: self.divergence, ..Self::new() };
     }
 
     pub fn predict(&mut self, interval: f64, p: &Parameters) {
@@ -64,20 +61,25 @@ impl GazeFilter {
         self.variance = (self.variance + usual * interval / p.gaze_walk_time).min(usual);
     }
 
-    /// Takes in one eye. `quality` is 1 for an open eye that faces the camera.
-    pub fn update(&mut self, seen: &EyeLandmarks, place: &EyePlace, quality: f64, interval: f64, p: &Parameters) {
-        let (eye, outward) = (&mut self.eyes[seen.side], if seen.side == 0 { -1.0 } else { 1.0 });
-        let corners = place.on_plane(seen.rim[0].midpoint(seen.rim[8]), CORNER_DEPTH);
-        eye.corners +=
-            running_share(&mut eye.age, 2.0 * interval * quality, p.eye_place_memory) * (corners - eye.corners);
-        // The mesh is the steadier, but the corners do not slip.
-        let rest = eye.corners.lerp(corners, p.corner_share) + RESTING_IRIS * DVec2::new(outward, 1.0);
-        let turn = (place.on_plane(seen.iris, IRIS_DEPTH) - rest) / p.eyeball_radius - outward * self.divergence.0;
-        eye.last = Some(turn);
-        if let Some(other) = self.eyes[1 - seen.side].last.take() {
-            let share = running_share(&mut self.divergence.1, interval * quality, p.divergence_memory);
-            self.divergence.0 += share * outward * (turn - other) / 2.0;
+    /// Takes in both eyes, each with its quality: 1 for an open eye that faces the camera.
+    pub fn update(&mut self, irises: [(&EyeLandmarks, EyePlace, f64); 2], interval: f64, p: &Parameters) {
+        let [(right, right_quality), (left, left_quality)] = irises.map(|(seen, place, quality)| {
+            let (eye, outward) = (&mut self.eyes[seen.side], if seen.side == 0 { -1.0 } else { 1.0 });
+            let corners = place.on_plane(seen.rim[0].midpoint(seen.rim[8]), CORNER_DEPTH);
+            eye.corners +=
+                running_share(&mut eye.age, interval * quality, p.eye_place_memory) * (corners - eye.corners);
+            // The mesh is the steadier, but the corners do not slip.
+            let rest = eye.corners.lerp(corners, p.corner_share) + RESTING_IRIS * DVec2::new(outward, 1.0);
+            ((place.on_plane(seen.iris, IRIS_DEPTH) - rest) / p.eyeball_radius - outward * self.divergence.0, quality)
+        });
+        let quality = left_quality + right_quality;
+        if quality == 0.0 {
+            return;
         }
+        let turn = right.lerp(left, left_quality / quality);
+        let share =
+            running_share(&mut self.divergence.1, interval * left_quality.min(right_quality), p.divergence_memory);
+        self.divergence.0 += share * (left - right) / 2.0;
 
         let (miss, noise) = (turn - self.turn, p.gaze_noise.to_radians().powi(2) / quality);
         // A miss beyond what the two variances explain is a saccade.

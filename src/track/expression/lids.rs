@@ -19,9 +19,9 @@ const GENERIC_EVIDENCE: f64 = 0.6;
 
 /// One eye's measurements.
 pub struct LidEvidence {
-    /// The gap between the lids in millimetres, by the face's network, and by the eye's if this was its turn.
+    /// The gap between the lids in millimetres, by the face's network and by the eye's.
     pub face_gap: f64,
-    pub eye_gap: Option<f64>,
+    pub eye_gap: f64,
     /// See [`EyePatch`](super::eye_patch::EyePatch).
     pub contrast: f64,
 }
@@ -53,14 +53,12 @@ pub struct LidFilter {
     face_gap: OpenLevel,
     eye_gap: OpenLevel,
     log_contrast: OpenLevel,
-    /// The openness that the eye's network last gave, and the seconds since then.
-    by_eye: (f64, f64),
 }
 
 impl LidFilter {
     pub fn new() -> Self {
         let gap = OpenLevel { level: USUAL_GAP, age: GENERIC_EVIDENCE };
-        Self { face_gap: gap, eye_gap: gap, log_contrast: OpenLevel { level: 0.0, age: 0.0 }, by_eye: (1.0, 1.0) }
+        Self { face_gap: gap, eye_gap: gap, log_contrast: OpenLevel { level: 0.0, age: 0.0 } }
     }
 
     /// The next frame does not follow the last.
@@ -71,12 +69,8 @@ impl LidFilter {
     /// The openness: 1 as usual, and about 0.4 when shut, because no measurement falls to 0.
     pub fn update(&mut self, evidence: &LidEvidence, interval: f64, quality: f64, p: &Parameters) -> f64 {
         let by_face = self.face_gap.share_of_gap(evidence.face_gap, interval * quality, p);
-        self.by_eye = match evidence.eye_gap {
-            Some(gap) => (self.eye_gap.share_of_gap(gap, 2.0 * interval * quality, p), 0.0),
-            None => (self.by_eye.0, self.by_eye.1 + interval),
-        };
-        let eye_share = p.eye_gap_share * (-self.by_eye.1 / p.eye_gap_memory).exp();
-        let by_gaps = (p.face_gap_share * by_face + eye_share * self.by_eye.0) / (p.face_gap_share + eye_share);
+        let by_eye = self.eye_gap.share_of_gap(evidence.eye_gap, interval * quality, p);
+        let by_gaps = by_face + p.eye_gap_share * (by_eye - by_face);
         // Light, blur and gaze change the contrast, so its level is learned quickly, but not from an eye that is shut.
         let if_open = (evidence.contrast / by_gaps.clamp(0.3, 1.0)).ln();
         let level = self.log_contrast.follow(if_open, interval, p.contrast_memory, p.contrast_fall).exp();

@@ -16,7 +16,6 @@ pub use estimator::Head;
 pub use observation::ExpressionNetworks;
 pub use output::Expression;
 pub use projection::apparent_weights;
-pub use weights::PixelWeight;
 
 use self::estimator::Estimator;
 use self::observation::NetworkRequest;

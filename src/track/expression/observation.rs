@@ -1,4 +1,6 @@
-//! What the two networks see of one face in one frame. Each runs on a thread of its own.
+//! What the two networks see of one face in one frame. They run on other threads.
+
+use std::sync::Arc;
 
 use blocking::{Task, unblock};
 use glam::Vec3;
@@ -10,9 +12,6 @@ use crate::register::{
 };
 use crate::track::frame::CameraFrame;
 use crate::{Camera, Pose};
-
-/// The sine of the turn from which only the nearer eye is looked at.
-const ONE_EYE_FROM: f64 = 0.5;
 
 /// The networks that expressions are measured with.
 #[derive(Clone, Debug)]
@@ -32,9 +31,10 @@ impl ExpressionNetworks {
 }
 
 pub struct FaceObservation {
+    /// The mean of the picture's and its mirror image's.
     pub face: Landmarks,
-    /// One eye costs as much as the whole face, so the eyes take turns.
-    pub eye: EyeLandmarks,
+    /// In the order of [`EYES`], each with its pixels.
+    pub eyes: [(EyeLandmarks, EyeCrop); 2],
 }
 
 /// Where the networks look.
@@ -42,23 +42,16 @@ pub struct FaceObservation {
 pub struct Views {
     face: Region,
     eyes: [Region; 2],
-    side: usize,
 }
 
 impl Views {
-    /// `turn` is the side of the eye that is due.
-    pub fn new(pose: &Pose, shape: &[Vec3], camera: &Camera, turn: usize) -> Self {
+    pub fn new(pose: &Pose, shape: &[Vec3], camera: &Camera) -> Self {
         let face = Region::around(camera.project_all(pose, shape));
         let eyes = EYES.map(|eye| {
             let centre = pose.camera_from_head(centre_of(shape, &eye).as_dvec3());
             Region { centre: camera.project(centre), side: EyeCrop::MILLIMETRES * camera.focal.x / centre.z, ..face }
         });
-        let across = pose.viewpoint().x;
-        Self { face, eyes, side: if across.abs() > ONE_EYE_FROM { usize::from(across > 0.0) } else { turn } }
-    }
-
-    pub fn eye_crop(&self, frame: &CameraFrame, side: usize) -> EyeCrop {
-        EyeCrop::new(frame.picture, self.eyes[side], side)
+        Self { face, eyes }
     }
 }
 
@@ -66,25 +59,33 @@ impl Views {
 pub struct NetworkRequest {
     views: Views,
     face: Task<Result<Landmarks, RegisterError>>,
-    eye: Task<Result<EyeLandmarks, RegisterError>>,
+    eyes: Task<Result<[(EyeLandmarks, EyeCrop); 2], RegisterError>>,
 }
 
 impl NetworkRequest {
     pub fn start(networks: &ExpressionNetworks, frame: &CameraFrame, views: Views) -> Self {
-        let ExpressionNetworks { face, eyes } = networks.clone();
-        let crop = views.eye_crop(frame, views.side);
-        let eye = unblock(move || eyes.landmarks_in(&crop));
-        let crop = LandmarkCrop::new(frame.picture, views.face);
-        Self { views, eye, face: unblock(move || face.landmarks_in(&crop)) }
+        let (ExpressionNetworks { face, eyes }, picture) = (networks.clone(), Arc::new(frame.picture.keep()));
+        let same_picture = picture.clone();
+        let face = unblock(move || {
+            let crop = LandmarkCrop::new(&picture.view(), views.face);
+            let (plain, mirrored) = (face.landmarks_in(&crop)?, face.mirrored_landmarks_in(&crop)?);
+            let points = plain.points.iter().zip(mirrored.points).map(|(a, b)| a.midpoint(b)).collect();
+            Ok(Landmarks { points, presence: plain.presence.min(mirrored.presence) })
+        });
+        let eye = move |side: usize| {
+            let crop = EyeCrop::new(&same_picture.view(), views.eyes[side], side);
+            eyes.landmarks_in(&crop).map(|seen| (seen, crop))
+        };
+        Self { views, face, eyes: unblock(move || Ok([eye(0)?, eye(1)?])) }
     }
 
     /// Whether it looks near enough to where the face has turned out to be.
     pub fn serves(&self, wanted: &Views) -> bool {
-        let Views { face, eyes, side } = self.views;
-        face.serves_for(&wanted.face) && eyes[side].serves_for(&wanted.eyes[side])
+        let Views { face, eyes } = self.views;
+        face.serves_for(&wanted.face) && eyes.iter().zip(&wanted.eyes).all(|(own, wanted)| own.serves_for(wanted))
     }
 
     pub fn wait(self) -> Result<FaceObservation, RegisterError> {
-        pollster::block_on(async { Ok(FaceObservation { face: self.face.await?, eye: self.eye.await? }) })
+        pollster::block_on(async { Ok(FaceObservation { face: self.face.await?, eyes: self.eyes.await? }) })
     }
 }

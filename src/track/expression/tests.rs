@@ -9,7 +9,8 @@ use crate::face::Face;
 use crate::face::anatomy::{EYES, centre_of};
 use crate::face::expression::BlendShape::{self, *};
 use crate::face::expression::{BROAD_SHAPES, SHAPES, deformed};
-use crate::register::{EyeLandmarks, Landmarks};
+use crate::register::{EyeCrop, EyeLandmarks, Landmarks, Region};
+use crate::track::linearise::deformation::BroadWeights;
 use crate::{Camera, Picture, Pose};
 
 const SIDE: u32 = 200;
@@ -25,9 +26,8 @@ struct Sitting {
     /// The greatest error of a landmark, in pixels.
     noise: f64,
     presence: f64,
-    pixel_weights: Option<[PixelWeight; BROAD_SHAPES]>,
+    pixel_weights: Option<BroadWeights>,
     random: fastrand::Rng,
-    frames: usize,
 }
 
 impl Sitting {
@@ -41,7 +41,6 @@ impl Sitting {
             presence: 1.0 - 1e-9,
             pixel_weights: None,
             random: fastrand::Rng::with_seed(1),
-            frames: 0,
         }
     }
 
@@ -73,10 +72,12 @@ impl Sitting {
         let grey: Vec<u8> = (0..SIDE * SIDE).map(shade).collect();
         let frame = CameraFrame { picture: &Picture::grey(SIDE, SIDE, &grey).unwrap(), camera, interval: INTERVAL };
 
-        self.frames += 1;
-        let side = self.frames % 2;
-        let eye = EyeLandmarks { side, rim: rims[side], iris: irises[side] };
-        let observation = FaceObservation { face: Landmarks { points, presence: self.presence }, eye };
+        let eyes = [0, 1].map(|side| {
+            let region =
+                Region { centre: rims[side][0].midpoint(rims[side][8]), side: EyeCrop::MILLIMETRES, roll: 0.0 };
+            (EyeLandmarks { side, rim: rims[side], iris: irises[side] }, EyeCrop::new(frame.picture, region, side))
+        });
+        let observation = FaceObservation { face: Landmarks { points, presence: self.presence }, eyes };
         let neutral = &Face::generic().mesh.positions;
         let head = Head { id: 0, pose, neutral, occlusion: 0.0, pixel_weights: self.pixel_weights };
         self.estimator.update(&frame, &head, &observation, &Distortion::None, &Parameters::default())
@@ -187,11 +188,8 @@ fn without_a_face_in_the_landmarks_the_expression_fades_and_nothing_is_learned()
 
 #[test]
 fn the_pixels_show_what_the_landmarks_miss_whatever_their_zero() {
-    let pucker = |weight| {
-        let of =
-            |shape| PixelWeight { weight: if shape == MouthPucker as usize { weight } else { -0.3 }, variance: 1e-3 };
-        Some(std::array::from_fn(of))
-    };
+    let pucker =
+        |weight| Some(BroadWeights::from_fn(|shape, _| if shape == MouthPucker as usize { weight } else { -0.3 }));
     let mut sitting = Sitting { pixel_weights: pucker(0.4), ..Sitting::new() };
     assert!(strongest_other(&sitting.hold(40, &[]), &[]) < 0.05);
     sitting.pixel_weights = pucker(1.0);

@@ -3,10 +3,15 @@
 //! Landmarks show `weights + neutral`. What tells the two apart is that no weight is negative and most are 0: the
 //! weights are solved within their bounds, and the neutral face takes up what is left over.
 
+use std::ops::AddAssign;
+
+use nalgebra::SMatrix;
+
 use super::projection::{Information, Projection, Weights};
 use super::{adaptive_share, running_share};
 use crate::face::expression::{BROAD_SHAPES, SHAPES};
 use crate::track::Parameters;
+use crate::track::linearise::deformation::BroadWeights;
 
 /// Sweeps of coordinate descent. They start from the last frame's weights.
 const SWEEPS: usize = 12;
@@ -17,13 +22,6 @@ const SLIGHT_WEIGHT: f64 = 0.3;
 /// Seconds of evidence that the generic face is worth as a neutral one.
 const GENERIC_EVIDENCE: f64 = 0.2;
 
-/// A broad shape's weight as the alignment solves it from the pixels. Its zero is unknown, and drifts.
-#[derive(Clone, Copy, Debug)]
-pub struct PixelWeight {
-    pub weight: f64,
-    pub variance: f64,
-}
-
 /// One frame's measurements.
 pub struct WeightEvidence<'a> {
     /// See [`Projection::right_hand_side`].
@@ -33,7 +31,8 @@ pub struct WeightEvidence<'a> {
     pub learning_quality: f64,
     /// What the pixels count: 1 for a head that faces the camera.
     pub frontality: f64,
-    pub pixels: Option<&'a [PixelWeight; BROAD_SHAPES]>,
+    /// The broad shapes' weights as the alignment solves them. Their zeros are unknown, and drift.
+    pub pixels: Option<&'a BroadWeights>,
 }
 
 pub struct WeightFilter {
@@ -44,7 +43,7 @@ pub struct WeightFilter {
     neutral: Weights,
     neutral_age: f64,
     /// The pixels' weights at the neutral face, and their age.
-    pixel_zeros: Option<([f64; BROAD_SHAPES], f64)>,
+    pixel_zeros: Option<(BroadWeights, f64)>,
 }
 
 impl WeightFilter {
@@ -69,11 +68,12 @@ impl WeightFilter {
             right[shape] += inertia * self.solved[shape] - p.weight_sparsity * information[(shape, shape)].sqrt();
         }
         if let Some((pixels, (zeros, _))) = evidence.pixels.zip(self.pixel_zeros) {
-            for (shape, (pixel, zero)) in pixels.iter().zip(zeros).enumerate() {
-                let trust = evidence.frontality / (pixel.variance + p.least_pixel_weight_spread.powi(2));
-                matrix[(shape, shape)] += trust;
-                right[shape] += trust * (pixel.weight - zero);
-            }
+            // Shapes that move the skin alike are confused in the pixels as they are in the landmarks.
+            let alike = information.fixed_view::<BROAD_SHAPES, BROAD_SHAPES>(0, 0);
+            let trust =
+                evidence.frontality * (p.pixel_share * alike + SMatrix::identity() / p.pixel_weight_spread.powi(2));
+            matrix.fixed_view_mut::<BROAD_SHAPES, BROAD_SHAPES>(0, 0).add_assign(trust);
+            right.fixed_rows_mut::<BROAD_SHAPES>(0).add_assign(trust * (p.pixel_gain * pixels - zeros));
         }
         solve_within_bounds(&matrix, &right, &mut self.solved, if self.is_fresh { 4 * SWEEPS } else { SWEEPS });
 
@@ -100,11 +100,10 @@ impl WeightFilter {
 
     fn follow_pixel_zeros(&mut self, evidence: &WeightEvidence, interval: f64, p: &Parameters) {
         self.pixel_zeros = evidence.pixels.map(|pixels| {
-            let now = std::array::from_fn(|shape| pixels[shape].weight - self.solved[shape]);
-            let (mut zeros, mut age) = self.pixel_zeros.unwrap_or((now, 0.0));
+            let now = p.pixel_gain * pixels - self.solved.fixed_rows::<BROAD_SHAPES>(0);
+            let (zeros, mut age) = self.pixel_zeros.unwrap_or((now, 0.0));
             let share = running_share(&mut age, interval, p.pixel_zero_memory);
-            zeros.iter_mut().zip(now).for_each(|(zero, now)| *zero += share * (now - *zero));
-            (zeros, age)
+            (zeros.lerp(&now, p.pixel_zero_rate * share), age)
         });
     }
 }

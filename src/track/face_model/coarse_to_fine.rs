@@ -148,7 +148,8 @@ impl FaceModel {
         // Behind heavy cover the little that shows is not to be trusted far.
         let uncovered = (2.0 - 2.5 * self.occlusion).clamp(0.25, 1.0).powi(2);
         let gains = [p.lasting_gain * uncovered, if is_continuous { p.recent_gain * uncovered } else { 0.0 }];
-        let (most_coarse_trips, most_trips) = if is_continuous { (3, 5) } else { (5, 8) };
+        let (most_coarse_trips, most_trips) =
+            if is_continuous { (p.most_coarse_trips as u32, p.most_trips as u32) } else { (5, 8) };
         let mut clear = self.occluders.clear(&cells);
         let zncc = [LASTING, RECENT].map(|layer| zncc(&cells, &clear, layer));
         let kept = if is_continuous { zncc[RECENT] / self.usual_zncc[RECENT].max(0.01) } else { 1.0 };

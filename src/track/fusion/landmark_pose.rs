@@ -52,5 +52,5 @@ fn turn_by_layout(seen: &[Vec3], p: &Parameters) -> (DVec3, DVec3) {
 /// photographs show the same pitch and yaw.
 fn missed_turn(viewpoint: DVec3) -> DVec3 {
     let (pitch, yaw) = (-viewpoint.y.asin(), viewpoint.x.atan2(-viewpoint.z).clamp(-1.2, 1.2));
-    DVec3::new(0.14 * pitch, (0.25 * yaw * yaw - 0.1) * yaw, (0.09 * pitch - 0.04 * yaw * yaw - 0.04) * yaw)
+    DVec3::new(0.1 * pitch, (0.22 * yaw * yaw - 0.06) * yaw, (0.05 * pitch - 0.055 * yaw * yaw - 0.025) * yaw)
 }
