@@ -13,9 +13,11 @@ const PATCH_SIDE = 152u;
 const FRAME_SIDE = 172u;
 const MAP_SIDE = 104u;
 
-// A thread takes a column's every eighth pixel, so that a workgroup is set up once for a whole strip. It takes one in
-// each half at a time, which gives a software adapter two chains of arithmetic to overlap.
-const ROWS_APART = 8;
+// The dispatch's rows of threads share each column: see `Split`. A thread takes a pixel in each half at a time, which
+// gives a software adapter two chains of arithmetic to overlap.
+fn rows_apart(groups: vec3u) -> i32 {
+    return 8 * i32(groups.y);
+}
 
 fn slot_of(gbuffer: u32) -> u32 {
     return gbuffer / 2u * SHARED;

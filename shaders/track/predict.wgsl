@@ -8,20 +8,21 @@
 @group(0) @binding(4) var window: NewPacked;
 
 @compute @workgroup_size(8, 8)
-fn predict(@builtin(global_invocation_id) thread: vec3u) {
+fn predict(@builtin(global_invocation_id) thread: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let v = views[thread.z * SHARED];
     let gbuffer = v.first_word / (WINDOW_SIDE * WINDOW_SIDE);
     let corner = corner_of(gbuffer, WINDOW_SIDE);
     let map = corner_of(slot_of(gbuffer), MAP_SIDE);
     let half = vec2i(0, i32(v.size.y / 2u));
-    var pixel = vec2i(thread.xy);
+    var pixel = vec2i(i32(thread.x), min(i32(thread.y), half.y - 1));
+    let step = rows_apart(groups);
     loop {
         let upper = predicted_at(v, map, pixel);
         let lower = predicted_at(v, map, pixel + half);
         textureStore(window, corner + pixel, upper);
         textureStore(window, corner + pixel + half, lower);
         continuing {
-            pixel.y += ROWS_APART;
+            pixel.y += step;
             break if pixel.y >= half.y;
         }
     }

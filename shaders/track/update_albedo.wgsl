@@ -38,18 +38,19 @@ const MEMORY = 8.0;
 const MIRRORED = 0.08;
 
 @compute @workgroup_size(8, 8)
-fn update_albedo(@builtin(global_invocation_id) thread: vec3u) {
+fn update_albedo(@builtin(global_invocation_id) thread: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let l = batch[thread.z * SHARED];
     let map = corner_of(slot_of(l.frame_patch.gbuffer), MAP_SIDE);
     let half = vec2i(0, i32(MAP_SIDE / 2u));
-    var place = vec2i(thread.xy);
+    var place = vec2i(vec2u(thread.x, min(thread.y, MAP_SIDE / 2u - 1u)));
+    let step = rows_apart(groups);
     loop {
         let upper = learned_at(l, map, place);
         let lower = learned_at(l, map, place + half);
         textureStore(after, map + place, upper);
         textureStore(after, map + place + half, lower);
         continuing {
-            place.y += ROWS_APART;
+            place.y += step;
             break if place.y >= half.y;
         }
     }

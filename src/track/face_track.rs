@@ -33,6 +33,9 @@ const OFF_MESH: f64 = 0.25;
 const FACE_HEIGHT: f64 = 175.0;
 /// The log odds below which landmarks are often tens of degrees off.
 const DOUBTFUL_ODDS: f64 = 5.0;
+/// The evidence below which the network never refutes cover, and the covered share that is worth asking it about.
+const LEAST_PLAIN_EVIDENCE: f64 = 13.0;
+const SLIGHT_COVER: f64 = 0.05;
 
 pub struct FaceTrack {
     pub model: FaceModel,
@@ -49,6 +52,8 @@ pub struct FaceTrack {
     pub is_unseen: bool,
     /// The viewpoint at the last check that found one.
     seen_from: DVec3,
+    /// The running mean of the network's evidence for this face, while nothing covers it.
+    usual_evidence: Option<f64>,
 }
 
 impl FaceTrack {
@@ -92,6 +97,7 @@ impl FaceTrack {
             source: (seen.spread, shape),
             is_unseen: false,
             seen_from: seen.pose.viewpoint(),
+            usual_evidence: None,
         })
     }
 
@@ -177,6 +183,9 @@ impl FaceTrack {
             Some(check) => self.fuse(frame, alignment, &check, p)?,
             None => self.accept(frame, alignment, p),
         }
+        if self.model.occlusion > SLIGHT_COVER.max(occlusion) {
+            self.checks.hasten();
+        }
         let target = self.filter.correction();
         self.correction = target.lerp(&self.correction, (-frame.interval / p.correction_time).exp());
         Ok(true)
@@ -249,7 +258,11 @@ impl FaceTrack {
         self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), spread, side, p);
         self.seen_from = alignment.pose.viewpoint();
         // Real cover makes the network less sure. What does not is an expression, spectacles or a slip of the mesh.
-        self.model.fade_cover(ramp(landmarks.face_evidence(), p.uncovered_evidence - 3.0, p.uncovered_evidence + 3.0));
+        let evidence = landmarks.face_evidence();
+        let usual = self.usual_evidence.get_or_insert(evidence);
+        let plain = p.uncovered_evidence.min(p.uncovered_share * *usual).max(LEAST_PLAIN_EVIDENCE);
+        self.model.cover_refuted = ramp(evidence, plain - 3.0, plain + 3.0);
+        *usual += if self.model.occlusion < SLIGHT_COVER { 0.05 * (evidence - *usual) } else { 0.0 };
         self.is_certain |= landmarks.is_certain();
 
         let limit = p.realign_from.max(p.realign_spreads * seen.spread);

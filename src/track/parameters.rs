@@ -61,17 +61,17 @@ parameters! {
     // face_model/coarse_to_fine.rs
 
     /// Millimetres by which predictions must lately have missed for alignment to start at the coarse level.
-    erratic_miss = 2.0,
+    erratic_miss = 3.5,
     /// Millimetres of that miss below which the next frame is drawn ahead.
     smooth_miss = 1.5,
     /// The step in millimetres below which the fine level has converged.
-    fine_converged = 0.6,
+    fine_converged = 1.0,
     /// The same for the coarse level.
     coarse_converged = 3.0,
     /// The most round trips for a frame that follows the last.
-    most_trips = 5.0,
+    most_trips = 4.0,
     /// The most of those at the coarse level.
-    most_coarse_trips = 3.0,
+    most_coarse_trips = 2.0,
     /// The spread of one step's turn at the fine level, in degrees.
     fine_step_turn = 4.0,
     /// The same at the coarse level, which tells turning from shifting poorly.
@@ -90,7 +90,7 @@ parameters! {
     // linearise/deformation.rs and align/expression_flow.rs
 
     /// The spread of a blend shape's weight about the expression that the face was learned with.
-    expression_spread = 0.02,
+    expression_spread = 0.03,
     /// Its growth with the weight.
     expression_tail = 1.0,
     /// The spread of its change, per second.
@@ -107,7 +107,7 @@ parameters! {
     /// What a cell's mean counts beside its detail. Errors of shading go straight into it.
     mean_gain = 0.06,
     /// The weight of the skin that speech moves most, against 1 for the bridge of the nose.
-    mobile_skin_weight = 0.4,
+    mobile_skin_weight = 0.55,
     /// The weight of the mesh beyond the landmarks, against 1 for the face.
     rim_weight = 0.45,
     /// The weight of a cell near the outline that is not as bright as skin would be.
@@ -338,6 +338,8 @@ parameters! {
     better_view = 2.0,
     /// The landmarks' evidence of a face, in log odds, at which a check clears half of the occlusion mask.
     uncovered_evidence = 19.0,
+    /// The same as a share of this face's usual evidence, where that is less.
+    uncovered_share = 0.85,
     /// The share of cover from which a face is not learned afresh: it would have the cover for skin.
     relearn_cover = 0.2,
     /// The variance in square degrees that is added each second while the network misses a face in plain view.

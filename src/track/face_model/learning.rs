@@ -72,6 +72,7 @@ impl FaceModel {
             usual_zncc: [0.9; 2],
             zncc: 0.9,
             occluders: Occluders::default(),
+            cover_refuted: 0.0,
             covered: Vec::new(),
             occlusion: 0.0,
             peak_occlusion: 0.0,
@@ -133,6 +134,7 @@ impl FaceModel {
             let moved = twist::extent(&twist::between(&self.motion.pose, &pose));
             self.occluders.mask.update(&cells, &solution.light, relit, moved, p);
         }
+        self.occluders.mask.fade(std::mem::take(&mut self.cover_refuted));
         let clear = self.occluders.clear(&cells);
         self.covered = mask::covered(&cells, &clear).map(|cell| self.window.cell_bounds(cell)).collect();
         self.occlusion = mask::covered_share(&cells, &clear);

@@ -47,6 +47,8 @@ pub struct FaceModel {
     pub usual_zncc: [f64; 2],
     pub zncc: f64,
     occluders: Occluders,
+    /// The share that the landmark network takes off the chance of cover in this frame.
+    pub cover_refuted: f64,
     pub covered: Vec<Rect>,
     /// The share that is covered, and its peak over the last second: the mask falls apart just before a loss.
     pub occlusion: f64,
@@ -99,11 +101,6 @@ impl FaceModel {
             return 0.0;
         }
         mask::covered_share(cells, &self.occluders.behind_heads(cells, vec![1.0; cells.len()]))
-    }
-
-    /// Takes this share off the chance of cover everywhere.
-    pub fn fade_cover(&mut self, share: f64) {
-        self.occluders.mask.fade(share);
     }
 
     pub fn learned_face(&self) -> Result<Face, GpuError> {

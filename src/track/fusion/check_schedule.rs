@@ -28,6 +28,11 @@ impl CheckSchedule {
         self.need += variance / p.unchecked_variance + seconds / p.longest_check_interval;
     }
 
+    /// Makes a check due in the next frame.
+    pub fn hasten(&mut self) {
+        self.need = 1.0;
+    }
+
     /// Starts a check, if one is due, where the face is expected.
     pub fn start(&mut self, detector: &dyn Detector, frame: &CameraFrame, expected: impl FnOnce() -> Region) {
         self.task = (self.need >= 1.0).then(|| {

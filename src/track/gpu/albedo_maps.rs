@@ -73,6 +73,7 @@ impl AlbedoMaps {
     pub fn drawing(&self, scene: &Scene, gbuffer: u32) -> DrawJob {
         let mut view = ViewParams::new(scene, &self.mesh.extent);
         view.first_triangle = self.slot.index * self.mesh.corners.size().element_product() / TRIANGLE_TEXELS;
+        view.lanes = view.lanes.max(self.slot.atlas.kernels.split.lanes);
         view.first_word = gbuffer * SIDE * SIDE;
         DrawJob { view, width: scene.camera.size.x, albedo: self.current }
     }

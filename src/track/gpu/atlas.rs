@@ -219,7 +219,7 @@ impl Atlas {
                 gpu,
                 &mut pass,
                 &learnings.map(upload).collect::<Vec<_>>(),
-                Kernel::GROUP.with_x(MAP_SIDE),
+                UVec2::new(MAP_SIDE, self.kernels.split.rows),
             );
         }
         (0..2).for_each(|albedo| self.draw(&mut pass, albedo, works));
@@ -239,7 +239,12 @@ impl Atlas {
         let Some(width) = drawings.clone().map(|drawing| drawing.width).max() else { return };
         let views: Vec<_> = drawings.map(|drawing| drawing.view).collect();
         self.rasterise[albedo].record_in(pass, raster::threads(&views), views.len() as u32);
-        self.predict[albedo].record(&self.kernels.gpu, pass, &views, Kernel::GROUP.with_x(width));
+        self.predict[albedo].record(
+            &self.kernels.gpu,
+            pass,
+            &views,
+            UVec2::new(width, self.kernels.split.rows.min(SIDE / 2)),
+        );
     }
 
     fn accumulate(&self, pass: &mut wgpu::ComputePass, level: usize, works: &[&Jobs]) -> Parts {

@@ -10,7 +10,7 @@ use glam::UVec2;
 use crate::gpu::{Gpu, GpuError};
 use crate::render::view::BATCH;
 use crate::track::gpu::atlas::{Atlas, Jobs, Slot};
-use crate::track::gpu::kernels::Kernels;
+use crate::track::gpu::kernels::{Kernels, Split};
 use crate::track::linearise::cell::CellSums;
 
 /// What one face asks of a round trip.
@@ -26,6 +26,7 @@ type Answer = Result<Vec<Vec<CellSums>>, GpuError>;
 
 pub struct Batcher {
     pub gpu: Gpu,
+    pub split: Split,
     /// The faces that each stream follows at once.
     faces: AtomicUsize,
     streams: usize,
@@ -40,7 +41,15 @@ impl Batcher {
     /// A batcher for one stream.
     pub fn new(gpu: &Gpu) -> Self {
         let (kernels, atlases) = Default::default();
-        Self { gpu: gpu.clone(), faces: 1.into(), streams: 1, kernels, atlases, server: None }
+        Self {
+            gpu: gpu.clone(),
+            split: Split::for_adapter(gpu),
+            faces: 1.into(),
+            streams: 1,
+            kernels,
+            atlases,
+            server: None,
+        }
     }
 
     /// A batcher that any number of threads may use at once.
@@ -67,7 +76,7 @@ impl Batcher {
     /// Compiled at the first call.
     pub fn kernels(&self) -> &Arc<Kernels> {
         let are_shared = self.slots_per_atlas() > 1;
-        self.kernels[usize::from(are_shared)].get_or_init(|| Arc::new(Kernels::new(&self.gpu, are_shared)))
+        self.kernels[usize::from(are_shared)].get_or_init(|| Arc::new(Kernels::new(&self.gpu, are_shared, self.split)))
     }
 
     /// A slot for a mesh whose corners fill a texture of this size.

@@ -15,10 +15,30 @@ const UNWRAP: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "comm
 const UPDATE_ALBEDO: Shader = shader!("common/view" "track/atlas" "track/gbuffer" "common/bilinear_model" "common/shading" "track/patch" => "track/update_albedo");
 const READ_ALBEDO: Shader = shader!("common/view" "track/atlas" => "track/read_albedo");
 
+/// How a face's pixels are shared among threads. It does not change the results.
+#[derive(Clone, Copy)]
+pub struct Split {
+    /// The threads that share a column of a window or of a map, and the rows of a triangle.
+    pub rows: u32,
+    pub lanes: u32,
+}
+
+impl Split {
+    /// Few threads with long loops, since a software adapter pays to set up each workgroup.
+    pub const NARROW: Self = Self { rows: 8, lanes: 1 };
+    /// A thread for each pair of pixels, since a GPU has thousands to spare.
+    pub const WIDE: Self = Self { rows: 56, lanes: 4 };
+
+    pub fn for_adapter(gpu: &Gpu) -> Self {
+        if gpu.adapter().is_software() { Self::NARROW } else { Self::WIDE }
+    }
+}
+
 pub struct Kernels {
     pub gpu: Gpu,
     /// Whether they serve several faces in a dispatch.
     pub are_shared: bool,
+    pub split: Split,
     pub rasterise: Kernel,
     pub predict: Kernel,
     pub downsample: Kernel,
@@ -32,11 +52,11 @@ fn compile(gpu: &Gpu, shader: Shader, are_shared: bool) -> Kernel {
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, are_shared: bool) -> Self {
+    pub fn new(gpu: &Gpu, are_shared: bool, split: Split) -> Self {
         let [predict, downsample, accumulate, unwrap, update_albedo] =
             [PREDICT, DOWNSAMPLE, ACCUMULATE, UNWRAP, UPDATE_ALBEDO].map(|shader| compile(gpu, shader, are_shared));
         let rasterise = raster::kernel(gpu, are_shared);
-        Self { gpu: gpu.clone(), are_shared, rasterise, predict, downsample, accumulate, unwrap, update_albedo }
+        Self { gpu: gpu.clone(), are_shared, split, rasterise, predict, downsample, accumulate, unwrap, update_albedo }
     }
 
     /// Compiled when first needed, since tracking does without it.

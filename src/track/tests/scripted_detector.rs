@@ -13,6 +13,7 @@ use crate::track::TrackError;
 use crate::track::detection::detector::{Detector, LandmarkJob};
 use crate::track::frame::{CameraFrame, USUAL_INTERVAL};
 use crate::track::gpu::batcher::Batcher;
+use crate::track::gpu::kernels::Split;
 use crate::track::lifecycle::shot_boundary::Continuity;
 use crate::track::lifecycle::tracks::State;
 use crate::track::pipeline::Pipeline;
@@ -51,8 +52,12 @@ struct Rig(Pipeline, Arc<ScriptedDetector>);
 
 impl Rig {
     fn new() -> Self {
+        Self::on(Batcher::new(&Gpu::new(None).unwrap()))
+    }
+
+    fn on(batcher: Batcher) -> Self {
         let script = Arc::new(ScriptedDetector(Mutex::new(None)));
-        Self(Pipeline::new(Arc::new(Batcher::new(&Gpu::new(None).unwrap())), Some(script.clone())), script)
+        Self(Pipeline::new(Arc::new(batcher), Some(script.clone())), script)
     }
 
     fn show(&mut self, image: &GrayImage, seen: Option<Landmarks>) -> Result<(), TrackError> {
@@ -137,4 +142,17 @@ fn the_first_frame_after_a_rewind_is_no_cut() {
     rig.0.rewind();
     rig.play(0, 0.0, 25.0);
     assert_eq!((continuity(&rig), rig.states()), (Continuity::Smooth, vec![(Some(0), State::Tracked)]));
+}
+
+#[test]
+fn both_splits_of_the_work_give_the_same_poses() {
+    for adapter in Gpu::adapters() {
+        let [narrow, wide] = [Split::NARROW, Split::WIDE].map(|split| {
+            let mut batcher = Batcher::new(&Gpu::open(adapter.clone()).unwrap());
+            batcher.split = split;
+            let mut rig = Rig::on(batcher);
+            (0..12).map(|index| rig.play(index, 0.0, 25.0).0).collect::<Vec<_>>()
+        });
+        assert!(narrow.iter().zip(&wide).all(|(a, b)| (a - b).abs() < 0.02), "{adapter}: {narrow:?} {wide:?}");
+    }
 }
