@@ -113,7 +113,7 @@ impl FaceTrack {
     /// The expected error of the rotation, in degrees.
     fn error(&self, p: &Parameters) -> f64 {
         let unchecked_turn = self.seen_from.angle_between(self.model.motion.pose.viewpoint()).to_degrees();
-        self.filter.error().hypot(if self.is_unseen { p.unseen_turn_error * unchecked_turn } else { 0.0 })
+        self.filter.error(p).hypot(if self.is_unseen { p.unseen_turn_error * unchecked_turn } else { 0.0 })
     }
 
     /// `1 / (1 + (e / 10°)²)`, for an expected error of rotation e.
@@ -186,7 +186,7 @@ impl FaceTrack {
         if self.model.occlusion > SLIGHT_COVER.max(occlusion) {
             self.checks.hasten();
         }
-        let target = self.filter.correction();
+        let target = self.filter.correction(p);
         self.correction = target.lerp(&self.correction, (-frame.interval / p.correction_time).exp());
         Ok(true)
     }
@@ -269,18 +269,18 @@ impl FaceTrack {
         let is_clear =
             !self.model.touches_other_heads() && (self.model.occlusion < p.relearn_cover || landmarks.is_certain());
         let is_better_view = p.better_view * seen.spread < self.source.0 || self.model.was_learned_in_the_dark();
-        if !(is_clear && (is_better_view || drift_filter::size(&self.filter.correction()) > limit)) {
+        if !(is_clear && (is_better_view || drift_filter::size(&self.filter.correction(p)) > limit)) {
             self.accept(frame, alignment, p);
             return Ok(());
         }
-        let pose = drift_filter::corrected(&alignment.pose, &self.filter.correction());
+        let pose = drift_filter::corrected(&alignment.pose, &self.filter.correction(p));
         if !is_better_view {
             alignment = self.model.align_from(frame, pose, p)?;
             let mut filter = before;
             filter.restart_slip(self.slip_spread(&alignment, &frame.camera, p));
             filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), spread, side, p);
-            if drift_filter::size(&filter.correction()) < 0.7 * limit && alignment.zncc[LASTING] > p.resume_zncc {
-                (self.correction, self.filter) = (filter.correction(), filter);
+            if drift_filter::size(&filter.correction(p)) < 0.7 * limit && alignment.zncc[LASTING] > p.resume_zncc {
+                (self.correction, self.filter) = (filter.correction(p), filter);
                 self.accept(frame, alignment, p);
                 return Ok(());
             }
@@ -308,7 +308,7 @@ impl FaceTrack {
             self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), seen.spread, 0.0, p);
         }
         (self.checks, self.neighbour_search, self.is_unseen) = Default::default();
-        (self.correction, self.seen_from) = (self.filter.correction(), alignment.pose.viewpoint());
+        (self.correction, self.seen_from) = (self.filter.correction(p), alignment.pose.viewpoint());
         self.accept(frame, alignment, p);
     }
 }

@@ -280,7 +280,7 @@ parameters! {
     /// The spread in degrees that a jolt adds.
     jolt_spread = 1.0,
     /// The spread in degrees of the alignment's error in a usual frame.
-    alignment_spread = 0.96,
+    alignment_spread = 1.1,
     /// Seconds over which the alignment's error changes.
     alignment_error_time = 4.6,
     /// The same in degrees of viewpoint.
@@ -299,8 +299,8 @@ parameters! {
     first_error_factor = 1.8,
     /// The spread in degrees up to which the first frame's error is left as the zero of the angles.
     first_error_kept = 3.2,
-    /// The error in degrees from which it is mended all the same.
-    most_bias = 7.0,
+    /// The most of it that is left, in degrees.
+    most_bias = 5.5,
     /// Seconds over which the rest of the landmarks' error changes.
     landmark_error_time = 0.45,
     /// The same in degrees of viewpoint.
@@ -321,6 +321,8 @@ parameters! {
     slip_gate = 3.2,
     /// The number of spreads at which a surprising check counts half.
     outlier_gate = 3.25,
+    /// The share of the slip in distance that is corrected. The landmarks' size changes with view and expression.
+    distance_share = 0.3,
     /// Seconds in which a correction reaches the reported pose.
     correction_time = 0.028,
 
@@ -346,8 +348,10 @@ parameters! {
     unseen_variance = 300.0,
     /// The error for each degree that a face has turned since the network last saw it, in degrees.
     unseen_turn_error = 0.25,
+    /// The share of the slip's spread that shows as error. The spread that weighs the checks best is wider than the true one.
+    felt_slip_share = 0.55,
     /// The least confidence that is reported.
-    least_confidence = 0.35,
+    least_confidence = 0.4,
 
     // lens_estimate.rs
 
@@ -435,9 +439,9 @@ parameters! {
     /// Seconds over which the neutral face is learned.
     neutral_memory = 20.0,
     /// The share of that rate at which it moves towards an expression that is held.
-    neutral_rise = 0.2,
+    neutral_rise = 0.3,
     /// The same at which it takes up a slight one besides.
-    neutral_creep = 0.15,
+    neutral_creep = 0.2,
     /// What the alignment's weights count beside the landmarks.
     pixel_share = 0.6,
     /// The factor on those weights. The albedo learns part of an expression, so they read low.

@@ -35,8 +35,7 @@ pub struct NccPeak {
 impl Thumbnail {
     /// Keeps to the scale of the `last` one while that suits the face, so that the two can be compared.
     pub fn new(frame: &CameraFrame, face: Rect, last: Option<&Self>) -> Self {
-        // A small face is sought with its whole head, which outlasts blur and doubles the reach.
-        let ideal = (face.size.max_element() / SIDE as f64).max(2.0);
+        let ideal = (face.size.max_element() / SIDE as f64).max(1.0);
         let kept = last.map(|last| last.factor).filter(|&factor| (0.7..1.4).contains(&(f64::from(factor) / ideal)));
         let factor = kept.unwrap_or(ideal.round() as u32);
         let region = Rect::square(face.centre(), f64::from(factor) * (SIDE as f64 + 2.0 * f64::from(REACH) + 2.0));

@@ -25,8 +25,6 @@ const SLIP: usize = 1;
 const BIAS: usize = 2;
 const SCATTER: usize = 3;
 const MIRROR: usize = 4;
-/// Picks the terms that are errors of the mesh.
-const MESH: Vector5<f64> = Vector5::new(1.0, 1.0, 0.0, 0.0, 0.0);
 
 /// From one pose to another: the face's shift across the picture in millimetres, its change of distance in per cent,
 /// and its turn about the head's axes in degrees. It stays about the same while both poses follow the head.
@@ -87,14 +85,16 @@ impl DriftFilter {
     }
 
     /// What takes the mesh to the true head.
-    pub fn correction(&self) -> Offset {
-        self.terms * MESH
+    pub fn correction(&self, p: &Parameters) -> Offset {
+        let mut slip = self.terms.column(SLIP).into_owned();
+        slip[2] *= p.distance_share;
+        self.terms.column(DRIFT) + slip
     }
 
     /// The expected angle between the corrected pose and the true one, in degrees.
-    pub fn error(&self) -> f64 {
+    pub fn error(&self, p: &Parameters) -> f64 {
         // The mean length of a normal vector in three dimensions is 1.6 spreads.
-        let from_landmarks = MESH + Vector5::ith(BIAS, 1.0);
+        let from_landmarks = Vector5::new(1.0, p.felt_slip_share, 1.0, 0.0, 0.0);
         1.6 * from_landmarks.dot(&(self.covariance * from_landmarks)).max(0.0).sqrt()
     }
 
@@ -150,25 +150,17 @@ impl DriftFilter {
         let gain = shared / (row.dot(&shared) + noise + variance_of(&innovation) / p.outlier_gate.powi(2));
         self.terms += innovation * gain.transpose();
         self.covariance -= gain * shared.transpose();
-        if size(&self.terms.column(BIAS).into()) > p.most_bias {
-            // No landmarks have so large a bias, so the first frame was off.
-            self.merge(BIAS);
-            self.decay(SCATTER, 0.0, 1.0);
-            self.add_drift(p.most_bias.powi(2));
-            self.covariance[(BIAS, BIAS)] = p.landmark_bias.powi(2);
-        }
-    }
-
-    /// Counts a term as drift from now on.
-    fn merge(&mut self, term: usize) {
-        let mut merge = Matrix5::identity();
-        (merge[(DRIFT, term)], merge[(term, term)]) = (1.0, 0.0);
-        (self.terms, self.covariance) = (self.terms * merge.transpose(), merge * self.covariance * merge.transpose());
+        // No landmarks have so large a bias, so the rest is an error of the first frame.
+        let bias = self.terms.column(BIAS).into_owned();
+        let excess = bias * (1.0 - p.most_bias / size(&bias).max(p.most_bias));
+        self.terms += excess * (Vector5::ith(DRIFT, 1.0) - Vector5::ith(BIAS, 1.0)).transpose();
     }
 
     /// Notes that the mesh has been laid at the corrected pose and learned there, so that all its error is drift.
     pub fn rebase(&mut self) {
-        self.merge(SLIP);
+        let mut merge = Matrix5::identity();
+        (merge[(DRIFT, SLIP)], merge[(SLIP, SLIP)]) = (1.0, 0.0);
+        (self.terms, self.covariance) = (self.terms * merge.transpose(), merge * self.covariance * merge.transpose());
         self.terms.column_mut(DRIFT).fill(0.0);
     }
 }

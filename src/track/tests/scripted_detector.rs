@@ -96,7 +96,7 @@ fn a_wrong_start_that_seemed_sure_is_mended_within_a_second() {
     assert!(rig.play(0, 15.0, 25.0).0 > 12.0);
     let later: Vec<_> = (1..45).map(|index| rig.play(index, 0.0, 25.0).0).collect();
     // What is left is taken for the zero of the angles.
-    assert!(later[25..].iter().all(|&error| error < rig.0.parameters.most_bias), "{later:?}");
+    assert!(later[25..].iter().all(|&error| error < 7.0), "{later:?}");
 }
 
 #[test]
