@@ -65,7 +65,7 @@ parameters! {
     /// Millimetres of that miss below which the next frame is drawn ahead.
     smooth_miss = 1.5,
     /// The step in millimetres below which the fine level has converged.
-    fine_converged = 1.0,
+    fine_converged = 0.7,
     /// The same for the coarse level.
     coarse_converged = 3.0,
     /// The most round trips for a frame that follows the last.
@@ -443,15 +443,15 @@ parameters! {
     /// The same at which it takes up a slight one besides.
     neutral_creep = 0.2,
     /// What the alignment's weights count beside the landmarks.
-    pixel_share = 0.6,
+    pixel_share = 0.4,
     /// The factor on those weights. The albedo learns part of an expression, so they read low.
-    pixel_gain = 1.9,
+    pixel_gain = 1.7,
     /// The spread of each by itself.
     pixel_weight_spread = 0.3,
     /// Seconds over which its zero is learned.
-    pixel_zero_memory = 10.0,
+    pixel_zero_memory = 8.0,
     /// The share of that rate at which it moves.
-    pixel_zero_rate = 0.45,
+    pixel_zero_rate = 0.8,
 
     // expression/lids.rs
 
@@ -495,7 +495,7 @@ parameters! {
     /// The degrees of turn below which it is averaged.
     gaze_tremor = 1.0,
     /// How much the iris is measured from the corners that its network sees, and not from the mesh.
-    corner_share = 0.4,
+    corner_share = 0.45,
     /// Seconds over which an eye's place in the head is learned.
     eye_place_memory = 10.0,
 
