@@ -99,6 +99,7 @@ pub mod gallery;
 mod geometry;
 pub mod gpu;
 mod io;
+mod matching;
 mod photometry;
 mod picture;
 pub mod recognize;

@@ -71,6 +71,8 @@ class TrackOptions(TrackerOptions, total=False):
 class EnrollOptions(FindingOptions, total=False):
     add: bool
     replace: bool
+    face: int | None
+    force: bool
     aligned: bool
     texture: FilePath | None
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ninelight::gallery::{Enroller, Evidence, Person};
+use ninelight::gallery::{Enroller, Person, Sources};
 use ninelight::recognize::{Identification, Manifest, Method, Part, Probe, Recognizer, Sample, Tally};
 use ninelight::report::CmcPlot;
 use serde::Serialize;
@@ -76,26 +76,25 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Enrols everyone, in memory only. Returns the number of files that failed.
+/// Enrols everyone, in memory only, and trusts the labels. Returns the number of files that failed.
 fn enrol(reader: &ProbeReader, recognizer: &mut Recognizer, gallery: &[Sample]) -> Result<usize> {
     let (enroller, mut failures) = (Enroller::new(&reader.gpu, reader.lens), 0);
     let mut people = BTreeMap::<_, Vec<_>>::new();
     gallery.iter().for_each(|sample| people.entry(&sample.name).or_default().push(&sample.path));
     for (name, paths) in people {
-        let mut evidence = Evidence::default();
+        let mut sources = Sources::default();
         for path in paths {
-            let found = match &reader.registration {
-                Some(registration) => enroller.footage(path, registration.clone(), progress::counter("enrolling")),
-                None => enroller.aligned(path),
-            };
-            if let Err(error) = found.and_then(|found| evidence.merge(found)) {
+            let count = progress::counter("enrolling");
+            if let Err(error) = sources.add(&enroller, path, reader.registration.as_ref(), None, count) {
                 tell_error(&error.into());
                 failures += 1;
             }
         }
-        if !evidence.views.is_empty() {
-            recognizer
-                .add(name, Person::new(&reader.gpu, evidence).with_context(|| format!("cannot enrol {name}"))?)?;
+        if sources.count() > 0 {
+            recognizer.add(
+                name,
+                Person::new(&reader.gpu, sources.evidence()?).with_context(|| format!("cannot enrol {name}"))?,
+            )?;
         }
     }
     ensure!(recognizer.names().len() > 0, "nobody could be enrolled");
@@ -114,7 +113,9 @@ fn run_probes(
     let mut trials: Vec<_> = methods.iter().flat_map(|&method| Part::ALL.map(|part| trial(method, part))).collect();
     let (mut failures, mut has_video) = (0, false);
     for sample in &manifest.probes {
-        let probe = reader.probe(&sample.path).unwrap_or_else(|error| {
+        let attendance =
+            reader.footage(&sample.path).and_then(|footage| recognizer.identify_everyone(footage, Method::Default));
+        let probe = attendance.map(|attendance| attendance.probe).unwrap_or_else(|error| {
             tell_error(&error.into());
             failures += 1;
             Probe::default()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ninelight::gallery::Entry;
-use ninelight::recognize::{Identification, Method, Probe, Recognizer};
+use ninelight::recognize::{Appearance, Attendance, Attendee, Method, Probe, Recognizer};
 use serde::Serialize;
 
 use super::destination::{self, Destination, FileKind, cannot_write};
@@ -25,7 +25,7 @@ const PNG_HEADER: usize = 33;
 pub struct Options {
     /// The gallery: a folder with one file a person
     gallery: PathBuf,
-    /// Videos, photographs or folders of frames, each of one person
+    /// Videos, photographs, or folders of frames or of separate photographs
     #[arg(required = true, value_name = "PROBE")]
     probes: Vec<PathBuf>,
     /// How to rank the gallery
@@ -63,7 +63,7 @@ fn output_stem(number: usize, probe: &Path) -> String {
 struct Line<'a> {
     probe: &'a str,
     #[serde(flatten)]
-    answer: &'a Identification,
+    answer: &'a Attendance,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
 }
@@ -83,30 +83,26 @@ pub fn run(options: &Options) -> Result<()> {
             .with_context(|| cannot_write(folder))?;
     }
     let (reader, mut recognizer) = options.recognition.open()?;
-    let (mut members, mut unreadable) = (Vec::new(), Vec::new());
-    for (outcome, entry) in recognizer.load(&entries)?.into_iter().zip(entries) {
-        match outcome {
-            Ok(()) => members.push(entry),
-            Err(error) => unreadable.push(error),
-        }
-    }
+    let (members, unreadable) = recognition::load(&mut recognizer, entries)?;
     if members.is_empty() {
         return report_unreadable(&unreadable);
     }
 
     let (identifier, mut failures, mut unsaved) = (Identifier { options, reader, recognizer, members }, 0, 0);
     for (path, stem) in options.probes.iter().zip(&stems) {
-        let outcome = identifier.identify(path).map_err(|error| explanation(&error)).map(|(probe, answer)| {
-            let saved = [identifier.explain(path, stem, &probe, &answer), identifier.relight(stem, &probe)];
+        let outcome = identifier.identify(path).map_err(|error| explanation(&error)).inspect(|answer| {
+            let saved = [identifier.explain(path, stem, answer), identifier.relight(stem, &answer.probe)];
             unsaved += usize::from(last_error(saved).inspect_err(tell_error).is_err());
-            answer
         });
         if let Err(message) = &outcome {
             tell(format!("error: {message}"));
             failures += 1;
         }
         let (error, mut answer) = (outcome.as_ref().err().cloned(), outcome.unwrap_or_default());
-        answer.ranking.truncate(options.top.map_or(if options.json { usize::MAX } else { LISTED }, usize::from));
+        answer
+            .longest
+            .ranking
+            .truncate(options.top.map_or(if options.json { usize::MAX } else { LISTED }, usize::from));
         let line = Line { probe: &path.to_string_lossy(), answer: &answer, error: error.as_deref() };
         print(if options.json { serde_json::to_string(&line)? } else { readable(&line) })?;
     }
@@ -124,15 +120,13 @@ struct Identifier<'a> {
 }
 
 impl Identifier<'_> {
-    fn identify(&self, path: &Path) -> Result<(Probe, Identification)> {
-        let probe = self.reader.probe(path)?;
-        let answer = self.recognizer.identify(&probe, self.options.method)?;
-        Ok((probe, answer))
+    fn identify(&self, path: &Path) -> Result<Attendance> {
+        Ok(self.recognizer.identify_everyone(self.reader.footage(path)?, self.options.method)?)
     }
 
-    fn explain(&self, path: &Path, stem: &str, probe: &Probe, answer: &Identification) -> Result<()> {
+    fn explain(&self, path: &Path, stem: &str, answer: &Attendance) -> Result<()> {
         let Some(file) = self.options.explanation_file(stem) else { return Ok(()) };
-        let page = self.recognizer.explain(&path.to_string_lossy(), probe, answer)?;
+        let page = self.recognizer.explain(&path.to_string_lossy(), &answer.probe, &answer.longest)?;
         page.map_or(Ok(()), |page| file.save(&page.to_string(), true))
     }
 
@@ -151,7 +145,7 @@ impl Identifier<'_> {
     }
 }
 
-fn readable(Line { probe, answer, error }: &Line) -> String {
+fn readable(Line { probe, answer: Attendance { longest: answer, people, .. }, error }: &Line) -> String {
     let verdict = match &answer.name {
         Some(name) => name,
         None if error.is_some() => "(failed)",
@@ -159,5 +153,20 @@ fn readable(Line { probe, answer, error }: &Line) -> String {
         None => "(nobody matches well enough)",
     };
     let rows = (1..).zip(&answer.ranking).map(|(rank, one)| format!("\n{rank:4}  {:.4}  {}", one.distance, one.name));
-    format!("{probe}: {verdict}{}", rows.collect::<String>())
+    let everyone = people.iter().map(|person| format!("\n    {}", readable_person(person))).collect::<String>();
+    let everyone = if people.len() > 1 { format!("\n  {} people:{everyone}", people.len()) } else { String::new() };
+    format!("{probe}: {verdict}{}{everyone}", rows.collect::<String>())
+}
+
+fn readable_person(Attendee { name, distance, appearances, .. }: &Attendee) -> String {
+    let place = |Appearance { file, start, end, bounds, .. }: &Appearance| {
+        let when = match file.as_deref().and_then(Path::file_name) {
+            Some(file) => format!("{} ", file.display()),
+            None if *end > 0.0 => format!("{start:.2} to {end:.2} s "),
+            None => String::new(),
+        };
+        format!("{when}at {:.0}, {:.0}", bounds.centre().x, bounds.centre().y)
+    };
+    let places: Vec<_> = appearances.iter().map(place).collect();
+    format!("  {distance:.4}  {}: {}", name.as_deref().unwrap_or("(a stranger)"), places.join("; "))
 }

@@ -51,7 +51,7 @@ pub enum Command {
     Export(gallery::Export),
     /// Render everyone in a gallery under one motion and light
     Synth(Box<synth::Options>),
-    /// Name the person in each video or photograph
+    /// Name the people in each video or photograph
     Identify(identify::Options),
     /// Measure recognition on a list of labelled files
     Evaluate(evaluate::Options),

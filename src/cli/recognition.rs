@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use ninelight::Lens;
+use ninelight::gallery::{Entry, GalleryError};
 use ninelight::gpu::Gpu;
-use ninelight::recognize::{Bootstrap, Difference, Measure, Method, Probe, RecognizeError, Recognizer};
+use ninelight::recognize::{Bootstrap, Difference, Footage, Measure, Method, Probe, RecognizeError, Recognizer};
 use ninelight::track::Registration;
 
 use super::values::{LensOptions, number_within};
-use super::{AdapterOption, UsageError, progress, registration};
+use super::{AdapterOption, UsageError, counted, host, progress, registration, tell};
+
+/// So many people take about a second to work out.
+const SLOW_GALLERY: usize = 50;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -53,10 +57,11 @@ impl Options {
 
     /// A reader of probes, and a recognizer that knows nobody yet.
     pub fn open(&self) -> Result<(ProbeReader, Recognizer)> {
-        let (gpu, registration) =
-            self.adapter.open_during(|| (!self.aligned).then(|| self.registration.load()).transpose())?;
+        let load = || Ok((self.registration.load()?, self.registration.embedder()));
+        let (gpu, networks) = self.adapter.open_during(|| (!self.aligned).then(load).transpose())?;
+        let (registration, embedder) = networks.unzip();
         let reader = ProbeReader { gpu, lens: self.lens.lens(), registration };
-        let mut recognizer = Recognizer::new(&reader.gpu)?;
+        let mut recognizer = Recognizer::with_embedder(&reader.gpu, embedder.flatten());
         recognizer.threshold = self.threshold;
         recognizer.measure = self.measure.unwrap_or_default();
         recognizer.difference = self.difference.unwrap_or_default();
@@ -75,12 +80,40 @@ pub struct ProbeReader {
 }
 
 impl ProbeReader {
-    pub fn probe(&self, path: &Path) -> Result<Probe, RecognizeError> {
+    pub fn footage(&self, path: &Path) -> Result<Footage, RecognizeError> {
         match &self.registration {
-            Some(registration) => Probe::track(&self.gpu, path, self.lens, registration, progress::counter("tracking")),
-            None => Probe::aligned(path),
+            Some(registration) => {
+                Footage::read(&self.gpu, path, self.lens, registration, progress::counter("tracking"))
+            }
+            None => Footage::aligned(path),
         }
     }
+
+    pub fn probe(&self, path: &Path) -> Result<Probe, RecognizeError> {
+        self.footage(path).map(Footage::into_longest)
+    }
+}
+
+/// Adds a gallery's people. Gives those who were added, and why the others were not.
+pub fn load(recognizer: &mut Recognizer, entries: Vec<Entry>) -> Result<(Vec<Entry>, Vec<GalleryError>)> {
+    let (bar, mut members, mut unreadable) = (progress::steps(entries.len()), Vec::new(), Vec::new());
+    bar.set_message("reading the gallery");
+    let count = || {
+        host::unwind_if_interrupted();
+        bar.inc(1);
+    };
+    for (outcome, entry) in recognizer.load_with_progress(&entries, count)?.into_iter().zip(entries) {
+        match outcome {
+            Ok(()) => members.push(entry),
+            Err(error) => unreadable.push(error),
+        }
+    }
+    bar.finish_and_clear();
+    if recognizer.uncached() >= SLOW_GALLERY {
+        let faces = counted(recognizer.uncached(), "face");
+        tell(format!("warning: cannot write in the gallery, so every command works out its {faces} again"));
+    }
+    Ok((members, unreadable))
 }
 
 /// A method as the command line spells it.

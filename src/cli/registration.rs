@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish};
-use ninelight::register::{EyeFinder, FaceFinder, FetchProgress, NetworkSource, NetworkStore, SevenPoints};
+use ninelight::register::{
+    Embedder, EyeFinder, FaceFinder, FetchProgress, NetworkSource, NetworkStore, RegisterError, SevenPoints,
+};
 use ninelight::track::{ExpressionNetworks, Registration};
 
 use super::tell;
@@ -43,12 +45,24 @@ impl Options {
     }
 
     pub fn expression_networks(&self, registration: &Registration) -> Result<ExpressionNetworks> {
-        let face = if let Registration::Automatic(finder) = registration { finder.clone() } else { self.finder()? };
+        let face = registration.finder().cloned().map_or_else(|| self.finder(), Ok)?;
         Ok(ExpressionNetworks { face, eyes: EyeFinder::from_store(&self.store()?, show_fetch("the eye network"))? })
     }
 
+    /// dlib's network, unless registration is by hand. If it cannot be had, the user is told and the work goes on.
+    pub fn embedder(&self) -> Option<Embedder> {
+        let load = || Embedder::new(&self.source()?, show_fetch("dlib's network for recognition"));
+        let warn =
+            |error: &RegisterError| tell(format!("warning: {error}. Without it, far fewer faces are recognised"));
+        self.points.is_none().then(load)?.inspect_err(warn).ok()
+    }
+
+    fn source(&self) -> Result<NetworkSource, RegisterError> {
+        self.networks.clone().map_or_else(NetworkSource::from_env, Ok)
+    }
+
     fn store(&self) -> Result<NetworkStore> {
-        Ok(NetworkStore::new(&self.networks.clone().map_or_else(NetworkSource::from_env, Ok)?)?)
+        Ok(NetworkStore::new(&self.source()?)?)
     }
 }
 

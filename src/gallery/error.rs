@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Rect;
 use crate::register::RegisterError;
 use crate::render::RenderError;
 use crate::track::TrackError;
@@ -70,6 +71,17 @@ pub enum EnrollError {
     /// No frame of a file, and no side of a scan, shows a face.
     #[error("no face was found in {}", .0.display())]
     NoFace(PathBuf),
+    /// A picture shows faces in these boxes, from left to right, and none is plainly its subject.
+    #[error("{} shows several people, and it is not clear who is meant: {}", .0.display(), places(.1))]
+    SeveralFaces(PathBuf, Vec<Rect>),
+    /// A file does not match the others, or the person that it is added to.
+    #[error("{} does not seem to show the person {}", path.display(), if *is_added { "who is enrolled" } else { "in the other files" })]
+    SomeoneElse {
+        /// The file.
+        path: PathBuf,
+        /// Whether the person was enrolled before.
+        is_added: bool,
+    },
     /// A file is not of the kind needed, or is past a limit.
     #[error("cannot enrol {}: {cause}", path.display())]
     Input {
@@ -96,6 +108,12 @@ pub enum EnrollError {
     /// The face cannot be drawn.
     #[error(transparent)]
     Render(#[from] RenderError),
+}
+
+fn places(faces: &[Rect]) -> String {
+    let place =
+        |(number, face): (usize, &Rect)| format!("face {number} is at {:.0}, {:.0}", face.centre().x, face.centre().y);
+    (1..).zip(faces).map(place).collect::<Vec<_>>().join("; ")
 }
 
 impl EnrollError {

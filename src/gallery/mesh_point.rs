@@ -10,8 +10,8 @@ use crate::render::{RenderError, Renderer, Scene};
 /// A point of a triangle, in barycentric coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct MeshPoint {
-    pub(super) triangle: [u32; 3],
-    pub(super) weights: Vec3,
+    pub triangle: [u32; 3],
+    pub weights: Vec3,
 }
 
 impl MeshPoint {

@@ -13,6 +13,7 @@
 //! ```
 
 mod aligned;
+mod cache;
 mod enroller;
 mod error;
 mod export;
@@ -25,14 +26,17 @@ mod neutral;
 mod person;
 mod scan;
 mod selector;
+mod sources;
 mod store;
+mod subject;
 mod texture_map;
 mod tone;
 pub(crate) mod view;
 
 pub(crate) use aligned::AlignedCrop;
+pub(crate) use cache::CacheSlot;
 pub use enroller::Enroller;
-pub(crate) use enroller::FirstSight;
+pub(crate) use enroller::longer_lens;
 pub use error::{EnrollError, GalleryError};
 pub use export::export_obj;
 pub(crate) use mesh_point::{MeshPoint, mesh_points};
@@ -40,6 +44,8 @@ pub use model::Model;
 pub use person::{Evidence, Person};
 pub use scan::Scan;
 pub(crate) use selector::ViewSelector;
+pub use sources::Sources;
 pub use store::{Entry, Gallery};
+pub(crate) use subject::prominence;
 pub(crate) use texture_map::bilinear;
 pub use view::View;

@@ -88,6 +88,11 @@ impl Person {
         Ok(Self { model, is_scan, views, crops, unknown_sections: Vec::new() })
     }
 
+    /// The model, unless it was fused from the views and so shows nothing more than they do.
+    pub(crate) fn scan(&self) -> Option<&Model> {
+        (self.is_scan || self.views.is_empty()).then_some(&self.model)
+    }
+
     /// This person, built again with more evidence.
     pub fn with(self, gpu: &Gpu, more: Evidence) -> Result<Self, EnrollError> {
         let skin =

@@ -30,10 +30,8 @@ impl Gallery {
 
     /// Opens a folder, first making it if need be.
     pub fn create(folder: impl AsRef<Path>) -> Result<Self, GalleryError> {
-        let (folder, mut builder) = (folder.as_ref(), DirBuilder::new());
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder).map_err(GalleryError::io("make the gallery", folder))?;
+        let folder = folder.as_ref();
+        make_private_folder(folder).map_err(GalleryError::io("make the gallery", folder))?;
         Self::open(folder)
     }
 
@@ -101,6 +99,7 @@ impl Gallery {
         let written =
             file::encode(&person).map_err(io::Error::other).and_then(|bytes| self.swap(&draft, &path, &bytes));
         written.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(GalleryError::io("write", &path))?;
+        self.prune_cache();
         Ok(person)
     }
 
@@ -110,7 +109,11 @@ impl Gallery {
         let _turn = self.lock()?;
         // It may hold this person's face.
         _ = fs::remove_file(self.folder.join(DRAFT));
-        fs::remove_file(&path).map_err(GalleryError::io("delete", &path))
+        fs::remove_file(&path).map(|()| self.prune_cache()).map_err(GalleryError::io("delete", &path))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     fn path_of(&self, name: &str) -> Result<PathBuf, GalleryError> {
@@ -134,6 +137,13 @@ impl Gallery {
         _ = File::open(&self.folder).and_then(|folder| folder.sync_all());
         Ok(())
     }
+}
+
+pub(super) fn make_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
 }
 
 fn private() -> OpenOptions {

@@ -6,11 +6,12 @@ use std::path::Path;
 use glam::DVec3;
 use image::{DynamicImage, RgbImage};
 
-use super::{Probe, RecognizeError, frontal, probe};
+use super::{Probe, RecognizeError, probe};
 use crate::Light;
 use crate::face::Face;
 use crate::gallery::View;
 use crate::gpu::Gpu;
+use crate::matching::frontal;
 use crate::synth::{Lamp, Lighting, Shot, Style, SynthError, Synthesiser};
 use crate::video::Video;
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::gallery::GalleryError;
 use crate::gpu::GpuError;
 use crate::register::RegisterError;
 use crate::render::RenderError;
@@ -21,6 +22,9 @@ pub enum RecognizeError {
         /// What is wrong with it, and where.
         cause: String,
     },
+    /// A person's file cannot be read.
+    #[error(transparent)]
+    Gallery(#[from] GalleryError),
     /// A picture or video cannot be read.
     #[error(transparent)]
     Video(#[from] VideoError),

@@ -5,11 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{GrayImage, Luma, Pixel, RgbaImage};
 
-use super::detail::Detail;
 use super::{Candidate, Identification};
 use crate::gallery::View;
 use crate::io::png;
 use crate::io::svg::{self, HEADING, MARGIN, escaped};
+use crate::matching::detail::Detail;
 
 /// The side of a picture, and the steps from one to the next across and down, in pixels.
 const SIDE: f64 = 180.0;

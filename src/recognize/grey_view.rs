@@ -1,9 +1,12 @@
 //! A view in grey, ready to be sampled.
 
-use glam::{UVec2, Vec2};
+use glam::{UVec2, Vec2, Vec3};
 
-use super::grid::Grid;
+use crate::face::Mesh;
 use crate::gallery::{View, bilinear};
+use crate::matching::frontal::{Frontal, PITCH};
+use crate::matching::grid::Grid;
+use crate::render::Scene;
 
 pub(super) struct GreyView<'a> {
     grey: Grid,
@@ -30,4 +33,17 @@ impl<'a> GreyView<'a> {
         let is_within = place.cmpge(Vec2::ZERO).all() && place.cmple(size.as_vec2() - 1.0).all();
         is_within.then(|| bilinear(place, size, both)).map(|both| (both.x, both.y / 255.0))
     }
+}
+
+/// A view as if from the front.
+pub(super) fn frontal(view: &View) -> Frontal {
+    let (mesh, Scene { camera, pose, .. }) = (Mesh::of_landmarks(view.shape.clone()), view.scene);
+    let shown = GreyView::sampled_every(view, PITCH * camera.focal.x / pose.translation.z);
+    let vertex = |(point, normal): (&Vec3, &Vec3)| {
+        let point = pose.camera_from_head(point.as_dvec3());
+        let cosine = -point.normalize_or_zero().dot(pose.rotation * normal.as_dvec3());
+        camera.project(point).extend(cosine).as_vec3a()
+    };
+    let vertices: Vec<_> = mesh.positions.iter().zip(&mesh.normals).map(vertex).collect();
+    Frontal::new(&vertices, |place| shown.at(place))
 }

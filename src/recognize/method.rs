@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
-    /// Fine contrast on the surface of the face, aligned patch by patch; the most accurate
+    /// dlib's network together with the fine contrast of the skin; the most accurate
     #[default]
     Default,
     /// Roy-Chowdhury and Xu: each face is synthesised under the probe's pose and light

@@ -5,32 +5,19 @@ use std::path::Path;
 
 use image::DynamicImage;
 
-use super::RecognizeError;
+use super::{Footage, RecognizeError};
 use crate::face::Face;
-use crate::gallery::{AlignedCrop, FirstSight, View, view};
+use crate::gallery::{AlignedCrop, View, view};
 use crate::gpu::Gpu;
-use crate::register::{FaceFinder, Region, RegisterError};
 use crate::render::Scene;
 use crate::synth::Lighting;
-use crate::track::{Registration, TrackError, TrackedFace, Tracker};
-use crate::video::Video;
-use crate::{Camera, Lens, Light, Picture, Rect};
-
-/// Two boxes that overlap by this share are taken for one face.
-const SAME_PLACE: f64 = 0.3;
-
-/// Whether a frame shows another person than the one before. The tracker may also take a face for a new one when a
-/// lamp is switched, which leaves it in its place under another light.
-fn is_someone_else(last: &TrackedFace, face: &TrackedFace) -> bool {
-    let brighter = face.light.0[0] / last.light.0[0];
-    let is_relit = last.light_direction.angle_between(face.light_direction) > 0.8 || !(0.6..1.67).contains(&brighter);
-    last.id != face.id && !(is_relit && last.bounds.overlap(&face.bounds) >= SAME_PLACE)
-}
+use crate::track::{Registration, TrackError};
+use crate::{Lens, Light};
 
 /// The frames of one face that recognition looks at.
 #[derive(Clone, Debug, Default)]
 pub struct Probe {
-    frames: Vec<View>,
+    pub(super) frames: Vec<View>,
     /// The only frame is an aligned crop, whose light has not been estimated.
     is_crop: bool,
 }
@@ -63,7 +50,8 @@ impl Probe {
     /// The most frames kept. Those of a longer video are spread evenly over it.
     pub const MAX_FRAMES: usize = 64;
 
-    /// Tracks a video, a folder of frames or a photograph. Of several people, the one followed longest is kept.
+    /// Tracks a video, a folder of frames or a photograph. Of several people, the one followed longest is kept;
+    /// [`Footage`] keeps them all.
     ///
     /// `on_frame` is called after each frame, with the total expected if that is known.
     pub fn track(
@@ -71,41 +59,9 @@ impl Probe {
         path: &Path,
         lens: Lens,
         registration: &Registration,
-        mut on_frame: impl FnMut(Option<u64>),
+        on_frame: impl FnMut(Option<u64>),
     ) -> Result<Self, RecognizeError> {
-        let video = Video::open(path)?;
-        let lens = video.lens(lens);
-        let mut tracker = Tracker::new(gpu, lens, registration.clone())?;
-        let (expected, mut frames, mut seen, mut stride) = (video.frame_count(), Vec::new(), 0_u64, 1);
-        let (mut track, mut last) = (0, None::<TrackedFace>);
-        for frame in video {
-            let frame = frame?;
-            let picture = frame.picture();
-            let face = tracker.push(&picture, frame.timestamp)?;
-            on_frame(expected);
-            let Some((face, camera)) = face.zip(tracker.camera()) else { continue };
-            if let Some(lens) = FirstSight::of(&face, &camera).longer_lens(lens, path).filter(|_| seen == 0) {
-                return Self::track(gpu, path, lens, registration, on_frame);
-            }
-            track += u32::from(last.replace(face).is_some_and(|last| is_someone_else(&last, &face)));
-            if frames.len() == Self::MAX_FRAMES && seen.is_multiple_of(stride) {
-                (frames, stride) = (frames.into_iter().step_by(2).collect(), 2 * stride);
-            }
-            if seen.is_multiple_of(stride)
-                && let Some(tracked) = View::tracked(&tracker, &face, &picture)
-            {
-                let closer = match registration {
-                    Registration::Automatic(finder) => {
-                        landmarked(finder, &picture, &camera, &tracked, &tracker.covered())?
-                    }
-                    Registration::Manual(_) => None,
-                };
-                frames.push((track, closer.unwrap_or(tracked)));
-            }
-            seen += 1;
-        }
-        let longest = frames.chunk_by(|a, b| a.0 == b.0).rev().max_by_key(|run| run.len());
-        Ok(Self::from_views(longest.unwrap_or_default().iter().map(|(_, view)| view.clone())))
+        Footage::read(gpu, path, lens, registration, on_frame).map(Footage::into_longest)
     }
 
     /// A tight frontal crop from brows to chin, taken as it is. It needs no networks.
@@ -140,6 +96,10 @@ impl Probe {
         Self { frames: self.frames.iter().skip(first).take(count).cloned().collect(), ..*self }
     }
 
+    pub(super) fn is_crop(&self) -> bool {
+        self.is_crop
+    }
+
     pub(super) fn views(&self) -> &[View] {
         &self.frames
     }
@@ -156,25 +116,6 @@ impl Probe {
         }
         Ok(views)
     }
-}
-
-/// A tracked frame, registered again by its own landmarks. They are noisier than the track, but follow expressions,
-/// and carry no error over from a first frame that was dark or in profile.
-fn landmarked(
-    finder: &FaceFinder,
-    picture: &Picture,
-    camera: &Camera,
-    tracked: &View,
-    covered: &[Rect],
-) -> Result<Option<View>, RegisterError> {
-    let Scene { pose, light, .. } = tracked.scene;
-    let region = Region::around(camera.project_all(&pose, &tracked.shape));
-    Ok(finder.settle(picture, region)?.map(|landmarks| {
-        let (pose, shape) = landmarks.personal_shape(camera);
-        let (region, size) = view::framing(camera, landmarks.bounds());
-        let (picture, camera) = (view::cut_out(picture, region, size, covered), camera.cropped(region, size));
-        View { picture, scene: Scene { camera, pose, light }, shape, quality: view::frontality(&pose).max(1e-3) }
-    }))
 }
 
 /// The index of the first of the views that are best in quality and exposure.

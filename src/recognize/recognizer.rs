@@ -1,37 +1,28 @@
 //! A gallery in memory, ranked by any method.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use glam::Vec3;
 use image::GrayImage;
 use rayon::prelude::*;
 
-use super::detail::Detail;
 use super::explanation::{Explanation, PictureColumn};
-use super::frontal::{self, Frontaliser};
-use super::matcher::{Matcher, Shifted, Template};
+use super::features::Features;
+use super::member::{Member, Portrayal};
 use super::relight::{self, GalleryPicture, Relighter};
 use super::{
-    Bootstrap, Candidate, Comparer, Difference, Identification, Measure, Method, Probe, RecognizeError, probe, verdict,
+    Bootstrap, Candidate, Comparer, Difference, Identification, Measure, Method, Probe, RecognizeError, grey_view,
+    probe, verdict,
 };
-use crate::face::Face;
-use crate::gallery::{Entry, GalleryError, Person, View};
+use crate::gallery::{Entry, Gallery, GalleryError, Person};
 use crate::gpu::Gpu;
-use crate::render::{RenderError, Renderer};
-use crate::synth::Lighting;
+use crate::register::{Embedder, RegisterError};
+use crate::render::Renderer;
 
-/// Millimetres. Synthesis draws pixels of about this size, so finer texels would only alias.
-const TEXEL: f32 = 2.0;
-
-struct Enrolled {
-    name: String,
-    face: Face,
-    template: Template,
-    /// The likeness to the generic face.
-    typicality: f32,
-    /// The best view.
-    picture: GalleryPicture,
-}
+/// The most frames of a probe that the network sees.
+const EMBEDDED_FRAMES: usize = 4;
+/// People loaded at a time. A thread that waits for the network takes up another, and this bounds how many.
+const LOADED_TOGETHER: usize = 32;
 
 /// Holds the enrolled people, and compares probes with them.
 pub struct Recognizer {
@@ -43,9 +34,8 @@ pub struct Recognizer {
     /// How [`Method::Synthesis`] combines the frames.
     pub measure: Measure,
     gpu: Gpu,
-    frontaliser: Frontaliser,
-    generic: Template,
-    members: Vec<Enrolled>,
+    pub(super) embedder: Option<Embedder>,
+    members: Vec<Member>,
     /// It is made when first needed.
     relighter: OnceLock<Relighter>,
 }
@@ -54,41 +44,63 @@ impl Recognizer {
     /// The threshold at which a stranger is seldom named.
     pub const DEFAULT_THRESHOLD: f64 = 0.5;
 
-    /// An empty gallery.
+    /// An empty gallery that needs no network. It knows few people in everyday photographs.
     pub fn new(gpu: &Gpu) -> Result<Self, RecognizeError> {
-        let face = Face::generic();
-        let renderer = Renderer::new(gpu, face)?;
-        let frontaliser = Frontaliser::new(&renderer)?;
-        let views = [portrait(&renderer, &face.mesh.positions)?];
-        let generic = Template::new(Detail::of(&views, &frontaliser.frontals(&views)));
-        Ok(Self {
+        Ok(Self::with_embedder(gpu, None))
+    }
+
+    /// An empty gallery whose default method also asks dlib's network, if that is given.
+    pub fn with_embedder(gpu: &Gpu, embedder: Option<Embedder>) -> Self {
+        Self {
             threshold: Self::DEFAULT_THRESHOLD,
             difference: Difference::default(),
             measure: Measure::default(),
             gpu: gpu.clone(),
-            frontaliser,
-            generic,
+            embedder,
             members: Vec::new(),
             relighter: OnceLock::new(),
-        })
+        }
     }
 
     /// Adds a person. A scan is known by a rendering of it, beside any pictures.
     pub fn add(&mut self, name: &str, person: Person) -> Result<(), RecognizeError> {
-        self.members.push(self.member(name, person)?);
+        self.members.push(Member::new(&self.gpu, self.embedder.as_ref(), name, person)?);
         Ok(())
     }
 
     /// Reads and adds people in order, on all cores. Each entry's outcome says whether its file could be read; those
     /// that could not are left out.
+    ///
+    /// What is worked out for a person is kept in the gallery's folder `.cache`, so a second load is far quicker.
     pub fn load(&mut self, entries: &[Entry]) -> Result<Vec<Result<(), GalleryError>>, RecognizeError> {
-        let read = |entry: &Entry| entry.person().map(|person| self.member(entry.name(), person));
-        let people: Vec<_> = entries.par_iter().map(read).collect();
-        let add = |person: Result<Result<_, RenderError>, _>| match person {
-            Ok(member) => Ok(member.map(|member| self.members.push(member)).map(Ok)?),
-            Err(unreadable) => Ok(Err(unreadable)),
-        };
-        people.into_iter().map(add).collect()
+        self.load_with_progress(entries, || {})
+    }
+
+    /// As [`Self::load`], and calls `on_person` after each.
+    pub fn load_with_progress(
+        &mut self,
+        entries: &[Entry],
+        mut on_person: impl FnMut(),
+    ) -> Result<Vec<Result<(), GalleryError>>, RecognizeError> {
+        let folders: BTreeSet<_> = entries.iter().filter_map(|entry| entry.path().parent()).collect();
+        folders.into_iter().flat_map(Gallery::open).for_each(|gallery| gallery.prune_cache());
+        let mut outcomes = Vec::new();
+        for entries in entries.chunks(LOADED_TOGETHER) {
+            let load = |entry| Member::load(&self.gpu, self.embedder.as_ref(), entry);
+            for member in entries.par_iter().map(load).collect::<Vec<_>>() {
+                outcomes.push(match member.map(|member| self.members.push(member)) {
+                    Err(RecognizeError::Gallery(unreadable)) => Err(unreadable),
+                    added => Ok(added?),
+                });
+                on_person();
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// How many of the people loaded could not be cached, as in a folder that is read-only.
+    pub fn uncached(&self) -> usize {
+        self.members.iter().filter(|member| member.is_uncached).count()
     }
 
     /// The people's names, in the order in which they were added.
@@ -98,35 +110,58 @@ impl Recognizer {
 
     /// Replaces [`Bootstrap::generic`] as the set that relighting learns light from.
     pub fn set_bootstrap(&mut self, bootstrap: &Bootstrap) {
-        self.relighter = self.relighter_of(bootstrap).into();
-        self.members.iter_mut().for_each(|member| member.picture.forget_quotients());
+        self.relighter = relighter_of(bootstrap).into();
+        self.members.iter_mut().for_each(Member::forget_quotients);
     }
 
     /// Ranks everyone, and names the first unless the probe seems to be a stranger.
     pub fn identify(&self, probe: &Probe, method: Method) -> Result<Identification, RecognizeError> {
-        let Some(best) = probe::best(probe.views()) else { return Ok(Identification::default()) };
-        let frontals = self.frontaliser.frontals(probe.views());
-        let (verdicts, best) = (self.default_distances(&Detail::of(probe.views(), &frontals)), &frontals[best]);
+        let Some(features) = self.features(probe)? else { return Ok(Identification::default()) };
+        self.rank(probe, &features, method)
+    }
+
+    /// `None` if the probe shows no face.
+    pub(super) fn features(&self, probe: &Probe) -> Result<Option<Features>, RegisterError> {
+        // A crop lacks much of what the network looks at.
+        let embedder = self.embedder.as_ref().filter(|_| !probe.is_crop());
+        (probe.frame_count() > 0).then(|| Features::of(probe.views(), embedder, EMBEDDED_FRAMES)).transpose()
+    }
+
+    pub(super) fn rank(
+        &self,
+        probe: &Probe,
+        features: &Features,
+        method: Method,
+    ) -> Result<Identification, RecognizeError> {
+        let best = || grey_view::frontal(&probe.views()[probe::best(probe.views()).expect("it has features")]);
         let distances = match method {
-            Method::Default => verdicts.clone(),
-            Method::Synthesis => self.synthesis_distances(probe)?,
-            Method::Relight => self.relighter()?.relit_distances(best, &self.pictures()),
-            Method::Correlation => relight::plain_distances(best, &self.pictures()),
-            Method::Quotient => self.relighter()?.quotient_distances(best, &self.pictures()),
+            Method::Default => None,
+            Method::Synthesis => Some(self.synthesis_distances(probe)?),
+            Method::Relight => Some(self.relighter()?.relit_distances(&best(), &self.pictures()?)),
+            Method::Correlation => Some(relight::plain_distances(&best(), &self.pictures()?)),
+            Method::Quotient => Some(self.relighter()?.quotient_distances(&best(), &self.pictures()?)),
         };
+        Ok(self.answer(features, distances))
+    }
+
+    /// Ranks by the `distances` of another method, or else by the default's.
+    pub(super) fn answer(&self, features: &Features, distances: Option<Vec<f64>>) -> Identification {
+        let people: Vec<_> = self.members.iter().map(|member| &member.features).collect();
+        let verdicts = verdict::distances(features, &people);
+        let distances = distances.as_ref().unwrap_or(&verdicts);
         let mut order: Vec<_> = (0..distances.len()).collect();
         order.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
         let name = |index: usize| self.members[index].name.clone();
-        Ok(Identification {
+        Identification {
             name: order.first().filter(|&&first| verdicts[first] <= self.threshold).map(|&first| name(first)),
             ranking: order.iter().map(|&index| Candidate { name: name(index), distance: distances[index] }).collect(),
-        })
+        }
     }
 
     /// Each person's picture in the light of the probe, in the order of [`Self::names`]. None if it shows no face.
     pub fn relit(&self, probe: &Probe) -> Result<Vec<GrayImage>, RecognizeError> {
         let Some(best) = probe::best(probe.views()) else { return Ok(Vec::new()) };
-        Ok(self.relighter()?.relit_pictures(&self.frontaliser.frontal(&probe.views()[best]), &self.pictures()))
+        Ok(self.relighter()?.relit_pictures(&grey_view::frontal(&probe.views()[best]), &self.pictures()?))
     }
 
     /// The probe's best frame beside the first few of a ranking, synthesised to match it. None if it shows no face.
@@ -138,41 +173,25 @@ impl Recognizer {
     ) -> Result<Option<Explanation>, RecognizeError> {
         let views = probe.lit_views(&self.gpu)?;
         let Some(view) = probe::best(&views).map(|best| &views[best]) else { return Ok(None) };
-        let mut columns =
-            vec![PictureColumn::of_probe(view, &Detail::of(probe.views(), &self.frontaliser.frontals(probe.views())))];
+        let mut columns = vec![PictureColumn::of_probe(view, &Features::of(probe.views(), None, 1)?.template.detail())];
         for candidate in answer.ranking.iter().take(Explanation::CANDIDATES) {
-            let Some(index) = self.names().position(|name| name == candidate.name) else { continue };
-            let synthesis = Renderer::new(&self.gpu, &self.members[index].face)?.picture(&view.scene)?;
-            columns.push(PictureColumn::of_candidate(candidate, view, synthesis, &self.members[index].template.detail));
+            let Some(member) = self.members.iter().find(|member| member.name == candidate.name) else { continue };
+            let synthesis = Renderer::new(&self.gpu, &member.portrayal(&self.gpu)?.face)?.picture(&view.scene)?;
+            columns.push(PictureColumn::of_candidate(candidate, view, synthesis, &member.features.template.detail()));
         }
         Ok(Some(Explanation::new(title, answer, columns)))
     }
 
-    fn member(&self, name: &str, person: Person) -> Result<Enrolled, RenderError> {
-        let Person { model, is_scan, mut views, .. } = person;
-        if is_scan || views.is_empty() {
-            views.push(portrait(&Renderer::new(&self.gpu, &model.face)?, &model.landmarks)?);
-        }
-        let mut frontals = self.frontaliser.frontals(&views);
-        let detail = Detail::of(&views, &frontals);
-        let picture = GalleryPicture::new(frontals.swap_remove(probe::best(&views).expect("there is a view")));
-        let (face, typicality) = (model.mask().with_texels_up_to(TEXEL), Shifted::new(&detail).score(&self.generic));
-        Ok(Enrolled { name: name.into(), face, template: Template::new(detail), typicality, picture })
+    fn portrayals(&self) -> Result<Vec<&Portrayal>, RecognizeError> {
+        self.members.par_iter().map(|member| member.portrayal(&self.gpu)).collect()
     }
 
-    fn default_distances(&self, detail: &Detail) -> Vec<f64> {
-        let matcher = Matcher::new(detail);
-        let people: Vec<_> =
-            self.members.par_iter().map(|member| (matcher.likeness(&member.template), member.typicality)).collect();
-        verdict::distances(matcher.direct.score(&self.generic), &people)
-    }
-
-    fn pictures(&self) -> Vec<&GalleryPicture> {
-        self.members.iter().map(|member| &member.picture).collect()
+    fn pictures(&self) -> Result<Vec<&GalleryPicture>, RecognizeError> {
+        Ok(self.portrayals()?.into_iter().map(|portrayal| &portrayal.picture).collect())
     }
 
     fn synthesis_distances(&self, probe: &Probe) -> Result<Vec<f64>, RecognizeError> {
-        let faces = self.members.iter().map(|member| &member.face);
+        let faces = self.portrayals()?.into_iter().map(|portrayal| &portrayal.face);
         let distances = Comparer::new(&self.gpu).distances(&probe.lit_views(&self.gpu)?, faces, self.difference)?;
         Ok(distances.iter().map(|frames| self.measure.combine(frames)).collect())
     }
@@ -181,17 +200,11 @@ impl Recognizer {
         if let Some(relighter) = self.relighter.get() {
             return Ok(relighter);
         }
-        let generic = self.relighter_of(&Bootstrap::generic(&self.gpu)?);
+        let generic = relighter_of(&Bootstrap::generic(&self.gpu)?);
         Ok(self.relighter.get_or_init(|| generic))
-    }
-
-    fn relighter_of(&self, Bootstrap(views): &Bootstrap) -> Relighter {
-        Relighter::new(&self.frontaliser.frontals(views))
     }
 }
 
-/// A face from the front, under a plain light.
-fn portrait(renderer: &Renderer, landmarks: &[Vec3]) -> Result<View, RenderError> {
-    let scene = frontal::scene(3, Lighting::default().grey());
-    Ok(View { picture: renderer.picture(&scene)?, scene, shape: landmarks.into(), quality: 1.0 })
+fn relighter_of(Bootstrap(views): &Bootstrap) -> Relighter {
+    Relighter::new(&views.par_iter().map(grey_view::frontal).collect::<Vec<_>>())
 }

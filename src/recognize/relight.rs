@@ -9,8 +9,8 @@ use image::GrayImage;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::frontal::{Frontal, SIZE};
-use super::grid::Grid;
+use crate::matching::frontal::{Frontal, SIZE};
+use crate::matching::grid::Grid;
 
 /// The singular vectors kept. With more, the bootstrap person's own features start to pass for light.
 const RANK: usize = 20;

@@ -5,12 +5,12 @@ use glam::UVec2;
 use wgpu::BufferUsages;
 
 use super::grey_view::GreyView;
-use super::grid::Grid;
 use super::{Probe, RecognizeError};
 use crate::Rect;
 use crate::face::Face;
 use crate::gallery::View;
 use crate::gpu::{Gpu, Kernel, Output, Shader, Texture, Uniform, shader};
+use crate::matching::grid::Grid;
 use crate::render::mesh::GpuMesh;
 use crate::render::raster;
 use crate::render::view::{self, BATCH};

@@ -39,6 +39,16 @@ pub enum RegisterError {
         .0.join("; ")
     )]
     Fetch(Vec<String>),
+    /// Neither the folder nor the address gave dlib's network.
+    #[error("cannot get dlib's network ({cause}). Download {address} and put it in {}", folder.display())]
+    NoEmbedder {
+        /// Why not.
+        cause: String,
+        /// Where its maker serves it.
+        address: String,
+        /// Where it is looked for.
+        folder: PathBuf,
+    },
     /// A network could not be translated or run.
     #[error("the face network failed: {0}")]
     Network(String),

@@ -2,6 +2,7 @@
 
 mod crop;
 mod detect;
+mod embedder;
 mod error;
 mod eyes;
 mod fetch;
@@ -19,6 +20,8 @@ mod tiles;
 
 pub(crate) use crop::Crop;
 pub use detect::Detection;
+pub use embedder::Embedder;
+pub(crate) use embedder::Embedding;
 pub use error::RegisterError;
 pub use eyes::EyeFinder;
 pub(crate) use eyes::{EyeCrop, EyeLandmarks};

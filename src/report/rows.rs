@@ -39,6 +39,7 @@ const COLUMNS: [(&str, usize); 29] = [
     ("sh_8", 6),
     ("focal", 1),
 ];
+const NAME: &str = "name";
 
 /// Columns that may follow the usual ones, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +53,8 @@ pub enum ColumnGroup {
     Albedo,
     /// The light in colour: `sh_r_0` to `sh_b_8`.
     Colour,
+    /// The person's `name`, which [`RowWriter::write_named_frame`] fills.
+    Name,
 }
 
 impl ColumnGroup {
@@ -70,6 +73,7 @@ impl ColumnGroup {
             Self::Colour => {
                 "rgb".chars().flat_map(|channel| (0..9).map(move |k| (format!("sh_{channel}_{k}"), 6))).collect()
             }
+            Self::Name => vec![(NAME.into(), 0)],
         }
     }
 
@@ -82,6 +86,7 @@ impl ColumnGroup {
             }
             Self::Albedo => vec![face.albedo],
             Self::Colour => face.colours?.iter().flat_map(|light| light.0).collect(),
+            Self::Name => Vec::new(),
         })
     }
 }
@@ -126,7 +131,7 @@ impl<W: Write> RowWriter<W> {
 
     /// Writes a frame's row. With no face, or one whose values are not all finite, `success` is 0.
     pub fn write(&mut self, frame: u64, timestamp: f64, face: Option<&TrackedFace>) -> io::Result<()> {
-        self.write_row(frame, timestamp, face, None)
+        self.write_row(frame, timestamp, face, None, None)
     }
 
     fn write_row(
@@ -135,12 +140,14 @@ impl<W: Write> RowWriter<W> {
         timestamp: f64,
         face: Option<&TrackedFace>,
         expression: Option<&Expression>,
+        person: Option<&str>,
     ) -> io::Result<()> {
         let found = face.map(|face| cells(frame, timestamp, face)).filter(|cells| cells.iter().all(|c| c.is_finite()));
         let of_group = |group: &ColumnGroup| {
             face.and_then(|face| group.cells(face, expression)).unwrap_or_else(|| vec![f64::NAN; group.columns().len()])
         };
         let more = self.groups.iter().flat_map(of_group);
+        let person = person.filter(|_| found.is_some());
         let cells = match found {
             Some(cells) => cells.into_iter().chain(more).collect(),
             None => vec![frame as f64, 0.0, timestamp, 0.0, 0.0],
@@ -154,9 +161,12 @@ impl<W: Write> RowWriter<W> {
                 (false, 0) => Ok(()),
                 (false, _) => self.text.write_char(','),
             };
-            match cells.get(index).filter(|value| value.is_finite()) {
-                Some(value) => _ = write!(self.text, "{value:.decimals$}"),
-                None => self.text += if json { "null" } else { "" },
+            match (cells.get(index).filter(|value| value.is_finite()), person.filter(|_| name == NAME)) {
+                (Some(value), _) => _ = write!(self.text, "{value:.decimals$}"),
+                (None, Some(person)) => {
+                    self.text += &if json { serde_json::Value::from(person).to_string() } else { text_cell(person) };
+                }
+                (None, None) => self.text += if json { "null" } else { "" },
             }
         }
         self.text += if json { "}\n" } else { "\n" };
@@ -178,8 +188,22 @@ impl<W: Write> RowWriter<W> {
         faces: &[TrackedFace],
         expressions: &[Expression],
     ) -> io::Result<()> {
-        (0..faces.len().max(1))
-            .try_for_each(|row| self.write_row(frame, timestamp, faces.get(row), expressions.get(row)))
+        self.write_named_frame(frame, timestamp, faces, expressions, &[])
+    }
+
+    /// The same with each face's name. In CSV, one that a spreadsheet would run as a formula gets a `'` in front.
+    pub fn write_named_frame(
+        &mut self,
+        frame: u64,
+        timestamp: f64,
+        faces: &[TrackedFace],
+        expressions: &[Expression],
+        names: &[Option<String>],
+    ) -> io::Result<()> {
+        (0..faces.len().max(1)).try_for_each(|row| {
+            let name = names.get(row).and_then(Option::as_deref);
+            self.write_row(frame, timestamp, faces.get(row), expressions.get(row), name)
+        })
     }
 
     /// The writer, which has every row so far.
@@ -192,6 +216,16 @@ impl<W: Write> RowWriter<W> {
         self.writer.write_all(self.text.as_bytes())?;
         self.writer.flush()?;
         Ok(self.writer)
+    }
+}
+
+/// Text as a CSV cell that a spreadsheet does not run.
+fn text_cell(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    if text.contains([',', ';', '"', '\t', '\r', '\n']) {
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{guard}{text}")
     }
 }
 

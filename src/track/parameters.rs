@@ -386,17 +386,18 @@ parameters! {
 
     // lifecycle/tracks.rs and lifecycle/association.rs
 
-    /// The ZNCC with a remembered face that shows the same person. It is strict, because a second number for one person
-    /// does less harm than one number for two.
+    /// The ZNCC with the model of someone who is waited for that shows them, wherever they are.
     same_person_zncc = 0.78,
-    /// The same near where that person is waited for.
+    /// The same near where they were.
     awaited_zncc = 0.65,
     /// The same where it is not in question who this is.
     resume_zncc = 0.55,
-    /// Seconds for which a face that is lost leaves its number to one in its place.
-    inherit_time = 0.7,
+    /// Seconds for which a face that is lost leaves its number to one near its place, unless their looks differ.
+    inherit_time = 10.0,
+    /// Seconds for which the search expects it back there.
+    recent_time = 0.7,
     /// The same while others are in view, when the search runs less often.
-    inherit_time_among_others = 2.0,
+    recent_time_among_others = 2.0,
     /// Seconds for which a hidden person is waited for.
     wait_time = 4.0,
     /// Seconds for which a face that comes out of hiding may fail to match before it is learned afresh.

@@ -7,6 +7,7 @@ use crate::gpu::GpuError;
 use crate::register::{Landmarks, is_same_face};
 use crate::track::background_task::Pacing;
 use crate::track::detection::detector::Detector;
+use crate::track::detection::look_schedule::{LookSchedule, look_at};
 use crate::track::detection::search_schedule::SearchSchedule;
 use crate::track::face_model::{NEAREST, coarse_to_fine};
 use crate::track::face_track::FaceTrack;
@@ -14,8 +15,8 @@ use crate::track::frame::CameraFrame;
 use crate::track::fusion::landmark_pose::LandmarkPose;
 use crate::track::gpu::batcher::Batcher;
 use crate::track::lens_estimate::{LensEstimate, refocused};
-use crate::track::lifecycle::association::{Assignment, associate};
-use crate::track::lifecycle::shot_boundary::{Continuity, ShotBoundary};
+use crate::track::lifecycle::association::{Assignment, Detected, associate};
+use crate::track::lifecycle::shot_boundary::ShotBoundary;
 use crate::track::lifecycle::tracks::{Loss, State, Track, Tracks};
 use crate::track::linearise::cell::LASTING;
 use crate::track::{Parameters, TrackError};
@@ -24,8 +25,6 @@ use crate::{Camera, Pose, Rect};
 /// A face that is lost with a smaller share in the picture has left, and one with more covered is behind something.
 const LEAVING: f64 = 0.75;
 const COVERED: f64 = 0.3;
-/// The log odds of landmarks that can be relied on.
-const PLAIN_ODDS: f64 = 12.0;
 /// How far a bystander is expected to move in their first frame, in millimetres.
 const WALKING: f64 = 10.0;
 
@@ -39,12 +38,13 @@ pub struct Pipeline {
     /// Only where the lens is not known.
     lens: Option<LensEstimate>,
     searches: SearchSchedule,
+    looks: LookSchedule,
     pub shot_boundary: ShotBoundary,
 }
 
 impl Pipeline {
     pub fn new(batcher: Arc<Batcher>, detector: Option<Arc<dyn Detector>>) -> Self {
-        let (parameters, lens, searches, shot_boundary) = Default::default();
+        let (parameters, lens, searches, looks, shot_boundary) = Default::default();
         Self {
             batcher,
             detector,
@@ -53,6 +53,7 @@ impl Pipeline {
             parameters,
             lens,
             searches,
+            looks,
             shot_boundary,
         }
     }
@@ -62,7 +63,7 @@ impl Pipeline {
         // Time passes, and a cut ends all waiting.
         let is_cut = self.shot_boundary.observe(frame.picture, frame.interval);
         let hidden = self.tracks.count(Track::is_hidden);
-        self.tracks.tick(frame.interval, is_cut, &self.parameters);
+        self.tracks.tick(frame.interval, is_cut, self.shot_boundary.is_replacing, &self.parameters);
         if self.tracks.count(Track::is_hidden) < hidden {
             self.searches.start_over();
         }
@@ -79,8 +80,17 @@ impl Pipeline {
             self.searches.start_over();
         }
 
-        // The detector fills vacancies, and watches for passers-by and for those who are awaited.
         let Some(detector) = self.detector.clone() else { return Ok(self.take_up_by_hand(frame, given)?) };
+
+        // A face that has come to look like someone else is let go, and found anew.
+        self.looks.start(&*detector, frame, &mut self.tracks);
+        for (id, look) in self.looks.poll(self.pacing)? {
+            if !self.tracks.verify(id, &look) {
+                self.searches.start_over();
+            }
+        }
+
+        // The detector fills vacancies, and watches for passers-by and for those who are awaited.
         for landmarks in self.searches.search(&detector, frame, &self.tracks, self.pacing, &self.parameters)? {
             self.take_up(frame, &landmarks)?;
         }
@@ -143,7 +153,9 @@ impl Pipeline {
                 let own = face.model.bounds(&alignment.pose, &frame.camera);
                 is_same_face(other, &own) && other.overlap(&own) > 0.5
             });
-            if !is_taken && face.update(frame, alignment, detector, p)? {
+            // A mesh that the network does not see after a dissolve is on whatever came.
+            let has_dissolved = face.is_unseen && self.shot_boundary.is_dissolving;
+            if !is_taken && !has_dissolved && face.update(frame, alignment, detector, p)? {
                 refresh(track, &frame.camera);
                 kept.push(track.bounds);
                 continue;
@@ -162,14 +174,6 @@ impl Pipeline {
 
     /// Does with a detected face what [`associate`] says.
     fn take_up(&mut self, frame: &CameraFrame, landmarks: &Landmarks) -> Result<(), GpuError> {
-        // A plain face under a mesh in whose pose the network sees none shows that the mesh has slipped.
-        let here = landmarks.bounds();
-        let has_slipped =
-            |track: &Track<_>| track.is_followed() && track.is_unseen && track.bounds.overlap(&here) > 0.3;
-        let is_alone = self.tracks.followed().count() == 1 && landmarks.log_odds() > PLAIN_ODDS;
-        if let Some(index) = self.tracks.all.iter().position(has_slipped).filter(|_| is_alone) {
-            self.tracks.lose(index, Loss { continuity: Continuity::Smooth, has_left: false, is_covered: false });
-        }
         let (p, others) = (&self.parameters, self.tracks.followed().map(|track| track.bounds).collect::<Vec<_>>());
         let (seen, mut alignments) = (LandmarkPose::new(landmarks, &frame.camera, p), HashMap::new());
         if seen.pose.translation.z <= NEAREST {
@@ -181,7 +185,15 @@ impl Pipeline {
             let alignment = face.model.align_from(frame, seen.pose, p)?;
             Ok(alignments.entry(index).or_insert(alignment).zncc[LASTING])
         };
-        let track = match associate(&mut self.tracks, &landmarks.bounds(), landmarks.is_certain(), zncc_with, p)? {
+        let (look, is_certain) = (look_at(frame, landmarks, 0.0), landmarks.is_certain());
+        let detected = Detected {
+            bounds: landmarks.bounds(),
+            look: &look,
+            is_certain,
+            log_odds: landmarks.log_odds(),
+            is_dissolving: self.shot_boundary.is_dissolving,
+        };
+        let track = match associate(&mut self.tracks, &detected, zncc_with, p)? {
             Assignment::Ignore => return Ok(()),
             Assignment::Resume(index) => {
                 let mut track = self.tracks.all.remove(index);
@@ -196,7 +208,12 @@ impl Pipeline {
                 Track::new(face, id)
             }
         };
+        let id = track.id;
         self.follow(track, &frame.camera);
+        if let Some(id) = id {
+            self.looks.cancel(id);
+            self.tracks.verify(id, &look);
+        }
         Ok(())
     }
 
@@ -228,7 +245,7 @@ impl Pipeline {
     }
 
     pub fn rewind(&mut self) {
-        (self.searches, self.shot_boundary) = Default::default();
+        (self.searches, self.looks, self.shot_boundary) = Default::default();
         self.tracks.rewind();
         self.tracks.all.iter_mut().for_each(|track| track.face.model.schedule.settle(&self.parameters));
     }

@@ -10,3 +10,10 @@ pub enum Registration {
     /// From seven points in the first frame.
     Manual(SevenPoints),
 }
+
+impl Registration {
+    /// The networks, unless the face is registered by hand.
+    pub fn finder(&self) -> Option<&FaceFinder> {
+        if let Self::Automatic(finder) = self { Some(finder) } else { None }
+    }
+}

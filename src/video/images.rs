@@ -20,7 +20,7 @@ const LENS_SAMPLES: usize = 32;
 const LENS_TOLERANCE: f64 = 0.05;
 
 /// One image a frame.
-pub(super) struct Stills(Vec<PathBuf>);
+pub(super) struct Stills(pub Vec<PathBuf>);
 
 impl Stills {
     pub fn single(path: &Path) -> Self {

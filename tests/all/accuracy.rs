@@ -121,6 +121,9 @@ fn real_clips_agree_with_themselves_played_backward() {
     for (clips, limit) in [("broadcast_02", 5.2), ("david", 4.4), ("faceocc2", 3.1), ("mean", 6.6)] {
         scores.assert_at_most(clips, &[("apart", limit)]);
     }
+    for (clips, limit) in [("david", 1.0), ("faceocc2", 1.0), ("mean", 1.67)] {
+        scores.assert_at_most(clips, &[("ids", limit)]);
+    }
     scores.assert_at_least("mean", "tracked", 0.74);
     Scores::by("score_reversal.py", &["real/wild"], &[]).assert_at_most("mean", &[("apart", 1.85)]);
 }

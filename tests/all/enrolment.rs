@@ -76,6 +76,8 @@ fn a_name_is_kept_added_to_replaced_and_removed_only_when_asked() {
     assert_eq!(enrolled(&studio, "Ada"), first);
 
     run(&studio, 0, &format!("{ENROLL} --add frames/1.png"));
+    run(&studio, 0, "enroll people Ada --add");
+    assert!(run(&studio, 1, "enroll people Bo --add").1.contains("nobody"));
     assert_eq!(enrolled(&studio, "Ada").views.len(), first.views.len() + 1);
     let crop = image::open(studio.path("frames/0.png")).unwrap().crop_imm(80, 50, 80, 92);
     crop.save(studio.path("crop.png")).unwrap();

@@ -75,6 +75,64 @@ fn pictures_are_saved_under_safe_names() {
 }
 
 #[test]
+fn the_cache_follows_the_files_and_keeps_nothing_of_those_who_have_gone() {
+    let studio = studio();
+    let cached =
+        || Vec::from_iter(fs::read_dir(studio.path("people/.cache")).unwrap().map(|item| item.unwrap().path()));
+    let answer = |status| run(&studio, status, "identify people 0-side.png --aligned --json");
+    let first = answer(0).0;
+    let written = || cached().iter().map(|file| file.metadata().unwrap().modified().unwrap()).max();
+    let (files, before) = (cached(), written());
+    assert_eq!((files.len(), answer(0).0, written()), (2, first.clone(), before));
+
+    let content = fs::read(&files[0]).unwrap();
+    fs::write(&files[0], &content[1..]).unwrap();
+    assert_eq!((answer(0).0, fs::read(&files[0]).unwrap()), (first, content));
+
+    // Damage that leaves the length and the stored checksum as they were.
+    let mut bytes = fs::read(studio.path("people/Ada.face")).unwrap();
+    bytes[5000] ^= 1;
+    fs::write(studio.path("people/Ada.face"), bytes).unwrap();
+    assert!(answer(1).1.contains("Ada.face is damaged"));
+
+    run(&studio, 0, "enroll people Ada 2.png --aligned --replace");
+    assert_eq!((cached().len(), lines(&answer(0).0)[0]["name"].as_str()), (1, None));
+    run(&studio, 0, "remove people Ada");
+    assert_eq!(cached().len(), 1);
+}
+
+#[test]
+fn a_stranger_is_enrolled_with_others_only_by_force() {
+    let studio = studio();
+    let before = fs::read(studio.path("people/Ada.face")).unwrap();
+    for arguments in ["Ada --add 2.png", "Cy 2.png 0.png 2-side.png"] {
+        let (_, err) = run(&studio, 1, &format!("enroll people {arguments} --aligned"));
+        let stranger = if arguments.starts_with("Ada") { "2.png" } else { "0.png" };
+        assert!(err.contains(&format!("{stranger} does not seem")) && err.contains("--force"), "{err}");
+    }
+    assert_eq!(fs::read(studio.path("people/Ada.face")).unwrap(), before);
+    run(&studio, 0, "enroll people Ada --add 0-side.png --aligned");
+    run(&studio, 0, "enroll people Ada --add 2.png --aligned --force");
+
+    fs::create_dir(studio.path("album")).unwrap();
+    (0..3).for_each(|lamp| crop(&studio, 5, 0.4 * f64::from(lamp), &format!("album/{lamp}.png")));
+    crop(&studio, 6, 0.0, "album/0-stray.png");
+    assert!(run(&studio, 0, "enroll people Di album --aligned").1.contains("left out: album"));
+    assert!(run(&studio, 0, "list people --long").0.contains("Di\t3 views"));
+}
+
+#[test]
+fn tracked_rows_are_named_and_a_name_stays_text() {
+    let studio = command_line::studio();
+    run(&studio, 0, "enroll people =1+1,\"a\" frames/0.png --points points.csv --focal 400");
+    let track = "track clip.mkv --points points.csv --focal 400 --gallery people";
+    let rows = run(&studio, 0, track).0;
+    let (header, rows) = rows.split_once('\n').unwrap();
+    assert!(header.ends_with(",name") && rows.lines().all(|row| row.ends_with(r#","'=1+1,""a""""#)), "{rows}");
+    assert_eq!(lines(&run(&studio, 0, &format!("{track} --format jsonl")).0)[0]["name"], "=1+1,\"a\"");
+}
+
+#[test]
 fn mistakes_are_named() {
     let studio = studio();
     fs::create_dir(studio.path("empty")).unwrap();

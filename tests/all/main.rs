@@ -56,6 +56,8 @@ mod tracker;
 mod video_files;
 #[cfg(feature = "ffmpeg")]
 mod vmc;
+#[cfg(feature = "ffmpeg")]
+mod who_is_who;
 
 use ninelight::bench::reference;
 

@@ -17,19 +17,18 @@ fn manifest(name: &str) -> PathBuf {
 }
 
 fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = command.env("NINELIGHT_NETWORKS", shared("data/networks")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Checks the default method's rank-1 rates, and how it treats strangers.
-fn assert_default(name: &str, options: &[&str], least: &[(&str, f64)]) {
+/// Checks the default method's rates, with dlib's network, and that it names at most one stranger in a hundred.
+fn assert_default(manifest: PathBuf, options: &[&str], least: &[(&str, f64)]) {
     let mut scorer = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
-    scorer.args([shared("bench/score_identify.py"), manifest(name)]).args([PROGRAM, "--json"]).args(options);
+    scorer.arg(shared("bench/score_identify.py")).arg(&manifest).args([PROGRAM, "--json"]).args(options);
     let rates: HashMap<String, f64> = serde_json::from_str(&output_of(&mut scorer)).unwrap();
-    println!("{name}: {rates:?}");
-    assert!(least.iter().all(|&(group, limit)| rates[group] >= limit), "{rates:?}");
-    assert!(rates["named"] >= 0.85 && rates["strangers"] <= 0.05, "{rates:?}");
+    println!("{}: {rates:?}", manifest.display());
+    assert!(least.iter().all(|&(group, limit)| rates[group] >= limit) && rates["strangers"] <= 0.01, "{rates:?}");
 }
 
 /// The lines of `evaluate --json`.
@@ -44,26 +43,38 @@ fn share(rate: &Value) -> f64 {
 
 #[test]
 #[ignore = "needs ../shared and Python"]
+fn default_on_news_photographs() {
+    assert_default(shared("data/photos/identify_lfw.csv"), &[], &[("all", 0.98), ("named", 0.9)]);
+}
+
+#[test]
+#[ignore = "needs ../shared and Python"]
+fn default_on_turned_faces() {
+    assert_default(shared("data/photos/identify_pointing.csv"), &[], &[("all", 0.93), ("named", 0.85)]);
+}
+
+#[test]
+#[ignore = "needs ../shared and Python"]
 fn default_on_yale_b() {
-    assert_default("yale_b", &["--aligned"], &[("all", 0.993), ("subset5", 0.98)]);
+    assert_default(manifest("yale_b"), &["--aligned"], &[("all", 0.995), ("named", 0.96), ("subset5", 0.98)]);
 }
 
 #[test]
-#[ignore = "needs ../shared, the networks and Python"]
+#[ignore = "needs ../shared and Python"]
 fn default_on_yale_a() {
-    assert_default("yale_a", &[], &[("all", 0.97), ("light", 0.97)]);
+    assert_default(manifest("yale_a"), &[], &[("all", 0.995), ("named", 0.97)]);
 }
 
 #[test]
-#[ignore = "needs ../shared, the networks and Python"]
+#[ignore = "needs ../shared and Python"]
 fn default_on_rendered_video() {
-    assert_default("rendered", &[], &[("all", 1.0)]);
+    assert_default(manifest("rendered"), &[], &[("all", 1.0), ("named", 0.85)]);
 }
 
 #[test]
-#[ignore = "needs ../shared, the networks and Python"]
+#[ignore = "needs ../shared and Python"]
 fn default_on_real_video() {
-    assert_default("real", &[], &[("all", 0.95), ("other_recording", 1.0)]);
+    assert_default(manifest("real"), &[], &[("all", 1.0), ("named", 0.9)]);
 }
 
 #[test]
@@ -77,7 +88,7 @@ fn relighting_matches_its_paper() {
 }
 
 #[test]
-#[ignore = "needs ../shared and the networks"]
+#[ignore = "needs ../shared"]
 fn synthesis_matches_its_paper() {
     let trials = evaluated(&manifest("rendered"), &["--method", "synthesis"]);
     let [video, frame] = [0, 1].map(|part| share(&trials[part]["rank_1"]));

@@ -37,13 +37,13 @@ pub fn run(options: &Options, jobs: &[TrackJob]) -> Result<()> {
     let (gpu, (pixels, (registration, networks))) =
         options.adapter.open_during(|| Ok((frame_pixels(jobs), options.load_networks()?)))?;
     let streams = options.jobs.unwrap_or_else(|| default_streams(&gpu, pixels)).min(jobs.len());
-    let group = TrackerGroup::new(&gpu, streams);
+    let (group, people) = (TrackerGroup::new(&gpu, streams), options.load_gallery(&gpu)?);
     interrupt::catch()?;
     let bar = progress::frames("tracking", None);
     let track = |job: &TrackJob| {
         let video = job.open()?;
         let tracker = options.configured(group.tracker(video.lens(lens), registration.clone())?, networks.clone());
-        let outputs = job.create_outputs(&gpu, &video, &registration)?;
+        let outputs = job.create_outputs(&gpu, &video, &registration, people.clone())?;
         job.run(video, tracker, outputs, |_| bar.clone())
     };
     let [next, done, cut_short, failed] = [0; 4].map(AtomicUsize::new);

@@ -63,7 +63,7 @@ pub struct Files {
     /// `None` for standard output.
     pub rows: Option<Destination>,
     row_format: RowFormat,
-    groups: Vec<ColumnGroup>,
+    pub groups: Vec<ColumnGroup>,
     pub overlay: Option<Destination>,
     pub plot: Option<Destination>,
     pub scene: Option<Destination>,

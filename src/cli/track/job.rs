@@ -1,11 +1,13 @@
 //! Tracks one input from its start to its end.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use ninelight::gpu::Gpu;
+use ninelight::recognize::{Namer, Recognizer};
 use ninelight::report::Smoother;
 use ninelight::track::{Registration, Tracker};
 use ninelight::video::{Delivery, Input, Video, VideoError};
@@ -44,8 +46,19 @@ impl TrackJob {
         if self.delivery == Delivery::Live { tracker.live() } else { tracker }
     }
 
-    pub fn create_outputs(&self, gpu: &Gpu, video: &Video, registration: &Registration) -> Result<Outputs<'_>> {
+    pub fn namer(&self, people: Arc<Recognizer>) -> Namer {
+        if self.delivery == Delivery::Live { Namer::new(people).live() } else { Namer::new(people) }
+    }
+
+    pub fn create_outputs(
+        &self,
+        gpu: &Gpu,
+        video: &Video,
+        registration: &Registration,
+        people: Option<Arc<Recognizer>>,
+    ) -> Result<Outputs<'_>> {
         let mut outputs = Outputs::create(gpu, &self.files, &self.title(), video.frame_rate(), registration)?;
+        outputs.namer = people.map(|people| self.namer(people));
         outputs.smoother = self.smoothing.map(Smoother::new);
         if let Some(host) = host::current() {
             outputs.printed_rows = Some(self.files.json_writer(host.rows(&self.input.label())));

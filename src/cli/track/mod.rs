@@ -6,7 +6,6 @@ mod files;
 mod job;
 mod latency;
 mod lens;
-mod names;
 mod outputs;
 mod preview;
 mod pushed;
@@ -15,10 +14,13 @@ pub mod source;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use indicatif::ProgressBar;
+use ninelight::gpu::Gpu;
+use ninelight::recognize::Recognizer;
 use ninelight::report::ColumnGroup;
 use ninelight::track::{ExpressionNetworks, Registration, Tracker};
 use ninelight::video::{Delivery, Input};
@@ -29,7 +31,9 @@ use self::preview::Preview;
 pub use self::pushed::PushedFrames;
 use super::destination::Destination;
 use super::values::number_within;
-use super::{AdapterOption, UsageError, host, interrupt, paths, progress, registration, summarise};
+use super::{
+    AdapterOption, UsageError, gallery, host, interrupt, paths, progress, recognition, registration, summarise,
+};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -58,8 +62,8 @@ pub struct Options {
     /// Open a window with the picture, the moving mesh, the head's axes, the gaze and the light
     #[arg(long)]
     show: bool,
-    /// Name the faces in the window from this gallery
-    #[arg(long, value_name = "GALLERY", requires = "show")]
+    /// Name the faces from this gallery, in a last column and in the window
+    #[arg(long, value_name = "GALLERY")]
     gallery: Option<PathBuf>,
     #[command(flatten)]
     registration: registration::Options,
@@ -83,6 +87,14 @@ impl Options {
         Ok((registration, networks))
     }
 
+    /// The people of `--gallery`. One who cannot be read would pass for a stranger, so that is an error.
+    fn load_gallery(&self, gpu: &Gpu) -> Result<Option<Arc<Recognizer>>> {
+        let Some(entries) = self.gallery.as_deref().map(gallery::everyone).transpose()? else { return Ok(None) };
+        let mut recognizer = Recognizer::with_embedder(gpu, self.registration.embedder());
+        gallery::report_unreadable(&recognition::load(&mut recognizer, entries)?.1)?;
+        Ok(Some(Arc::new(recognizer)))
+    }
+
     fn configured(&self, tracker: Tracker, networks: Option<ExpressionNetworks>) -> Tracker {
         let wants_colour = self.files.with.contains(&ColumnGroup::Colour) || self.files.scene.is_some();
         let tracker = if wants_colour { tracker.with_colour() } else { tracker };
@@ -101,7 +113,8 @@ impl Options {
         if inputs.len() > 1 && (is_live || !inputs.iter().all(Input::is_stored)) {
             return refuse("a pipe, camera or stream, --live, --show, --opentrack and --vmc each allow only one input");
         }
-        let files = self.files.files_of(&inputs.iter().map(Input::label).collect::<Vec<_>>())?;
+        let mut files = self.files.files_of(&inputs.iter().map(Input::label).collect::<Vec<_>>())?;
+        files.iter_mut().for_each(|files| files.groups.extend(self.gallery.is_some().then_some(ColumnGroup::Name)));
         let sources =
             inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(&**path) } else { None });
         let read = sources.chain(self.registration.points_file()).chain(self.lens.calibration.as_deref());
@@ -128,13 +141,13 @@ fn run_one(options: &Options, job: &TrackJob) -> Result<()> {
     let (gpu, (video, (registration, networks))) =
         options.adapter.for_one_stream().open_during(|| Ok((job.open()?, options.load_networks()?)))?;
     let tracker = options.configured(Tracker::new(&gpu, video.lens(lens), registration.clone())?, networks);
-    let tracker = job.paced(tracker);
+    let (tracker, people) = (job.paced(tracker), options.load_gallery(&gpu)?);
     interrupt::catch()?;
     if let (Input::Camera(_) | Input::Stream(_), Some(mode)) = (&job.input, video.mode()) {
         summarise(format!("{}: {mode}", job.input.label().display()));
     }
-    let preview = options.show.then(|| Preview::new(&gpu, &job.title(), options.gallery.as_deref()));
-    let mut outputs = job.create_outputs(&gpu, &video, &registration)?;
+    let preview = options.show.then(|| Preview::new(&gpu, &job.title()));
+    let mut outputs = job.create_outputs(&gpu, &video, &registration, people)?;
     (outputs.senders, outputs.preview) = (senders, preview.transpose()?);
     outputs.latencies = (job.delivery == Delivery::Live).then(Latencies::default);
     // Rows on the terminal show progress themselves, and a bar would garble them.

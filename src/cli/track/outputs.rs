@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use ninelight::PendingFile;
 use ninelight::gpu::Gpu;
+use ninelight::recognize::Namer;
 use ninelight::report::{Plot, RowWriter, SceneRecorder, Smoother};
 use ninelight::track::{Expression, Registration, TrackedFace, Tracker};
 use ninelight::video::Frame;
@@ -26,6 +27,7 @@ pub struct Outputs<'a> {
     /// For standard output, or for the host.
     pub printed_rows: Option<RowWriter<Box<dyn Write + Send>>>,
     pub smoother: Option<Smoother>,
+    pub namer: Option<Namer>,
     overlay: Option<OverlayVideo>,
     plot: Option<(Plot, &'a Destination)>,
     scene: Option<(SceneRecorder, &'a Destination)>,
@@ -83,11 +85,13 @@ impl<'a> Outputs<'a> {
         self.senders.iter_mut().filter(|_| requests.recentre).for_each(Sender::recentre);
     }
 
-    /// Takes the frame that `tracker` saw last. The only error is a window that does not open.
+    /// Takes the frame that `tracker` saw last. The only errors are a window that does not open, and a network that fails.
     pub fn add(&mut self, frame: &Frame, tracker: &Tracker) -> Result<()> {
         let latency = self.send_pose(frame, tracker);
+        let names = self.namer.as_mut().map(|namer| namer.update(&frame.picture(), frame.timestamp, tracker));
+        let names = names.transpose()?.unwrap_or_default();
         if let Some(preview) = &mut self.preview
-            && let Err(error) = preview.show(&frame.picture(), tracker, latency)
+            && let Err(error) = preview.show(&frame.picture(), tracker, &names, latency)
         {
             if !preview.has_opened() {
                 return Err(error);
@@ -96,7 +100,7 @@ impl<'a> Outputs<'a> {
             self.report(Err(error));
         }
         let (faces, expressions) = reported(tracker, self.smoother.as_mut(), frame.timestamp);
-        self.write_rows(frame, &faces, &expressions);
+        self.write_rows(frame, &faces, &expressions, &names);
         if let Some(overlay) = &mut self.overlay
             && let Err(error) = overlay.add(frame.picture().to_rgb(), frame.timestamp, tracker)
         {
@@ -138,16 +142,22 @@ impl<'a> Outputs<'a> {
         Some(frame.arrived.elapsed()).inspect(|&latency| latencies.add(latency))
     }
 
-    fn write_rows(&mut self, frame: &Frame, faces: &[TrackedFace], expressions: &[Expression]) {
+    fn write_rows(
+        &mut self,
+        frame: &Frame,
+        faces: &[TrackedFace],
+        expressions: &[Expression],
+        names: &[Option<String>],
+    ) {
         if let Some((rows, destination)) = &mut self.rows
-            && let Err(error) = rows.write_expressive_frame(frame.number, frame.timestamp, faces, expressions)
+            && let Err(error) = rows.write_named_frame(frame.number, frame.timestamp, faces, expressions, names)
         {
             let failure = Err(error).context(cannot_write(&destination.path));
             self.report(failure);
             self.finish_rows(false);
         }
         if let Some(rows) = &mut self.printed_rows
-            && let Err(error) = rows.write_expressive_frame(frame.number, frame.timestamp, faces, expressions)
+            && let Err(error) = rows.write_named_frame(frame.number, frame.timestamp, faces, expressions, names)
         {
             self.printed_rows = None;
             if error.kind() != io::ErrorKind::BrokenPipe {

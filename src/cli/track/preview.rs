@@ -1,6 +1,5 @@
 //! The window of `--show`. The display's libraries are loaded only when it opens.
 
-use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -13,8 +12,6 @@ use ninelight::glam::{FloatExt, UVec2};
 use ninelight::gpu::Gpu;
 use ninelight::report::{Inspection, Inspector, Overlay, draw_caption};
 use ninelight::track::Tracker;
-
-use super::names::Names;
 
 /// The picture is scaled to this longer side, in pixels.
 const SIDES: [u32; 2] = [640, 960];
@@ -58,7 +55,6 @@ pub struct Preview {
     /// the next update and be dropped after `screen`.
     pixels: Vec<u32>,
     inspector: Inspector,
-    names: Option<Names>,
     overlay: Overlay,
     view: usize,
     /// When the last frame came, and when one was last shown.
@@ -69,11 +65,10 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub fn new(gpu: &Gpu, title: &str, gallery: Option<&Path>) -> Result<Self> {
+    pub fn new(gpu: &Gpu, title: &str) -> Result<Self> {
         let (title, inspector) = (format!("ninelight: {title}"), Inspector::new(gpu)?);
-        let names = gallery.map(|gallery| Names::load(gpu, gallery)).transpose()?;
         let (screen, pixels, overlay, view, last, interval, latency) = Default::default();
-        Ok(Self { title, screen, pixels, inspector, names, overlay, view, last, interval, latency })
+        Ok(Self { title, screen, pixels, inspector, overlay, view, last, interval, latency })
     }
 
     pub fn has_opened(&self) -> bool {
@@ -96,13 +91,16 @@ impl Preview {
         requests
     }
 
-    /// Shows the frame that `tracker` saw last.
-    pub fn show(&mut self, picture: &Picture, tracker: &Tracker, latency: Option<Duration>) -> Result<()> {
-        if let Some(names) = &mut self.names
-            && let Some(answer) = names.update(picture, tracker)?
-        {
-            self.overlay.names = answer.into_iter().collect();
-        }
+    /// Shows the frame that `tracker` saw last, with the names of its faces if there are any.
+    pub fn show(
+        &mut self,
+        picture: &Picture,
+        tracker: &Tracker,
+        names: &[Option<String>],
+        latency: Option<Duration>,
+    ) -> Result<()> {
+        let labels = names.iter().map(|name| name.as_deref().unwrap_or("unknown").into());
+        self.overlay.names = tracker.faces().iter().map(|face| face.id).zip(labels).collect();
         let now = Instant::now();
         let smooth =
             |mean: Option<f64>, new: Duration| mean.unwrap_or(new.as_secs_f64()).lerp(new.as_secs_f64(), SMOOTHING);

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use image::RgbImage;
 use ninelight::Picture;
+use ninelight::recognize::Namer;
 use ninelight::report::{Overlay, Smoother};
 use ninelight::track::Tracker;
 
@@ -12,6 +13,7 @@ use super::Options;
 pub struct PushedFrames {
     tracker: Tracker,
     smoother: Option<Smoother>,
+    namer: Option<Namer>,
     rows: ninelight::report::RowWriter<Vec<u8>>,
     overlay: Overlay,
     frames: u64,
@@ -25,7 +27,8 @@ impl PushedFrames {
             options.adapter.for_one_stream().open_during(|| options.load_networks())?;
         let tracker = job.paced(options.configured(Tracker::new(&gpu, lens, registration)?, networks));
         let (smoother, rows) = (job.smoothing.map(Smoother::new), job.files.json_writer(Vec::new()));
-        Ok(Self { tracker, smoother, rows, overlay: Overlay::default(), frames: 0 })
+        let namer = options.load_gallery(&gpu)?.map(|people| job.namer(people));
+        Ok(Self { tracker, smoother, namer, rows, overlay: Overlay::default(), frames: 0 })
     }
 
     /// Tracks a frame, and gives its rows as JSON Lines.
@@ -33,7 +36,8 @@ impl PushedFrames {
         self.tracker.push(picture, timestamp)?;
         self.frames += 1;
         let (faces, expressions) = super::outputs::reported(&self.tracker, self.smoother.as_mut(), timestamp);
-        self.rows.write_expressive_frame(self.frames, timestamp, &faces, &expressions)?;
+        let names = self.namer.as_mut().map(|namer| namer.update(picture, timestamp, &self.tracker)).transpose()?;
+        self.rows.write_named_frame(self.frames, timestamp, &faces, &expressions, &names.unwrap_or_default())?;
         Ok(String::from_utf8(std::mem::take(self.rows.writer_mut()))?)
     }
 

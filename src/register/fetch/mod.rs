@@ -1,5 +1,7 @@
 //! Gets the networks into the user's cache folder. Nothing else in the library goes online.
 
+mod dlib;
+
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -21,12 +23,12 @@ const PIP_ARGUMENTS: &str = "-m pip download --quiet --disable-pip-version-check
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
 /// More than any network, so that a wrong file is not read whole.
-const LARGEST_FILE: u64 = 4 << 20;
+const LARGEST_FILE: u64 = 32 << 20;
 
 /// Where the networks come from when the cache lacks them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum NetworkSource {
-    /// Google's address, then pip if that fails.
+    /// Google's address, then pip if that fails. dlib's network comes from its own address, and from no other source.
     #[default]
     Auto,
     /// Google's address alone.

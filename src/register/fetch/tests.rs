@@ -65,6 +65,28 @@ fn files_are_downloaded_once_and_again_when_damaged() {
 }
 
 #[test]
+fn a_packed_network_is_unpacked_from_the_address_or_the_folder() {
+    // "abc", through bzip2.
+    const PACKED: &[u8] = b"\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x64\x8c\xbb\x73\x00\x00\x00\x01\
+        \x00\x38\x00\x20\x00\x21\x98\x19\x84\x61\x77\x24\x53\x85\x09\x06\x48\xcb\xb7\x30";
+    let packed = NetworkFile {
+        name: "abc.bz2",
+        sha256: "3a4ed82edd21b7c3addc54039dbbc5609b9b1f67fa727eccf7517cad322f6d41",
+        ..TINY[1]
+    };
+    let (scratch, (address, requests)) = (tempfile::tempdir().unwrap(), serve(200, [PACKED; 2]));
+    let get = |store: &NetworkStore| store.load_or_unpack(TINY[1], packed, &mut |_| {});
+    let (online, offline) = (store_in(&scratch, address), store_in(&scratch, None));
+    assert!(get(&offline).is_err() && get(&store_in(&scratch, serve(200, CONTENTS).0)).is_err());
+    assert_eq!([get(&online).unwrap(), get(&online).unwrap()], [CONTENTS[1]; 2]);
+    assert_eq!(Vec::from_iter(requests.try_iter()), ["GET /abc.bz2 HTTP/1.1"]);
+
+    fs::remove_file(offline.folder.join(TINY[1].name)).unwrap();
+    fs::write(offline.folder.join(packed.name), PACKED).unwrap();
+    assert_eq!(get(&offline).unwrap(), CONTENTS[1]);
+}
+
+#[test]
 fn the_former_place_is_tried_when_the_present_one_fails() {
     let (address, requests) = serve_by_request(|request| if request.contains(VISION) { 404 } else { 200 }, CONTENTS);
     assert_eq!(get(&store_in(&tempfile::tempdir().unwrap(), address)).unwrap(), CONTENTS);

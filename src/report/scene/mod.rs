@@ -74,7 +74,7 @@ impl SceneRecorder {
     /// With automatic `registration`, each head gets its texture from frames in which its face is neutral. The
     /// `frame_rate` is only noted in the file.
     pub fn new(gpu: &Gpu, registration: &Registration, frame_rate: f64) -> Self {
-        let finder = if let Registration::Automatic(finder) = registration { Some(finder.clone()) } else { None };
+        let finder = registration.finder().cloned();
         Self { gpu: gpu.clone(), finder, frame_rate, camera: None, times: Vec::new(), heads: BTreeMap::new() }
     }
 

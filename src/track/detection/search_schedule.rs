@@ -68,7 +68,9 @@ impl SearchSchedule {
         // Whoever is hidden may come out smaller than those who have no claim to their place.
         let wanted = if tracks.has_room(true) { tracks.vacancies() } else { usize::MAX };
         let just_lost = tracks.all.iter().filter(|track| !track.is_followed() && !track.is_hidden());
-        let just_lost = just_lost.filter(|track| track.id.is_some() && track.continuity != Continuity::None);
+        let just_lost = just_lost.filter(|track| {
+            track.id.is_some() && track.continuity != Continuity::None && track.age < tracks.recent_time(p)
+        });
         let sweep = self.search.next(frame.picture, wanted).starting_around(just_lost.map(|track| track.bounds));
         if is_waited_for {
             return detector.search(frame.picture, &sweep, taken(tracks));

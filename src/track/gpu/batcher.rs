@@ -22,6 +22,9 @@ pub struct Request {
 }
 
 /// The sums of each request's accumulation.
+/// An atlas is sized for this many faces a stream. Making one for all that may come costs more than a photograph does.
+const USUAL_FACES: usize = 3;
+
 type Answer = Result<Vec<Vec<CellSums>>, GpuError>;
 
 pub struct Batcher {
@@ -66,7 +69,7 @@ impl Batcher {
     }
 
     fn slots_per_atlas(&self) -> u32 {
-        match self.streams.saturating_mul(self.faces.load(Ordering::Relaxed)) {
+        match self.streams.saturating_mul(self.faces.load(Ordering::Relaxed).min(USUAL_FACES)) {
             0 | 1 => 1,
             // Faces that have left keep their slots for a while.
             faces => faces.saturating_mul(2).min(BATCH) as u32,

@@ -2,10 +2,14 @@
 
 use crate::Rect;
 use crate::track::Parameters;
+use crate::track::lifecycle::looks::{FreshLook, Looks};
 use crate::track::lifecycle::shot_boundary::Continuity;
+use crate::track::lifecycle::verification::Verification;
 use crate::track::occlusion::other_heads::Silhouette;
 
-/// How many lost people are remembered, with one more for each further place, and how many lost bystanders.
+/// How many people's looks are remembered.
+const KNOWN_PEOPLE: usize = 64;
+/// How many models of lost people are, with one more for each further place, and how many of lost bystanders.
 const REMEMBERED_PEOPLE: usize = 8;
 const REMEMBERED_BYSTANDERS: usize = 2;
 
@@ -41,6 +45,7 @@ pub struct Track<F> {
     pub is_unseen: bool,
     /// What links it, once hidden or lost, to a face that shows up in its place.
     pub continuity: Continuity,
+    pub verification: Verification,
 }
 
 impl<F> Track<F> {
@@ -56,6 +61,7 @@ impl<F> Track<F> {
             usual_zncc: 0.0,
             is_unseen: false,
             continuity,
+            verification: Verification::new(),
         }
     }
 
@@ -90,6 +96,12 @@ pub struct Loss {
     pub is_covered: bool,
 }
 
+/// Someone who has a number.
+pub struct Person {
+    pub id: u32,
+    pub looks: Looks,
+}
+
 pub struct Tracks<F> {
     pub all: Vec<Track<F>>,
     /// How many faces may be reported at once.
@@ -98,12 +110,17 @@ pub struct Tracks<F> {
     pub is_rewound: bool,
     /// Where people with no number were lately seen, and how many seconds ago.
     pub strangers: Vec<(Rect, f64)>,
-    people: u32,
+    /// From the one seen longest ago.
+    pub people: Vec<Person>,
+    next_id: u32,
+    /// Seconds since the first frame.
+    now: f64,
 }
 
 impl<F> Tracks<F> {
     pub fn new() -> Self {
-        Self { all: Vec::new(), capacity: 1, is_rewound: false, strangers: Vec::new(), people: 0 }
+        let (all, strangers, people) = Default::default();
+        Self { all, capacity: 1, is_rewound: false, strangers, people, next_id: 0, now: 0.0 }
     }
 
     pub fn followed(&self) -> impl Iterator<Item = &Track<F>> {
@@ -133,18 +150,41 @@ impl<F> Tracks<F> {
     }
 
     pub fn new_id(&mut self) -> u32 {
-        self.people += 1;
-        self.people - 1
+        self.next_id += 1;
+        self.next_id - 1
     }
 
-    /// Lets `seconds` pass, and runs the time-outs. After a cut nobody is waited for.
-    pub fn tick(&mut self, seconds: f64, is_cut: bool, p: &Parameters) {
+    /// Takes in a look at the face that is followed as `id`. If that has become someone else, its track is dropped and
+    /// this gives `false`.
+    pub fn verify(&mut self, id: u32, look: &FreshLook) -> bool {
+        let Some(index) = self.all.iter().position(|track| track.is_followed() && track.id == Some(id)) else {
+            return true;
+        };
+        let known = self.people.iter().position(|person| person.id == id).map(|index| self.people.remove(index));
+        let (is_new, mut person) = (known.is_none(), known.unwrap_or(Person { id, looks: Looks::default() }));
+        let found = person.looks.add(look, self.now, self.all[index].verification.has_jumped);
+        let is_refuted = !is_new && self.all[index].verification.refutes(&found);
+        if is_refuted {
+            // Its model has learned the other person.
+            self.all.remove(index);
+            person.looks.forget_untrusted();
+        }
+        self.people.push(person);
+        self.people.drain(..self.people.len().saturating_sub(KNOWN_PEOPLE));
+        !is_refuted
+    }
+
+    /// Lets `seconds` pass, and runs the time-outs. After a cut or a dissolve nobody is waited for. `is_replacing`
+    /// says that there is one in part of the picture.
+    pub fn tick(&mut self, seconds: f64, is_cut: bool, is_replacing: bool, p: &Parameters) {
         let boxes: Vec<_> = self.followed().map(|track| track.bounds).collect();
-        let inherit_time = if boxes.is_empty() { p.inherit_time } else { p.inherit_time_among_others };
+        self.now += seconds;
         self.strangers.iter_mut().for_each(|(_, age)| *age += seconds);
-        self.strangers.retain(|&(_, age)| age < inherit_time);
+        let recent_time = self.recent_time(p);
+        self.strangers.retain(|&(_, age)| age < recent_time);
         for track in &mut self.all {
             track.age += seconds;
+            track.verification.tick(seconds, is_cut, is_replacing);
             let touches =
                 |other: &Rect| Silhouette(track.bounds).touches(other) || Silhouette(*other).touches(&track.bounds);
             if track.state == State::Bystander && boxes.iter().any(|other| *other != track.bounds && touches(other)) {
@@ -153,10 +193,15 @@ impl<F> Tracks<F> {
             if track.is_awaited() && (is_cut || track.age >= p.wait_time) {
                 track.state = State::Lost { is_awaited: false };
             }
-            if matches!(track.state, State::Lost { .. }) && (is_cut || track.age >= inherit_time) {
+            if matches!(track.state, State::Lost { .. }) && (is_cut || track.age >= p.inherit_time) {
                 track.continuity = Continuity::None;
             }
         }
+    }
+
+    /// Seconds for which a face that has gone is expected back in its place.
+    pub fn recent_time(&self, p: &Parameters) -> f64 {
+        if self.followed().next().is_none() { p.recent_time } else { p.recent_time_among_others }
     }
 
     pub fn lose(&mut self, index: usize, Loss { continuity, has_left, is_covered }: Loss) {
@@ -165,7 +210,7 @@ impl<F> Tracks<F> {
         let track = &mut self.all[index];
         let is_awaited = track.state == State::Tracked && !has_left && continuity == Continuity::Smooth;
         let is_hidden = is_awaited && is_covered && is_contested;
-        track.continuity = if track.state == State::Tentative && has_left { Continuity::None } else { continuity };
+        track.continuity = if has_left && continuity != Continuity::None { Continuity::Apart } else { continuity };
         track.enter(if is_hidden { State::Hidden { unrecognised: None } } else { State::Lost { is_awaited } });
         self.strangers.extend(track.id.is_none().then_some((track.bounds, 0.0)));
     }
@@ -174,6 +219,7 @@ impl<F> Tracks<F> {
     pub fn follow(&mut self, mut track: Track<F>, is_certain: bool) {
         let state = if is_certain { State::Tracked } else { State::Tentative };
         track.enter(if track.id.is_some() { state } else { State::Bystander });
+        track.verification = Verification::new();
         if track.id.is_some() {
             let is_full = self.count(Track::is_reported) >= self.capacity;
             let reported = self.all.iter_mut().filter(|other| other.is_reported());
@@ -224,6 +270,7 @@ impl<F> Tracks<F> {
             track.age = if track.is_followed() { 0.0 } else { track.age };
             (track.state, track.continuity) = (State::Lost { is_awaited: false }, Continuity::None);
         }
+        self.people.iter_mut().for_each(|person| person.looks.forget_untrusted());
         (self.is_rewound, self.strangers) = (true, Vec::new());
     }
 }

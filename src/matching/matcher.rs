@@ -3,11 +3,13 @@
 //! The grid is cut into cells, and a patch is 2×2 of them, so each cell's products serve four patches.
 
 use std::array;
+use std::sync::LazyLock;
 
-use glam::{IVec2, Vec4};
+use bytemuck::cast_slice;
+use glam::{IVec2, Vec2, Vec4};
 
 use super::detail::Detail;
-use super::frontal::SIZE;
+use super::frontal::{Frontal, SIZE};
 use super::grid::Grid;
 
 /// A cell's side, in pixels of the grid: 16 mm.
@@ -27,62 +29,113 @@ const PADDED_WIDTH: usize = WIDTH + 2 * REACH;
 const STIFFNESS: f32 = 0.002;
 /// Added to a patch's energy, which is about 500, so that one with a few pixels cannot match by chance.
 const LEAST_ENERGY: f32 = 5.0;
+/// A half of the face with a smaller share of the energy is hidden, and is taken to match as the whole does.
+const LEAST_HALF: f32 = 0.2;
+/// A stored slope is a whole number of these.
+const STEP: f32 = 1.0 / 32.0;
+/// Two strangers' correlation is about this constant, plus this factor times both their correlations with the generic face.
+const EXPECTED: [f32; 2] = [0.12, 2.2];
+/// That estimate is capped here, or at the product of the two if higher. Only rendered faces reach it.
+const CEILING: f32 = 0.5;
 
-/// Mean correlations of one person's patches with a probe's, from 0 to 1.
+static GENERIC: LazyLock<Template> =
+    LazyLock::new(|| Template::with_typicality(&Detail::of(&[(&Frontal::generic(), 1.0)]), 1.0));
+
+/// How a probe, or its mirror image if that fits better, compares with a person.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Likeness {
-    pub direct: f32,
-    /// With the probe's mirror image.
-    pub mirrored: f32,
+pub struct Likeness {
+    /// The mean correlation of the patches, less what two strangers would reach.
+    pub excess: f32,
+    /// The gap between the probe's correlation and its mirror image's.
+    pub asymmetry: f32,
+    /// The mean correlations around the eyes, and from the nose down.
+    pub halves: [f32; 2],
 }
 
-/// A person's detail, ready to be matched.
-pub(super) struct Template {
-    pub detail: Detail,
+/// A detail in 20 kB, ready to be matched.
+#[derive(Clone)]
+pub struct Template {
+    slopes: Vec<i8>,
     /// One over the length of each patch.
     scales: Vec<f32>,
+    /// The correlation with the generic face. It is high for a blurred face, and low for a dark one.
+    typicality: f32,
 }
 
 impl Template {
-    pub fn new(detail: Detail) -> Self {
-        let squares = squares(&detail.0);
+    pub fn new(detail: &Detail) -> Self {
+        Self::with_typicality(detail, Shifted::of_detail(detail, 0.0).correlation(&GENERIC).0)
+    }
+
+    fn with_typicality(Detail(grids): &Detail, typicality: f32) -> Self {
+        let slopes =
+            grids.iter().flat_map(|grid| &grid.values).map(|slope| (slope / STEP + 0.5_f32.copysign(*slope)) as i8);
+        Self::from_slopes(slopes.collect(), typicality)
+    }
+
+    fn from_slopes(slopes: Vec<i8>, typicality: f32) -> Self {
         let energy = |cell: usize| {
-            let rows = squares[start(cell, WIDTH)..].chunks(WIDTH).take(CELL);
-            rows.map(|row| row[..CELL].iter().sum::<f32>()).sum()
+            let rows =
+                slopes.chunks(slopes.len() / 2).flat_map(|grid| grid[start(cell, WIDTH)..].chunks(WIDTH).take(CELL));
+            let sums = rows.map(|row| row[..CELL].iter().map(|&slope| i32::from(slope).pow(2)).sum::<i32>());
+            sums.sum::<i32>() as f32 * STEP * STEP
         };
         let energies: [f32; CELLS] = array::from_fn(energy);
-        Self { detail, scales: patches().map(|patch| scale(patch.map(|cell| energies[cell]))).collect() }
+        let scales = patches().map(|patch| scale(patch.map(|cell| energies[cell]))).collect();
+        Self { slopes, scales, typicality }
+    }
+
+    pub fn detail(&self) -> Detail {
+        let (x, y) = self.slopes.split_at(self.slopes.len() / 2);
+        Detail(
+            [x, y].map(|grid| Grid { size: SIZE, values: grid.iter().map(|&slope| f32::from(slope) * STEP).collect() }),
+        )
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [self.typicality.to_le_bytes().as_slice(), cast_slice(&self.slopes)].concat()
+    }
+
+    /// Also gives the bytes that follow it.
+    pub fn from_bytes(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        let (typicality, rest) = bytes.split_first_chunk()?;
+        let (slopes, rest) = rest.split_at_checked(2 * SIZE.element_product() as usize)?;
+        Some((Self::from_slopes(cast_slice(slopes).into(), f32::from_le_bytes(*typicality)), rest))
     }
 }
 
 /// A probe's detail and its mirror image.
-pub(super) struct Matcher {
-    pub direct: Shifted,
-    mirrored: Shifted,
-}
+pub struct Matcher([Shifted; 2]);
 
 impl Matcher {
-    pub fn new(probe: &Detail) -> Self {
-        Self { direct: Shifted::new(probe), mirrored: Shifted::new(&probe.mirrored()) }
+    pub fn new(probe: &Template) -> Self {
+        Self([Shifted::new(probe), Shifted::of_detail(&probe.detail().mirrored(), probe.typicality)])
     }
 
     pub fn likeness(&self, person: &Template) -> Likeness {
-        Likeness { direct: self.direct.score(person), mirrored: self.mirrored.score(person) }
+        let [direct, mirrored] = self.0.each_ref().map(|probe| probe.correlation(person));
+        let (best, halves) = if direct.0 >= mirrored.0 { direct } else { mirrored };
+        Likeness { excess: best - self.0[0].expected(person), asymmetry: (direct.0 - mirrored.0).abs(), halves }
     }
 }
 
 /// A detail at every shift.
-pub(super) struct Shifted {
+pub struct Shifted {
     /// With a border of zeros.
     padded: [Grid; 2],
     /// For each patch, one over its length at each shift.
     scales: Vec<[f32; SHIFTS]>,
     /// Each patch's share of the energy. It is low for skin that was unseen, clipped or moving.
     weights: Vec<f32>,
+    typicality: f32,
 }
 
 impl Shifted {
-    pub fn new(Detail(grids): &Detail) -> Self {
+    pub fn new(probe: &Template) -> Self {
+        Self::of_detail(&probe.detail(), probe.typicality)
+    }
+
+    fn of_detail(Detail(grids): &Detail, typicality: f32) -> Self {
         let padded = grids.each_ref().map(|grid| grid.padded(REACH as u32));
         let energies = window_sums(&window_sums(&squares(&padded), PADDED_WIDTH), 1);
         let of_patch = |patch: [usize; 4], index: usize| {
@@ -91,7 +144,7 @@ impl Shifted {
         let scales = patches().map(|patch| array::from_fn(|index| scale(of_patch(patch, index)))).collect();
         let sums = || patches().map(|patch| of_patch(patch, UNSHIFTED).iter().sum::<f32>());
         let total = sums().sum::<f32>() + LEAST_ENERGY;
-        Self { padded, scales, weights: sums().map(|sum| sum / total).collect() }
+        Self { padded, scales, weights: sums().map(|sum| sum / total).collect(), typicality }
     }
 
     /// The dot product of one of a person's cells with this detail at each shift. Nearly all the time goes here.
@@ -112,8 +165,19 @@ impl Shifted {
         })
     }
 
-    /// The mean correlation of the patches with a person's, from 0 to 1.
-    pub fn score(&self, Template { detail, scales }: &Template) -> f32 {
+    /// The mean correlation with a person, less what two strangers would reach.
+    pub fn excess(&self, person: &Template) -> f32 {
+        self.correlation(person).0 - self.expected(person)
+    }
+
+    fn expected(&self, person: &Template) -> f32 {
+        let shared = self.typicality * person.typicality;
+        (EXPECTED[0] + EXPECTED[1] * shared).min(CEILING.max(shared))
+    }
+
+    /// The mean correlation of the patches with a person's, from 0 to 1, and the same for the upper and the lower half.
+    fn correlation(&self, person: &Template) -> (f32, [f32; 2]) {
+        let (detail, scales) = (&person.detail(), &person.scales);
         let products: Vec<_> = (0..CELLS).map(|cell| self.products(detail, cell)).collect();
         let correlate = |((patch, own), other): (([usize; 4], &[f32; SHIFTS]), &f32)| -> [f32; SHIFTS] {
             let [a, b, c, d] = patch.map(|cell| products[cell].as_flattened());
@@ -127,7 +191,15 @@ impl Shifted {
         let common = shift((0..SHIFTS).max_by(|&a, &b| whole[a].total_cmp(&whole[b])).unwrap_or_default());
         let costs: [f32; SHIFTS] = array::from_fn(|index| STIFFNESS * shift(index).distance_squared(common) as f32);
         let best = |patch: &[f32; SHIFTS]| patch.iter().zip(&costs).map(|(gain, cost)| gain - cost).fold(0.0, f32::max);
-        correlations.iter().zip(&self.weights).map(|(patch, weight)| weight * best(patch)).sum()
+        let terms: Vec<_> = correlations
+            .iter()
+            .zip(&self.weights)
+            .map(|(patch, weight)| Vec2::new(best(patch), 1.0) * weight)
+            .collect();
+        let (upper, lower) = terms.split_at(terms.len() / 2);
+        let halves = [upper, lower].map(|half| half.iter().sum::<Vec2>());
+        let whole = halves[0].x + halves[1].x;
+        (whole, halves.map(|half| if half.y > LEAST_HALF { half.x / half.y } else { whole }))
     }
 }
 
@@ -171,14 +243,16 @@ mod tests {
     #[test]
     fn finds_a_bent_face_and_its_mirror_image() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut noise = || Template::new(Detail([(); 2].map(|()| Grid::from_fn(SIZE, |_| 2.0 * random.f32() - 1.0))));
+        let mut noise = || Detail([(); 2].map(|()| Grid::from_fn(SIZE, |_| 2.0 * random.f32() - 1.0)));
         let (wanted, other) = (noise(), noise());
         // The upper and lower parts move by different amounts.
         let source = |at: UVec2| (at + if at.y < 48 { UVec2::new(3, 1) } else { UVec2::new(1, 2) }).min(SIZE - 1);
-        let probe = Detail(wanted.detail.0.each_ref().map(|grid| Grid::from_fn(SIZE, |at| grid.at(source(at)))));
-        let [found, missed] = [&wanted, &other].map(|person| Matcher::new(&probe).likeness(person));
-        assert!(found.direct > 0.8 && found.mirrored < 0.1, "{found:?}");
-        assert!(missed.direct < 0.1 && missed.mirrored < 0.1, "{missed:?}");
-        assert!(Matcher::new(&probe.mirrored()).likeness(&wanted).mirrored > 0.8);
+        let probe = Detail(wanted.0.each_ref().map(|grid| Grid::from_fn(SIZE, |at| grid.at(source(at)))));
+        let likeness = |probe: &Detail, person| Matcher::new(&Template::new(probe)).likeness(&Template::new(person));
+        for found in [likeness(&probe, &wanted), likeness(&probe.mirrored(), &wanted)] {
+            assert!(found.excess > 0.6 && found.asymmetry > 0.7 && found.halves[0] > 0.8, "{found:?}");
+        }
+        let missed = likeness(&probe, &other);
+        assert!(missed.excess < 0.0 && missed.asymmetry < 0.02, "{missed:?}");
     }
 }

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::frontal::{Frontal, SIZE};
 use super::grid::Grid;
-use crate::gallery::View;
 
 /// Grey levels added before the logarithm, so that the noise of black pixels stays bounded.
 const BLACK: f32 = 4.0;
@@ -24,22 +23,24 @@ const CONFORMITY: i32 = 3;
 
 /// The slopes of the log picture along x and y, at unit contrast. They are weaker where the face was poorly seen.
 #[derive(Clone, Debug)]
-pub(super) struct Detail(pub [Grid; 2]);
+pub struct Detail(pub [Grid; 2]);
 
 impl Detail {
-    /// The mean over views, each turned to the front. What moves or changes with the light between them cancels out.
-    pub fn of(views: &[View], frontals: &[Frontal]) -> Self {
-        let pairs = views.par_iter().zip(frontals);
-        let mut frames: Vec<_> = pairs
-            .map(|(view, frontal)| FrameSlopes {
+    /// The mean over frames, each with its quality. What moves or changes with the light between them cancels out.
+    pub fn of(frontals: &[(&Frontal, f64)]) -> Self {
+        let mut frames: Vec<_> = frontals
+            .par_iter()
+            .map(|&(frontal, quality)| FrameSlopes {
                 slopes: slopes(frontal),
                 weight: &frontal.weight,
-                quality: view.quality as f32,
+                quality: quality as f32,
             })
             .collect();
-        // A frame that is dark, blurred or badly registered disagrees with the rest.
-        let first = Self::mean(&frames);
-        frames.iter_mut().for_each(|frame| frame.quality *= frame.agreement(&first).powi(CONFORMITY));
+        if frames.len() > 1 {
+            // A frame that is dark, blurred or badly registered disagrees with the rest.
+            let first = Self::mean(&frames);
+            frames.iter_mut().for_each(|frame| frame.quality *= frame.agreement(&first).powi(CONFORMITY));
+        }
         let Self(mean) = Self::mean(&frames);
         Self(evened(mean, MEAN_NEIGHBOURHOOD, |_| FAINT))
     }

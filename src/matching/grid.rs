@@ -5,7 +5,7 @@ use image::{GrayImage, Luma};
 
 /// Values in rows from the top.
 #[derive(Clone, Debug)]
-pub(super) struct Grid {
+pub struct Grid {
     pub size: UVec2,
     pub values: Vec<f32>,
 }
