@@ -368,7 +368,7 @@ fn people_are_as_bright_in_their_own_clips_light() {
         run_on_data(&studio, &format!("synth people --motion {name}.csv --format png -o {name}"));
         let [drawn, source] = [studio.path(format!("{name}/{name}/000001.png")), data(&clip)].map(first_cheeks);
         let ratio = luminance(drawn.into()) / luminance(source.into());
-        assert!((0.88..1.12).contains(&ratio) && degrees(drawn, source) < 5.0, "{name}: {drawn} for {source}");
+        assert!((0.9..1.1).contains(&ratio) && degrees(drawn, source) < 5.0, "{name}: {drawn} for {source}");
     }
 }
 
