@@ -213,6 +213,8 @@ pub fn run(options: &Options) -> Result<()> {
     let people = options.people()?;
     let (gpu, mut job) = options.adapter.open_during(|| options.job())?;
     job.labels |= Job::left_labels(&people, &options.output);
+    let is_due = |layer: &Layer| job.layers.contains(layer) || Job::left_layer(&people, &options.output, *layer);
+    job.layers = Layer::value_variants().iter().copied().filter(is_due).collect();
     let names = people.iter().flat_map(|person| job.file_names(person)).filter(|name| name.ends_with(".csv"));
     let tables: Vec<_> = names.chain([Job::SCRIPT_FILE.into()]).map(|name| options.output.join(name)).collect();
     tables.iter().try_for_each(|table| paths::check_distinct(&tracks, &[table]))?;

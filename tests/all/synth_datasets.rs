@@ -116,6 +116,45 @@ fn no_labels_of_an_earlier_run_stay_beside_other_frames() {
 }
 
 #[test]
+fn no_layers_of_an_earlier_run_stay_beside_other_frames() {
+    let studio = studio();
+    let synth = |options: &str| run(&studio, 0, &format!("synth people --size 16x16 --format npy {options}"));
+    synth("--yaw 0 --layers mask,depth -o out");
+    synth("--yaw 40:42 --layers normals -o out");
+    synth("--yaw 40:42 --layers mask,depth,normals -o fresh");
+    assert!(tree(&studio.path("out")) == tree(&studio.path("fresh")));
+
+    // A file that only has a layer's name is the user's.
+    fs::write(studio.path("out/Ada.basis.npy"), "mine").unwrap();
+    synth("--yaw 0 -o out");
+    assert_eq!(npy(&studio, "out/Ada.mask.npy").1.len(), 16 * 16);
+    assert!(read(&studio, "out/Ada.basis.npy") == "mine" && !studio.path("out/Bo.basis.npy").exists());
+}
+
+#[test]
+fn a_damaged_background_is_refused_before_anything_is_written_if_the_run_would_use_it() {
+    let studio = studio_with_walls();
+    let synth = |status, options: &str| {
+        run(
+            &studio,
+            status,
+            &format!("synth people --random pose --size 40x30 --format npy --background walls {options}"),
+        )
+        .1
+    };
+    let first_frame = "--frames 1 --shard 2/5";
+    synth(0, &format!("{first_frame} -o whole"));
+    let used = npy(&studio, "whole/Ada.npy").1[0] / 50;
+    let unused = format!("{}.png", used % 3 + 1);
+    let path = studio.path(format!("walls/{unused}"));
+    fs::write(&path, &fs::read(&path).unwrap()[..60]).unwrap();
+
+    synth(0, &format!("{first_frame} -o spared"));
+    let message = synth(1, "--frames 20 -o out");
+    assert!(message.contains(&unused) && !studio.path("out").exists(), "{message}");
+}
+
+#[test]
 fn a_track_keeps_one_draw_for_each_person_and_loose_frames_do_not() {
     let studio = studio_with_walls();
     let walls = |file: &str| {

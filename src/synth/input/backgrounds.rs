@@ -1,6 +1,6 @@
 //! Pictures to lie behind the face.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -38,6 +38,15 @@ impl Backgrounds {
 
     pub(in crate::synth) fn count(&self) -> usize {
         self.0.paths.len()
+    }
+
+    /// Decodes each picture at `indices` once, on all cores, and names the first by file name that is damaged.
+    pub(in crate::synth) fn check(&self, indices: impl Iterator<Item = usize>) -> Result<(), SynthError> {
+        // `collect` would hold an index for every frame before it dropped the repeats.
+        let mut used = BTreeSet::new();
+        used.extend(indices);
+        let fault = |path: &Path| read_upright(path).err().map(|cause| SynthError::input(path, cause));
+        used.into_par_iter().find_map_first(|index| fault(&self.0.paths[index])).map_or(Ok(()), Err)
     }
 
     /// The picture at the first of `indices`, cut to `size`. If it must be read, other cores read the next ones.

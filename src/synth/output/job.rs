@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::iter::repeat;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::str::FromStr;
@@ -116,6 +117,8 @@ impl Job {
         let settings = settings.chain_update(format!("{variation:?}"));
         let tasks = self.tasks(people, &folder, &settings, &mut progress);
         self.check_replaceable(people, &tasks, &folder)?;
+        let (pictures, others): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.content == Content::Pictures);
+        self.check_backgrounds(people, &pictures)?;
         folder.create()?;
         if variation.changes_shots() {
             // An earlier run's would pass for the labels of these frames.
@@ -131,7 +134,6 @@ impl Job {
             progress.written = progress.frames as usize / self.frames();
             if watch(&progress).is_break() { Err(SynthError::Stopped) } else { Ok(()) }
         };
-        let (pictures, others): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.content == Content::Pictures);
         if !pictures.is_empty() {
             self.write_pictures(gpu, &pictures, &folder, &mut tick)?;
         }
@@ -148,7 +150,12 @@ impl Job {
     /// Whether an earlier job left labels of any of `people` in `folder`. New frames would make them wrong, so ask for
     /// [labels](Self::labels) again.
     pub fn left_labels(people: &[Entry], folder: &Path) -> bool {
-        people.iter().any(|person| Folder::at(folder).holds(&(person.file_stem() + LABELS_SUFFIX)))
+        holds_any(folder, people, LABELS_SUFFIX)
+    }
+
+    /// The same for one of the [layers](Self::layers).
+    pub fn left_layer(people: &[Entry], folder: &Path, layer: Layer) -> bool {
+        holds_any(folder, people, layer.layout().0)
     }
 
     /// The text of [`Self::CAMERA_FILE`].
@@ -183,6 +190,17 @@ impl Job {
         folder.check_content(Self::SCRIPT_FILE, |csv| csv.starts_with(b"frame,timestamp,tracked,pose_Tx,"))?;
         folder.check_content(Self::CAMERA_FILE, is_camera_json)?;
         self.contact_sheets(people).try_for_each(|(name, _)| folder.check_content(&name, contact_sheet::is_sheet))
+    }
+
+    /// Refuses the job now, and not hours in, if a background of `pictures` or of the contact sheets cannot be read.
+    fn check_backgrounds(&self, people: &[Entry], pictures: &[&Task]) -> Result<(), SynthError> {
+        let variation = &self.dataset.variation;
+        let Some(backgrounds) = &variation.backgrounds else { return Ok(()) };
+        let in_pictures = pictures.iter().flat_map(|task| repeat(task.person).zip(0..self.frames()));
+        let on_sheets = self.contact_sheets(people).flat_map(|(_, people)| people);
+        let on_sheets = on_sheets.flat_map(|person| repeat(person).zip(contact_sheet::frames_shown(self.frames())));
+        let choose = |(person, frame): (&Entry, _)| variation.background(person.name(), frame, backgrounds.count());
+        backgrounds.check(in_pictures.chain(on_sheets).map(choose))
     }
 
     /// The name and the people of each of this shard's sheets.
@@ -292,6 +310,10 @@ impl Job {
         }
         Ok(())
     }
+}
+
+fn holds_any(folder: &Path, people: &[Entry], suffix: &str) -> bool {
+    people.iter().any(|person| Folder::at(folder).holds(&(person.file_stem() + suffix)))
 }
 
 fn camera_json(Camera { size, focal, centre }: &Camera) -> String {
