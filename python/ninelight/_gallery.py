@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 from ._arguments import Arguments, with_options, without_files
 from ._calls import run
@@ -11,6 +12,7 @@ from ._options import EnrollOptions, EvaluateOptions, FilePath, IdentifyOptions,
 from ._results import Record, record
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
     from typing_extensions import Unpack
 
 
@@ -44,21 +46,46 @@ def export(gallery: FilePath, name: str, output: FilePath) -> None:
     run(Arguments("export", {"output": output}).words(gallery, name))
 
 
-@with_options("identify")
-def identify(
+@overload
+def identify(  # type: ignore[overload-overlap]
     gallery: FilePath,
-    probe: Source,
+    probe: FilePath | NDArray[Any],
     *,
     bgr: bool = False,
     progress: bool | None = None,
     **options: Unpack[IdentifyOptions],
-) -> Record:
-    """Name the people in a video, a photograph or an array, and give the line of `ninelight identify --json`."""
+) -> Record: ...
+@overload
+def identify(
+    gallery: FilePath,
+    probe: Sequence[FilePath | NDArray[Any]],
+    *,
+    bgr: bool = False,
+    progress: bool | None = None,
+    **options: Unpack[IdentifyOptions],
+) -> list[Record]: ...
+@with_options("identify")
+def identify(
+    gallery: FilePath,
+    probe: Any,
+    *,
+    bgr: bool = False,
+    progress: bool | None = None,
+    **options: Unpack[IdentifyOptions],
+) -> Record | list[Record]:
+    """Name the people in a video, a photograph or an array, and give the line of `ninelight identify --json`.
+
+    A list of probes gives a list, and reads the gallery once. If some fail, the exception has it as `partial`.
+    """
+    is_list = isinstance(probe, list | tuple)
     with Arguments("identify", options) as arguments:
-        words = arguments.words(gallery, arguments.path_of(probe, bgr), flags=["--json"])
-        answer: Record = run(words, progress, record)[0]
-        answer["probe"] = without_files(answer["probe"])
-        return answer
+        paths = [arguments.path_of(each, bgr) for each in (probe if is_list else [probe])]
+        if not is_list and paths != ["-"]:
+            # The command goes on after a missing probe, so its error would not be a FileNotFoundError.
+            Path(paths[0]).stat()
+        words = arguments.words(gallery, *paths, flags=["--json"])
+        answers = run(words, progress, lambda line: record(without_files(line))) if paths else []
+    return answers if is_list else answers[0]
 
 
 @with_options("evaluate")

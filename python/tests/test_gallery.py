@@ -34,6 +34,16 @@ def test_an_array_is_identified_as_the_command_identifies_its_file(gallery, crop
     assert "ranking=[(name='Ben', distance=" in repr(answer)
 
 
+def test_a_list_of_probes_outlives_one_that_is_missing(gallery, crops, tmp_path):
+    answers = ninelight.identify(gallery, [crops["Ben"], crops["Ada"]], aligned=True, top=1)
+    assert [[candidate.name for candidate in answer.ranking] for answer in answers] == [["Ben"], ["Ada"]]
+    with pytest.raises(FileNotFoundError):
+        ninelight.identify(gallery, tmp_path / "absent.png", aligned=True)
+    with pytest.raises(ninelight.Error, match="absent.png") as raised:
+        ninelight.identify(gallery, [tmp_path / "absent.png", crops["Ada"]], aligned=True, top=1)
+    assert raised.value.partial[1] == answers[1] | {"probe": "array-1"}
+
+
 def test_an_array_leaves_no_file_and_is_named_in_errors(gallery, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.raises(ninelight.Error, match="cannot use array-1: an aligned crop has"):
