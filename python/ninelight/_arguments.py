@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,6 +57,12 @@ def is_single(value: Any) -> bool:
     return isinstance(value, str | bytes | os.PathLike) or not np.iterable(value)
 
 
+def is_several(sources: Any) -> bool:
+    """Whether these are several files or pictures, such as a list, a glob or a column of paths."""
+    kind = getattr(getattr(sources, "dtype", None), "kind", None)
+    return isinstance(sources, list | tuple | Iterator) or (kind in ("O", "U") and not is_single(sources))
+
+
 def as_array(picture: Any) -> Any:
     """The array of a PIL image holds indices or inks in some modes, so those are converted."""
     is_odd = hasattr(picture, "getbands") and picture.mode in ("1", "P", "PA", "LA", "CMYK", "YCbCr", "HSV")
@@ -84,7 +90,10 @@ class Arguments:
         options = [word for name, value in self._keywords.items() for word in self._option(name, value)]
         return [self._command, *options, *flags, "--", *map(os.fsdecode, positional)]
 
-    def path_of(self, source: Any, bgr: bool) -> str:
+    def paths_of(self, sources: Any, bgr: bool) -> list[str]:
+        return [self._path_of(source, bgr) for source in (sources if is_several(sources) else [sources])]
+
+    def _path_of(self, source: Any, bgr: bool) -> str:
         """A path as it is, or that of a file with this picture, or of a folder with these frames."""
         if isinstance(source, str | bytes | os.PathLike):
             return os.fsdecode(source)
@@ -123,8 +132,8 @@ class Arguments:
             return [f"{flag}={_text(value, option.value_name)}"]
         # Numbers are the parts of one value, as in lamp=(40, 15).
         parts = list(value)
-        is_several = option.repeats and (not parts or isinstance(parts[0], str) or not is_single(parts[0]))
-        return [f"{flag}={_text(each, option.value_name)}" for each in (parts if is_several else [parts])]
+        is_repeated = option.repeats and (not parts or isinstance(parts[0], str) or not is_single(parts[0]))
+        return [f"{flag}={_text(each, option.value_name)}" for each in (parts if is_repeated else [parts])]
 
     def _table(self, columns: Any) -> Path:
         path, names = self._new_file("table", ".csv"), list(columns.keys())

@@ -1,10 +1,12 @@
 """Waits for native work, with progress and Ctrl-C, and passes on its messages."""
 
 import atexit
+import contextlib
 import logging
 import os
 import sys
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +27,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=native.after_fork)
 
 
+def _stop(call: native.Call) -> None:
+    # A forked child has no such work to stop.
+    with contextlib.suppress(native.Error):
+        call.interrupt()
+        call.wait(PATIENCE)
+
+
 class Call:
     """Native work that has been started."""
 
@@ -33,6 +42,8 @@ class Call:
             self.native = start(*arguments)
         except ValueError as error:
             raise ValueError(in_python_terms(str(error))) from None
+        # Called once: on request, when this is dropped, or before the interpreter unloads the driver.
+        self.stop = weakref.finalize(self, _stop, self.native)
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._shows_progress = is_watched if progress is None else progress
         self._errors: list[str] = []
@@ -52,10 +63,6 @@ class Call:
             if bar is not None:
                 bar.close()
             self._log()
-
-    def stop(self) -> None:
-        self.native.interrupt()
-        self.native.wait(PATIENCE)
 
     def finish(self, collect: Callable[[], Any] | None = None) -> Any:
         """The work's result, or what `collect` gives. An exception has the latter as `partial`."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from ._arguments import Arguments, with_options, without_files
+from ._arguments import Arguments, is_several, with_options, without_files
 from ._calls import run
 from ._options import EnrollOptions, EvaluateOptions, FilePath, IdentifyOptions, Source
 from ._results import Record, record
@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 def enroll(
     gallery: FilePath,
     name: str,
-    *files: Source | Sequence[Source],
+    *files: Source | Iterable[Source],
     bgr: bool = False,
     progress: bool | None = None,
     **options: Unpack[EnrollOptions],
 ) -> None:
     """Build a person's 3D face from photographs, videos, arrays or one scan, and keep it in the folder `gallery`."""
-    sources = [each for file in files for each in (file if isinstance(file, list | tuple) else [file])]
     with Arguments("enroll", options) as arguments:
-        run(arguments.words(gallery, name, *(arguments.path_of(source, bgr) for source in sources)), progress)
+        run(
+            arguments.words(gallery, name, *(path for file in files for path in arguments.paths_of(file, bgr))),
+            progress,
+        )
 
 
 def people(gallery: FilePath) -> list[str]:
@@ -58,7 +60,7 @@ def identify(  # type: ignore[overload-overlap]
 @overload
 def identify(
     gallery: FilePath,
-    probe: Sequence[FilePath | NDArray[Any]],
+    probe: Iterable[FilePath | NDArray[Any]],
     *,
     bgr: bool = False,
     progress: bool | None = None,
@@ -77,9 +79,9 @@ def identify(
 
     A list of probes gives a list, and reads the gallery once. If some fail, the exception has it as `partial`.
     """
-    is_list = isinstance(probe, list | tuple)
+    is_list = is_several(probe)
     with Arguments("identify", options) as arguments:
-        paths = [arguments.path_of(each, bgr) for each in (probe if is_list else [probe])]
+        paths = arguments.paths_of(probe, bgr)
         if not is_list and paths != ["-"]:
             # The command goes on after a missing probe, so its error would not be a FileNotFoundError.
             Path(paths[0]).stat()

@@ -37,6 +37,7 @@ class TrackerOptions(FindingOptions, total=False):
     faces: int
     smooth: bool | float | None
     live: bool
+    gallery: FilePath | None
     calibration: FilePath | None
     fx: float | None
     fy: float | None
@@ -47,7 +48,6 @@ class TrackerOptions(FindingOptions, total=False):
 class TrackOptions(TrackerOptions, total=False):
     refine: bool
     jobs: int | None
-    gallery: FilePath | None
     output: FilePath | None
     format: str | None
     overlay: FilePath | None

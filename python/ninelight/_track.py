@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from _ninelight import native
 
-from ._arguments import Arguments, as_array, with_options
+from ._arguments import Arguments, as_array, is_several, with_options
 from ._calls import Call
 from ._options import FilePath, TrackerOptions, TrackOptions
 from ._results import Columns, Face, Frame, Picture, faces_in
@@ -25,7 +25,7 @@ def track(  # type: ignore[overload-overlap]
 ) -> Columns: ...
 @overload
 def track(
-    input: Sequence[FilePath | NDArray[Any]],
+    input: Iterable[FilePath | NDArray[Any]],
     *,
     bgr: bool = False,
     progress: bool | None = None,
@@ -40,9 +40,9 @@ def track(
     A list of inputs is tracked side by side in shared dispatches, and gives a list. After damage or Ctrl-C, the
     exception has what was tracked as `partial`.
     """
-    is_list = isinstance(input, list | tuple)
+    is_list = is_several(input)
     with Arguments("track", options) as arguments:
-        paths = [arguments.path_of(each, bgr) for each in (input if is_list else [input])]
+        paths = arguments.paths_of(input, bgr)
         if not paths:
             return []
         call = Call(native.Call.command, arguments.words(*dict.fromkeys(paths)), False, progress=progress)

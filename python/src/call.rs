@@ -123,7 +123,7 @@ impl Write for RowSink {
     }
 }
 
-/// Work that has been started. It is interrupted when this is dropped.
+/// Work that has been started.
 #[pyclass(frozen, module = "_ninelight.native")]
 pub struct Call(ProcessBound<Shared>);
 
@@ -149,12 +149,6 @@ impl Call {
         // As much stack as the command has on its main thread.
         std::thread::Builder::new().name("ninelight".into()).stack_size(8 << 20).spawn(run)?;
         Ok(call)
-    }
-}
-
-impl Drop for Call {
-    fn drop(&mut self) {
-        _ = self.interrupt();
     }
 }
 

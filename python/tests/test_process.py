@@ -101,6 +101,7 @@ def test_the_interpreter_ends_cleanly_with_work_under_way(script):
     process = script("""
         tracker, stream = ninelight.Tracker(**options), ninelight.stream(video, **options)
         tracker.push(frames[0], 0), next(stream)
+        unread = ninelight.stream(video, adapter="gl", **options)
     """)
     assert output_of(process) == ("", "")
 

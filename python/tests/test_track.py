@@ -50,6 +50,8 @@ def test_many_inputs_keep_their_order_and_outlive_one_that_fails(film, tmp_path)
     video, short, again = ninelight.track([film.video, film.frames[:3], film.video], **film.options)
     assert len(short["frame"]) == 3
     np.testing.assert_equal([video, again], [alone, alone])
+    for paths in film.video.parent.glob("*.mp4"), pd.Series([str(film.video)]):
+        np.testing.assert_equal(ninelight.track(paths, **film.options), [alone])
     with pytest.raises(ninelight.Error, match="absent.mp4") as raised:
         ninelight.track([tmp_path / "absent.mp4", film.video], **film.options)
     np.testing.assert_equal(raised.value.partial, [{}, alone])
