@@ -39,9 +39,10 @@ def in_python_terms(text: str) -> str:
 
     def replace(match: re.Match[str]) -> str:
         name = keyword_of(match[1])
-        return name + "=" if any(name in options for options in OPTIONS.values()) else match[0]
+        option = next((options[name] for options in OPTIONS.values() if name in options), None)
+        return match[0] if option is None else name + ("=" if option.value_name else "=True")
 
-    return re.sub(r"(?<![^\s'(\[<|])--([a-z][a-z-]*)(?: <[^>]*>|\[=<[^>]*>\])?", replace, text)
+    return re.sub(r"(?<![^\s'(\[<|])--([a-z][a-z-]*)(?: <[^>]*>|\[=<[^>]*>\]| (?=[A-Z]+\b))?", replace, text)
 
 
 def without_files(text: str) -> str:

@@ -13,7 +13,7 @@ import ninelight
 def test_people_are_enrolled_listed_exported_and_removed(tmp_path, crops):
     folder, name = tmp_path / "people", "--Zoë d'Arc"
     ninelight.enroll(folder, name, crops["Ada"], aligned=True)
-    with pytest.raises(ninelight.Error, match="already enrolled; use add= or replace="):
+    with pytest.raises(ninelight.Error, match="already enrolled; use add=True or replace=True"):
         ninelight.enroll(folder, name, crops["Ada"], aligned=True)
     ninelight.enroll(folder, name, [crops["Ada"], crops["Ada"][:, ::-1]], aligned=True, add=True)
     assert ninelight.people(folder) == [name]

@@ -64,3 +64,18 @@ def test_landmarks_lie_in_the_box(data):
     left, top, width, height = face.box
     assert face.landmarks().mean(axis=0) == pytest.approx([left + width / 2, top + height / 2], abs=height / 4)
     assert face.landmarks_3d()[36:48].mean(axis=0) == pytest.approx(face.position, abs=10)
+
+
+def test_people_are_enrolled_and_named_from_opencvs_frames(data, tmp_path):
+    def frames(clip):
+        capture = cv2.VideoCapture(str(data / "real/wild" / clip))
+        return np.stack([capture.read()[1] for _ in range(30)])
+
+    options = {"bgr": True, "networks": data / "networks"}
+    ada, ben = frames("speech.mpg"), frames("webcam.wmv")
+    ninelight.enroll(tmp_path, "Ada", ada[:10], **options)
+    ninelight.enroll(tmp_path, "Ben", [ben[0], ben[9]], **options)
+    with pytest.raises(ninelight.Error, match="array-1.*force=True"):
+        ninelight.enroll(tmp_path, "Ada", ben[0], add=True, **options)
+    answers = ninelight.identify(tmp_path, [ben[29], ada[20:]], **options)
+    assert [[person.name for person in answer.people] for answer in answers] == [["Ben"], ["Ada"]]

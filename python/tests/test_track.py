@@ -92,12 +92,21 @@ def test_a_camera_is_iterated_over(film):
     assert next(frames).picture.shape == (240, 320, 3)
 
 
-@pytest.mark.parametrize("options", [{}, {"smooth": 0.5}])
+@pytest.mark.parametrize("options", [{}, {"smooth": 0.5, "with_": "colour"}])
 def test_pushed_frames_equal_the_same_frames_in_files(film, options):
     tracker = ninelight.Tracker(**film.options, **options)
     faces = [face for index, frame in enumerate(film.frames) for face in tracker.push(frame, index / 30)]
     expected = pd.DataFrame(ninelight.track(film.frames, **film.options, **options))
     pd.testing.assert_frame_equal(pd.DataFrame(faces), expected, check_exact=True)
+
+
+def test_a_gallery_adds_a_column_of_text(film, gallery):
+    frames = np.concatenate([film.frames, np.zeros_like(film.frames[:8])])
+    names = ninelight.track(frames, gallery=gallery, **film.options)["name"]
+    assert list(names[[15, -1]]) == ["Ada", ""]
+    tracker = ninelight.Tracker(gallery=gallery, **film.options)
+    faces = [tracker.push(frame, index / 30)[0] for index, frame in enumerate(film.frames)]
+    assert [face.name or "" for face in faces] == list(names[:16])
 
 
 def padded(frame):
