@@ -50,7 +50,7 @@ def without_files(text: str) -> str:
     if "ninelight-" not in text:
         return text
     return re.sub(
-        re.escape(tempfile.gettempdir()) + r".ninelight-\w+.((?:array|table)-\d+)(?:\.png|\.csv)?", r"\1", text
+        re.escape(tempfile.gettempdir()) + r".ninelight-\w+.((?:array|table)-\d+)(?:\.pnm|\.csv)?", r"\1", text
     )
 
 
@@ -103,10 +103,10 @@ class Arguments:
             path = self._new_file("array", "")
             path.mkdir()
             for number, frame in enumerate(pixels):
-                (path / f"{number}.png").write_bytes(native.png(frame, bgr))
+                (path / f"{number}.pnm").write_bytes(native.encode(frame, bgr, compressed=False))
         else:
-            path = self._new_file("array", ".png")
-            path.write_bytes(native.png(pixels, bgr))
+            path = self._new_file("array", ".pnm")
+            path.write_bytes(native.encode(pixels, bgr, compressed=False))
         return str(path)
 
     def _new_file(self, kind: str, extension: str) -> Path:

@@ -22,7 +22,7 @@ class Picture(np.ndarray[Any, np.dtype[np.uint8]]):
 
     def _repr_png_(self) -> bytes | None:
         try:
-            return native.png(self, False)
+            return native.encode(self, bgr=False, compressed=True)
         except (TypeError, ValueError):
             return None
 

@@ -70,12 +70,12 @@ impl<'py> Pixels<'py> {
     }
 }
 
-/// A picture as a PNG file.
+/// A picture as a file: PNG if it is `compressed`, else PNM, which is several times faster to write and read.
 #[pyfunction]
-pub fn png(py: Python, picture: &Bound<PyAny>, bgr: bool) -> PyResult<Vec<u8>> {
+pub fn encode(py: Python, picture: &Bound<PyAny>, bgr: bool, compressed: bool) -> PyResult<Vec<u8>> {
     let (pixels, mut file) = (Pixels::of(picture, bgr)?, Cursor::new(Vec::new()));
-    let picture = pixels.picture();
-    py.detach(|| picture.to_rgb().write_to(&mut file, ImageFormat::Png)).expect("PNG holds any picture");
+    let (picture, format) = (pixels.picture(), if compressed { ImageFormat::Png } else { ImageFormat::Pnm });
+    py.detach(|| picture.to_rgb().write_to(&mut file, format)).expect("both hold any picture");
     Ok(file.into_inner())
 }
 

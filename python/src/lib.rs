@@ -17,7 +17,7 @@ mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::array::png;
+    use crate::array::encode;
     #[pymodule_export]
     use crate::call::{Call, DecodedFrame};
     #[pymodule_export]
