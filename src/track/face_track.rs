@@ -197,10 +197,11 @@ impl FaceTrack {
         let [lasting, recent] = alignment.zncc.map(|zncc| 1.03 - zncc.clamp(0.0, 1.0));
         let mismatch = (lasting / 0.165).powf(0.12) * (recent / 0.11).powf(0.68);
         let pixels = (FACE_HEIGHT * camera.focal.y / alignment.pose.translation.z).clamp(40.0, 200.0);
-        let FaceModel { occlusion, expression, motion, .. } = &self.model;
+        let FaceModel { occlusion, expression, motion, schedule, usual_zncc, .. } = &self.model;
         let hardship =
             1.1 * occlusion + 0.5 * expression.norm() + 0.0065 * turn(&alignment.pose) - 0.4 * alignment.relit;
-        p.alignment_spread * mismatch * (0.5 + motion.miss).cbrt() * (100.0 / pixels).sqrt() * hardship.exp()
+        let usual = p.alignment_spread * (1.0 - p.familiar_relief * schedule.familiarity(usual_zncc[LASTING], p));
+        usual * mismatch * (0.5 + motion.miss).cbrt() * (100.0 / pixels).sqrt() * hardship.exp()
     }
 
     fn predict(&mut self, frame: &CameraFrame, alignment: &Alignment, p: &Parameters) {

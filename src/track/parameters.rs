@@ -281,6 +281,8 @@ parameters! {
     jolt_spread = 1.0,
     /// The spread in degrees of the alignment's error in a usual frame.
     alignment_spread = 1.1,
+    /// The share by which it is less for a familiar face.
+    familiar_relief = 0.65,
     /// Seconds over which the alignment's error changes.
     alignment_error_time = 4.6,
     /// The same in degrees of viewpoint.
@@ -322,7 +324,7 @@ parameters! {
     /// The number of spreads at which a surprising check counts half.
     outlier_gate = 3.25,
     /// The share of the slip in distance that is corrected. The landmarks' size changes with view and expression.
-    distance_share = 0.3,
+    distance_share = 0.1,
     /// Seconds in which a correction reaches the reported pose.
     correction_time = 0.028,
 

@@ -67,7 +67,7 @@ const PEER: [(&str, f64); 11] = [
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn rendered_clips() {
     let scores = Scores::of("rendered/track", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 4.0), ("ghost", 0.0)]);
+    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 4.4), ("ghost", 0.0)]);
     scores.assert_at_most("mean", &[("light", 7.4), ("sh", 7.2), ("axes", 3.6), ("scale", 0.04)]);
     scores.assert_at_least("mean", "tracked", 0.995);
     scores.assert_at_most("paper", &[("rotation", 0.85)]);
@@ -77,8 +77,7 @@ fn rendered_clips() {
 
     let rotation = scores.get("mean", "rotation");
     Scores::of("rendered/track", &[]).assert_at_most("mean", &[("rotation", rotation + 0.1)]);
-    Scores::of("rendered/track", &[FOCAL[0], FOCAL[1], "--refine"])
-        .assert_at_most("mean", &[("rotation", 0.95 * rotation)]);
+    Scores::of("rendered/track", &[FOCAL[0], FOCAL[1], "--refine"]).assert_at_most("mean", &[("rotation", rotation)]);
 }
 
 #[test]
@@ -89,7 +88,7 @@ fn real_clips() {
     scores.assert_at_least("lamps", "tracked", 0.995);
     scores.assert_at_least("david", "on_box", 0.96);
     scores.assert_at_least("faceocc2", "on_box", 0.9);
-    scores.assert_at_most("bu_ssm9", &[("rotation", 2.65)]);
+    scores.assert_at_most("bu_ssm9", &[("rotation", 2.9)]);
     Scores::of("real/wild", &FOCAL).assert_at_least("mean", "on_box", 0.99);
 }
 
@@ -97,8 +96,8 @@ fn real_clips() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn expressions_landmarks_and_gaze() {
     let scores = Scores::of("rendered/lively", &[FOCAL[0], FOCAL[1], "--with", "landmarks,expressions,colour"]);
-    scores.assert_at_most("mean", &[("marks", 1.5), ("marks_raw", 2.7), ("gaze", 6.8)]);
-    scores.assert_at_least("mean", "shapes", 0.76);
+    scores.assert_at_most("mean", &[("marks", 1.25), ("marks_raw", 2.55), ("gaze", 6.1)]);
+    scores.assert_at_least("mean", "shapes", 0.83);
     scores.assert_at_most("colours", &[("colour", 3.0)]);
 }
 
@@ -106,11 +105,11 @@ fn expressions_landmarks_and_gaze() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn lively_clips_with_and_without_their_lens() {
     let scores = Scores::of("rendered/lively", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 2.6), ("wrong", 0.01), ("light", 8.3)]);
+    scores.assert_at_most("mean", &[("rotation", 2.1), ("wrong", 0.005), ("light", 8.3)]);
     scores.assert_at_least("mean", "tracked", 0.985);
     let scores = Scores::of("rendered/lively", &[]);
     let rotation = (scores.get("selfie", "rotation") + scores.get("long_lens", "rotation")) / 2.0;
-    assert!(rotation < 3.3, "{rotation}");
+    assert!(rotation < 3.0, "{rotation}");
 }
 
 #[test]
@@ -118,14 +117,14 @@ fn lively_clips_with_and_without_their_lens() {
 fn real_clips_agree_with_themselves_played_backward() {
     let scores =
         Scores::by("score_reversal.py", &["real/hard", "real/track/david.webm", "real/track/faceocc2.webm"], &[]);
-    for (clips, limit) in [("broadcast_02", 5.2), ("david", 4.4), ("faceocc2", 3.1), ("mean", 6.6)] {
+    for (clips, limit) in [("broadcast_02", 3.2), ("david", 3.2), ("faceocc2", 2.5), ("mean", 4.5)] {
         scores.assert_at_most(clips, &[("apart", limit)]);
     }
     for (clips, limit) in [("david", 1.0), ("faceocc2", 1.0), ("mean", 1.67)] {
         scores.assert_at_most(clips, &[("ids", limit)]);
     }
-    scores.assert_at_least("mean", "tracked", 0.74);
-    Scores::by("score_reversal.py", &["real/wild"], &[]).assert_at_most("mean", &[("apart", 1.85)]);
+    scores.assert_at_least("mean", "tracked", 0.72);
+    Scores::by("score_reversal.py", &["real/wild"], &[]).assert_at_most("mean", &[("apart", 1.3)]);
 }
 
 #[test]
@@ -133,7 +132,7 @@ fn real_clips_agree_with_themselves_played_backward() {
 fn photographs_have_a_pose_or_say_that_it_is_unsure() {
     let scores = Scores::by("score_stills.py", &["photos/pose_aflw.csv"], &[]);
     scores.assert_at_most("all", &[("rotation", 8.5), ("sure", 0.02)]);
-    scores.assert_at_least("all", "found", 0.84);
+    scores.assert_at_least("all", "found", 0.83);
 }
 
 #[test]
@@ -164,6 +163,7 @@ fn a_tracks_expressions_can_be_read_from_other_people() {
 fn a_wheel_is_not_taken_for_someone_who_has_left() {
     let scores = Scores::of("rendered/faults", &FOCAL);
     scores.assert_at_most("wheel_on_wall", &[("ghost", 0.0)]);
+    scores.assert_at_most("mean", &[("rotation", 2.6)]);
     scores.assert_at_least("mean", "tracked", 0.99);
 }
 

@@ -72,3 +72,12 @@ fn each_of_three_faces_has_its_own_landmarks() {
         assert!((-0.2..1.2).contains(&((number(row, "x_30") - number(row, "box_x")) / number(row, "box_w"))));
     }
 }
+
+#[test]
+#[ignore = "needs ../shared and the networks"]
+fn a_laugh_is_no_cover_and_a_hand_is() {
+    let covered = |rows: &[Value]| rows.iter().filter(|row| number(row, "occlusion") > 0.15).count();
+    let laughing = track(&real("wild/webcam.wmv"), &[]);
+    assert!(100 * covered(&laughing) < laughing.len());
+    assert!(covered(&track(&real("wild/expressions.mp4"), &[])[100..135]) > 30);
+}

@@ -31,7 +31,7 @@ fn a_name_that_promises_another_format_is_refused() {
     fs::write(studio.path("list.csv"), "role,name,path\ngallery,Ada,frames/0.png\nprobe,Ada,frames/1.png\n").unwrap();
     let rows = ["a.mp4", "people/Ada.face", "x.GLB", "x.npy", "x.parquet", "x.tsv", "x.csv --format jsonl"];
     let others =
-        ["bench -o r.csv", "bench --plot r.png", "evaluate list.csv --plot c.png", "evaluate list.csv --cmc c.json"];
+        ["bench -o r.xlsx", "bench --plot r.png", "evaluate list.csv --plot c.png", "evaluate list.csv --cmc c.json"];
     for arguments in rows.map(|name| format!("{TRACK} clip.mkv -o {name}")).into_iter().chain(others.map(String::from))
     {
         assert_refused(&studio, 2, &arguments, "promises another format");

@@ -118,9 +118,12 @@ impl ShotBoundary {
 }
 
 fn differ(before: &Samples, now: &Samples, [share, alike]: [f32; 2]) -> bool {
-    let [a, b] = [before, now].map(|samples| samples.add_scalar(-samples.mean()));
-    (now - before).iter().filter(|change| change.abs() > CHANGED).count() as f32 > share * now.len() as f32
-        && a.dot(&b) <= alike * a.norm() * b.norm()
+    let changed: u32 =
+        before.as_slice().iter().zip(now.as_slice()).map(|(a, b)| u32::from((a - b).abs() > CHANGED)).sum();
+    changed as f32 > share * now.len() as f32 && {
+        let [a, b] = [before, now].map(|samples| samples.add_scalar(-samples.mean()));
+        a.dot(&b) <= alike * a.norm() * b.norm()
+    }
 }
 
 #[cfg(test)]

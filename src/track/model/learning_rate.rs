@@ -3,6 +3,7 @@
 //! The lasting albedo is the anchor of the pose, and whatever it learns carries the pose's error. So it learns
 //! only while it matches poorly, and ever more slowly, which bounds the drift of a video of any length.
 
+use crate::geometry::ramp::ramp;
 use crate::track::Parameters;
 use crate::track::gpu::kernels::Rates;
 
@@ -21,6 +22,11 @@ impl LearningSchedule {
     /// Keeps the lasting albedo as it is, but for skin that has not been seen.
     pub fn settle(&mut self, p: &Parameters) {
         self.age = 100.0 * p.settling_time;
+    }
+
+    /// From 0 to 1: how far the face has long been known, and matches as it should. `zncc` is the usual lasting one.
+    pub fn familiarity(&self, zncc: f64, p: &Parameters) -> f64 {
+        ramp(self.age, 0.5 * p.settling_time, p.settling_time) * ramp(zncc, p.familiar_zncc, p.familiar_zncc + 0.1)
     }
 
     /// The rates for a frame of `seconds`, or `None` to save the dispatch. `zncc` is the usual one with the lasting
