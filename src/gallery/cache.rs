@@ -11,9 +11,10 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::store::make_private_folder;
-use super::{Entry, Gallery};
+use super::{Entry, Gallery, GalleryError};
 
-const FOLDER: &str = ".cache";
+/// Everything in it may be deleted, so its name is one that no other program uses.
+const FOLDER: &str = ".ninelight-cache";
 
 /// The place in the cache for a person's file as it is now.
 #[derive(PartialEq)]
@@ -69,13 +70,21 @@ fn checksum(content: &[u8], version: u32) -> [u8; 4] {
 
 impl Gallery {
     /// Deletes what is cached of people whose files have gone or changed. It shows their faces.
-    pub(crate) fn prune_cache(&self) {
-        let Ok(cached) = fs::read_dir(self.folder().join(FOLDER)) else { return };
-        let cached: Vec<_> = cached.flatten().collect();
-        let Ok(entries) = self.entries() else { return };
+    pub(crate) fn prune_cache(&self) -> Result<(), GalleryError> {
+        let folder = self.folder().join(FOLDER);
+        if !folder.is_dir() {
+            return Ok(());
+        }
+        let cached = fs::read_dir(&folder).map_err(GalleryError::io("list", &folder))?;
+        let (cached, entries) = (Vec::from_iter(cached.flatten()), self.entries()?);
         let name = |entry| Some(CacheSlot::of(entry).ok()?.path.file_name()?.into());
         let wanted: HashSet<OsString> = entries.iter().filter_map(name).collect();
+        let delete = |path: PathBuf| match fs::remove_file(&path) {
+            // Another command may be pruning too.
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(GalleryError::io("delete", &path)(error)),
+            _ => Ok(()),
+        };
         let stale = cached.iter().filter(|file| !wanted.contains(&file.file_name()));
-        stale.for_each(|file| _ = fs::remove_file(file.path()));
+        Vec::from_iter(stale.map(|file| delete(file.path()))).into_iter().collect()
     }
 }

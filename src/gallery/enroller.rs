@@ -29,7 +29,7 @@ const FADE_SHARE: f64 = 0.75;
 pub struct Enroller {
     pub(super) gpu: Gpu,
     lens: Lens,
-    face: Option<NonZeroUsize>,
+    pub(super) face: Option<NonZeroUsize>,
 }
 
 impl Enroller {
@@ -55,16 +55,26 @@ impl Enroller {
         registration: Registration,
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<Evidence, EnrollError> {
-        self.footage_through(self.lens, path, &registration, &mut on_frame)
+        Ok(self.first_person(path, &registration, &mut on_frame)?.0)
     }
 
-    fn footage_through(
+    /// As [`Self::footage`], with the time at which someone else takes their place.
+    pub(super) fn first_person(
+        &self,
+        path: &Path,
+        registration: &Registration,
+        on_frame: &mut dyn FnMut(Option<u64>),
+    ) -> Result<(Evidence, Option<f64>), EnrollError> {
+        self.first_person_through(self.lens, path, registration, on_frame)
+    }
+
+    fn first_person_through(
         &self,
         lens: Lens,
         path: &Path,
         registration: &Registration,
         on_frame: &mut dyn FnMut(Option<u64>),
-    ) -> Result<Evidence, EnrollError> {
+    ) -> Result<(Evidence, Option<f64>), EnrollError> {
         let video = Video::open(path)?;
         let lens = video.lens(lens);
         let mut tracker = Tracker::new(&self.gpu, lens, registration.clone())?.with_faces(Tracker::MAX_FACES);
@@ -72,6 +82,7 @@ impl Enroller {
         let twice = is_rereadable(path) && video.frame_count() != Some(1);
         let expected = video.frame_count().map(|frames| if twice { 2 * frames } else { frames });
         let (mut selector, mut presence) = (ViewSelector::new(registration.finder().cloned()), None::<Presence>);
+        let mut replaced_at = None;
         for frame in video {
             let frame = frame?;
             tracker.push(&frame.picture(), frame.timestamp)?;
@@ -79,18 +90,21 @@ impl Enroller {
             if let Some(camera) = tracker.camera().filter(|_| presence.is_none() && !tracker.faces().is_empty()) {
                 let face = self.choose(tracker.faces(), camera.size, path)?;
                 if let Some(lens) = longer_lens(&face, &camera, lens, path) {
-                    return self.footage_through(lens, path, registration, on_frame);
+                    return self.first_person_through(lens, path, registration, on_frame);
                 }
                 presence = Some(Presence::new(&face, frame.timestamp));
             }
             let Some(presence) = &mut presence else { continue };
             if !presence.lasts(tracker.faces(), frame.timestamp) {
+                replaced_at = Some(frame.timestamp);
                 break;
             }
             let seen = tracker.annotations().into_iter().find(|seen| seen.face.id == presence.id);
             seen.map(|seen| selector.offer(&seen, &frame.picture())).transpose()?;
         }
-        let presence = presence.ok_or_else(|| EnrollError::NoFace(path.into()))?;
+        let mut presence = presence.ok_or_else(|| EnrollError::NoFace(path.into()))?;
+        // It may end before the other person shows.
+        presence.may_have_faded |= tracker.is_in_dissolve();
         let mut second = ViewSelector::new(registration.finder().cloned());
         if twice && (presence.may_have_faded || presence.last > presence.first) {
             tracker.rewind();
@@ -107,7 +121,7 @@ impl Enroller {
         }
         let unblended = || selector.evidence().filter(|_| !presence.may_have_faded);
         let cause = "it changes from one person to another; give a file, or a part that shows one person";
-        second.evidence().or_else(unblended).ok_or_else(|| EnrollError::input(path, cause))
+        Ok((second.evidence().or_else(unblended).ok_or_else(|| EnrollError::input(path, cause))?, replaced_at))
     }
 
     fn choose(&self, faces: &[TrackedFace], size: UVec2, path: &Path) -> Result<TrackedFace, EnrollError> {

@@ -82,6 +82,14 @@ pub enum EnrollError {
         /// Whether the person was enrolled before.
         is_added: bool,
     },
+    /// A video goes on to someone else, so only its start was used.
+    #[error("{} from {seconds:.1} s on, where someone else takes the first person's place", path.display())]
+    Replaced {
+        /// The file.
+        path: PathBuf,
+        /// When.
+        seconds: f64,
+    },
     /// A file is not of the kind needed, or is past a limit.
     #[error("cannot enrol {}: {cause}", path.display())]
     Input {

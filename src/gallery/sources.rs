@@ -17,6 +17,8 @@ use crate::video::{photographs_in, separate_photographs};
 const VOUCHED_FOR: f64 = 0.57;
 /// Pictures of a folder that are of someone else are left out, if they are at most this share of it.
 const STRAY_SHARE: f64 = 1.0 / 3.0;
+/// A folder of up to so many like pictures that goes on to someone else may be bursts of photographs, and is read as such.
+const LARGEST_ALBUM: usize = 100;
 /// The most files that are compared with each other, to find one that is typical.
 const CANDIDATES: usize = 10;
 
@@ -31,7 +33,7 @@ struct Source {
 #[derive(Default)]
 pub struct Sources {
     files: Vec<Source>,
-    /// Why pictures in a folder were not used.
+    /// Why pictures in a folder, or the rest of a video, were not used.
     pub left_out: Vec<EnrollError>,
 }
 
@@ -49,24 +51,40 @@ impl Sources {
         mut on_frame: impl FnMut(Option<u64>),
     ) -> Result<(), EnrollError> {
         let read = |file: &Path, on_frame: &mut dyn FnMut(Option<u64>)| match registration {
-            None => enroller.aligned(file),
+            None => Ok((enroller.aligned(file)?, None)),
             Some(Registration::Automatic(finder)) if Scan::is_scan(file) => {
-                Scan::read(file, texture)?.register(&enroller.gpu, finder)
+                Ok((Scan::read(file, texture)?.register(&enroller.gpu, finder)?, None))
             }
-            Some(registration) => enroller.footage(file, registration.clone(), on_frame),
+            Some(registration) => enroller.first_person(file, registration, on_frame),
         };
         let photographs = match registration {
             None => photographs_in(path),
             Some(registration) => registration.finder().and_then(|_| separate_photographs(path)),
         };
-        let Some(photographs) = photographs else {
-            self.files.push(Source { path: path.into(), evidence: read(path, &mut on_frame)?, is_in_folder: false });
-            return Ok(());
+        let photographs = match photographs {
+            Some(photographs) => photographs,
+            None => {
+                let (evidence, replaced_at) = read(path, &mut on_frame)?;
+                let album = replaced_at.and_then(|_| photographs_in(path)).filter(|files| files.len() <= LARGEST_ALBUM);
+                let Some(album) = album else {
+                    self.files.push(Source { path: path.into(), evidence, is_in_folder: false });
+                    self.left_out
+                        .extend(replaced_at.map(|seconds| EnrollError::Replaced { path: path.into(), seconds }));
+                    return Ok(());
+                };
+                album
+            }
         };
+        if enroller.face.is_some() && photographs.len() > 1 {
+            return Err(EnrollError::input(
+                path,
+                "a face's number describes one picture, and these are separate photographs",
+            ));
+        }
         let before = self.files.len();
         for file in &photographs {
             match read(file, &mut |_| {}) {
-                Ok(evidence) => self.files.push(Source { path: file.clone(), evidence, is_in_folder: true }),
+                Ok((evidence, _)) => self.files.push(Source { path: file.clone(), evidence, is_in_folder: true }),
                 Err(unfit @ (EnrollError::NoFace(_) | EnrollError::SeveralFaces(..))) => self.left_out.push(unfit),
                 Err(error) => return Err(error),
             }

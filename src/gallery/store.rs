@@ -99,17 +99,19 @@ impl Gallery {
         let written =
             file::encode(&person).map_err(io::Error::other).and_then(|bytes| self.swap(&draft, &path, &bytes));
         written.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(GalleryError::io("write", &path))?;
-        self.prune_cache();
+        // The person is stored, so this is no failure to enrol.
+        _ = self.prune_cache();
         Ok(person)
     }
 
-    /// Deletes a person's file, even a damaged one.
+    /// Deletes a person's file, even a damaged one, and what is cached of them.
     pub fn remove(&self, name: &str) -> Result<(), GalleryError> {
         let Entry { path, .. } = self.entry(name)?;
         let _turn = self.lock()?;
         // It may hold this person's face.
         _ = fs::remove_file(self.folder.join(DRAFT));
-        fs::remove_file(&path).map(|()| self.prune_cache()).map_err(GalleryError::io("delete", &path))
+        fs::remove_file(&path).map_err(GalleryError::io("delete", &path))?;
+        self.prune_cache()
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -11,7 +11,7 @@ use crate::gpu::Gpu;
 use crate::register::{FaceFinder, Region, RegisterError};
 use crate::render::Scene;
 use crate::track::{Annotation, Registration, Tracker};
-use crate::video::{Frame, Video, separate_photographs};
+use crate::video::{Frame, Video, photographs_in, separate_photographs};
 use crate::{Lens, Picture, Rect};
 
 /// Seconds without a face after which its return is another appearance.
@@ -105,12 +105,17 @@ impl Footage {
         Ok(Self { sightings })
     }
 
-    /// A tight frontal crop from brows to chin, taken as it is. It needs no networks.
+    /// A tight frontal crop from brows to chin, or a folder of them, taken as it is. It needs no networks.
     pub fn aligned(path: &Path) -> Result<Self, RecognizeError> {
-        let probe = Probe::aligned(path)?;
-        let appearances =
-            probe.views().iter().map(|view| Appearance::new(1, 0.0, view.scene.camera.bounds())).collect();
-        Ok(Self { sightings: vec![Sighting { probe, appearances, frames: 1, ..Sighting::default() }] })
+        let sighting = |file: Option<PathBuf>| {
+            let probe = Probe::aligned(file.as_deref().unwrap_or(path))?;
+            let whole =
+                |view: &View| Appearance { file: file.clone(), ..Appearance::new(1, 0.0, view.scene.camera.bounds()) };
+            let appearances = probe.views().iter().map(whole).collect();
+            Ok(Sighting { probe, appearances, frames: 1, ..Sighting::default() })
+        };
+        let files = photographs_in(path).map_or(vec![None], |files| files.into_iter().map(Some).collect());
+        Ok(Self { sightings: files.into_iter().map(sighting).collect::<Result<_, RecognizeError>>()? })
     }
 
     /// The face that was followed longest. Of several in a photograph, it is the largest and most central.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::features::{Features, ViewFeatures};
-use super::{RecognizeError, Recognizer, verdict};
+use super::{Candidate, RecognizeError, Recognizer, verdict};
 use crate::Picture;
 use crate::gallery::View;
 use crate::register::RegisterError;
@@ -21,11 +21,11 @@ const SOMEONE_ELSE: f64 = 0.9;
 const MEMORY: f64 = 60.0;
 
 type Snapshots = Vec<ViewFeatures>;
-type Answer = Result<(Snapshots, Option<String>), RegisterError>;
+type Answer = Result<(Snapshots, Option<Candidate>), RegisterError>;
 
 #[derive(Default)]
 struct NamedFace {
-    name: Option<String>,
+    person: Option<Candidate>,
     snapshots: Snapshots,
     /// The time of the last snapshot.
     taken: Option<f64>,
@@ -52,7 +52,7 @@ impl Namer {
     }
 
     /// Takes in the frame that `tracker` saw last, and gives the name of each of its [faces](Tracker::faces). `None` is
-    /// a stranger.
+    /// a stranger. Of two faces that match one person, only the nearer has the name.
     pub fn update(
         &mut self,
         picture: &Picture,
@@ -72,11 +72,22 @@ impl Namer {
         }
         for face in self.faces.values_mut() {
             if let Some(task) = face.task.take_if(|task| !self.is_live || task.is_finished()) {
-                (face.snapshots, face.name) = pollster::block_on(task)?;
+                (face.snapshots, face.person) = pollster::block_on(task)?;
             }
         }
-        Ok(tracker.faces().iter().map(|face| self.faces.get(&face.id)?.name.clone()).collect())
+        let people: Vec<_> = tracker.faces().iter().map(|face| self.faces.get(&face.id)?.person.as_ref()).collect();
+        Ok(each_name_once(&people))
     }
+}
+
+fn each_name_once(people: &[Option<&Candidate>]) -> Vec<Option<String>> {
+    let name = |person: &Option<&Candidate>| {
+        let person = (*person)?;
+        let namesakes = people.iter().flatten().filter(|other| other.name == person.name);
+        let nearest = namesakes.min_by(|a, b| a.distance.total_cmp(&b.distance))?;
+        std::ptr::eq(*nearest, person).then(|| person.name.clone())
+    };
+    people.iter().map(name).collect()
 }
 
 fn named(recognizer: &Recognizer, mut snapshots: Snapshots, view: &View) -> Answer {
@@ -89,6 +100,19 @@ fn named(recognizer: &Recognizer, mut snapshots: Snapshots, view: &View) -> Answ
     snapshots.extend(newest);
     snapshots.sort_by(|a, b| b.quality.total_cmp(&a.quality));
     snapshots.truncate(SNAPSHOTS);
-    let name = recognizer.answer(&Features::mean(&snapshots), None).name;
-    Ok((snapshots, name))
+    let answer = recognizer.answer(&Features::mean(&snapshots), None);
+    Ok((snapshots, answer.name.and(answer.ranking.into_iter().next())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nobody_is_in_two_places() {
+        let [far, near, other] =
+            [("Ada", 0.4), ("Ada", 0.1), ("Bo", 0.3)].map(|(name, distance)| Candidate { name: name.into(), distance });
+        let names = each_name_once(&[Some(&far), None, Some(&near), Some(&other)]);
+        assert_eq!(names, [None, None, Some("Ada".into()), Some("Bo".into())]);
+    }
 }

@@ -71,7 +71,8 @@ impl Recognizer {
     /// Reads and adds people in order, on all cores. Each entry's outcome says whether its file could be read; those
     /// that could not are left out.
     ///
-    /// What is worked out for a person is kept in the gallery's folder `.cache`, so a second load is far quicker.
+    /// What is worked out for a person is kept in the gallery's folder `.ninelight-cache`, so a second load is far
+    /// quicker.
     pub fn load(&mut self, entries: &[Entry]) -> Result<Vec<Result<(), GalleryError>>, RecognizeError> {
         self.load_with_progress(entries, || {})
     }
@@ -83,7 +84,7 @@ impl Recognizer {
         mut on_person: impl FnMut(),
     ) -> Result<Vec<Result<(), GalleryError>>, RecognizeError> {
         let folders: BTreeSet<_> = entries.iter().filter_map(|entry| entry.path().parent()).collect();
-        folders.into_iter().flat_map(Gallery::open).for_each(|gallery| gallery.prune_cache());
+        folders.into_iter().flat_map(Gallery::open).for_each(|gallery| _ = gallery.prune_cache());
         let mut outcomes = Vec::new();
         for entries in entries.chunks(LOADED_TOGETHER) {
             let load = |entry| Member::load(&self.gpu, self.embedder.as_ref(), entry);

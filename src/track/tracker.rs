@@ -195,6 +195,11 @@ impl Tracker {
         self.pipeline.tracks.followed().find(|track| track.id == Some(face.id)).map(|track| &track.face)
     }
 
+    /// Whether the last frame, or a part of it, seems to be a blend of two shots.
+    pub(crate) fn is_in_dissolve(&self) -> bool {
+        self.pipeline.shot_boundary.is_dissolving || self.pipeline.shot_boundary.is_replacing
+    }
+
     /// The camera of the last frame, without the lens's distortion.
     pub fn camera(&self) -> Option<Camera> {
         self.last.map(|(camera, _)| camera)

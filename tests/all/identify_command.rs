@@ -77,8 +77,11 @@ fn pictures_are_saved_under_safe_names() {
 #[test]
 fn the_cache_follows_the_files_and_keeps_nothing_of_those_who_have_gone() {
     let studio = studio();
-    let cached =
-        || Vec::from_iter(fs::read_dir(studio.path("people/.cache")).unwrap().map(|item| item.unwrap().path()));
+    let cached = || {
+        Vec::from_iter(fs::read_dir(studio.path("people/.ninelight-cache")).unwrap().map(|item| item.unwrap().path()))
+    };
+    fs::create_dir(studio.path("people/.cache")).unwrap();
+    fs::write(studio.path("people/.cache/another-program"), "kept").unwrap();
     let answer = |status| run(&studio, status, "identify people 0-side.png --aligned --json");
     let first = answer(0).0;
     let written = || cached().iter().map(|file| file.metadata().unwrap().modified().unwrap()).max();
@@ -98,6 +101,7 @@ fn the_cache_follows_the_files_and_keeps_nothing_of_those_who_have_gone() {
     run(&studio, 0, "enroll people Ada 2.png --aligned --replace");
     assert_eq!((cached().len(), lines(&answer(0).0)[0]["name"].as_str()), (1, None));
     run(&studio, 0, "remove people Ada");
+    assert_eq!(read(&studio, "people/.cache/another-program"), "kept");
     assert_eq!(cached().len(), 1);
 }
 

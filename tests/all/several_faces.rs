@@ -161,6 +161,6 @@ fn a_live_tracker_settles_cuts_and_finds_faces_in_later_frames() {
     let empty = vec![90; ada.len()];
     // Each is known again, so neither has learned the other while the cut was in doubt.
     for (picture, id) in [(&*bob, Some(1)), (&*ada, Some(0)), (&empty, None), (&*bob, Some(1))] {
-        assert!(frames_until(picture, id) > 1 || id.is_none(), "face {id:?} was waited for");
+        assert_eq!(frames_until(picture, id) > 1, id.is_some(), "only finding face {id:?} may take time");
     }
 }

@@ -71,6 +71,9 @@ fn a_folder_is_read_as_photographs_or_as_frames() {
     assert!(err.contains("left out: one/0.jpg") && err.contains("3 views"), "{err}");
     album(&studio, "mixed", &["pointing/p01", "pointing/p02", "pointing/p03", "pointing/p01+15"]);
     run(&studio, 1, "enroll people B mixed");
+    assert!(run(&studio, 1, "enroll people B one --face 1").1.contains("separate photographs"));
+    album(&studio, "bursts", &[["pointing/p01"; 2].as_slice(), &["pointing/p02"; 6]].concat());
+    assert!(run(&studio, 0, "enroll others B bursts").1.contains("left out: bursts/1.jpg"));
 
     run(&studio, 0, "enroll people B @photos/pointing/p02.jpg");
     let answer = identify(&studio, "mixed");
@@ -186,9 +189,16 @@ fn only_the_first_person_of_a_video_is_enrolled() {
     let studio = Studio::new();
     for (index, pair) in [["brbk7n", "lbbc2a"], ["sbwe5n", "swiz3n"], ["carphone", "broadcast_13"]].iter().enumerate() {
         montage(&studio, pair, true, &format!("fade{index}.mp4"));
-        run(&studio, 0, &format!("enroll people First fade{index}.mp4 --replace"));
-        let [first, second] = pair.map(|person| identify(&studio, &format!("@real/identify/gallery/{person}.mp4")));
-        assert!(first["name"] == "First" && second["ranking"][0]["distance"].as_f64() > Some(0.7), "{first} {second}");
+        studio.ffmpeg(&format!("-i fade{index}.mp4 -t 1.9"), &format!("unfinished{index}.mp4"));
+        for clip in ["fade", "unfinished"] {
+            let (_, err) = run(&studio, 0, &format!("enroll people First {clip}{index}.mp4 --replace"));
+            assert!(clip != "fade" || err.contains("someone else takes"), "{err}");
+            let [first, second] = pair.map(|person| identify(&studio, &format!("@real/identify/gallery/{person}.mp4")));
+            assert!(
+                first["name"] == "First" && second["ranking"][0]["distance"].as_f64() > Some(0.7),
+                "{first} {second}"
+            );
+        }
     }
 }
 

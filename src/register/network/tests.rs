@@ -95,7 +95,7 @@ fn layers_match_their_definitions() {
 }
 
 #[test]
-#[ignore = "needs the face networks"]
+#[ignore = "needs the face networks in ../shared/data"]
 fn the_networks_agree_with_tensorflow_lite() {
     // Of each output, the mean of value × cos(index) and the mean magnitude, from LiteRT.
     for (name, side, expected) in [
@@ -103,7 +103,7 @@ fn the_networks_agree_with_tensorflow_lite() {
         ("face_detection_short_range", 128, [[-0.00349, 12.98403], [-0.01157, 3.28988]]),
         ("iris_landmark", 64, [[-0.13865, 23.13579], [3.90709, 24.24513]]),
     ] {
-        let folder = std::env::var(crate::register::NetworkSource::VARIABLE).expect("a folder of networks");
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/data/networks");
         let network = Network::load(&std::fs::read(format!("{folder}/{name}.tflite")).unwrap()).unwrap();
         let mut image = Tensor::image(side);
         image.rows().flatten().flatten().zip(0..).for_each(|(value, i)| *value = (i * 7919 % 1000) as f32 / 1000.0);
