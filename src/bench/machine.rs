@@ -24,7 +24,8 @@ impl Machine {
         let (os, cpu) = {
             use sysinfo::{CpuRefreshKind, RefreshKind, System};
             let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-            (System::long_os_version(), system.cpus().first().map(|cpu| cpu.brand().trim().to_owned()))
+            let processor = system.ok().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
+            (System::long_os_version().ok(), processor)
         };
         #[cfg(not(feature = "sysinfo"))]
         let (os, cpu) = (None::<String>, None::<String>);

@@ -56,7 +56,7 @@ impl Search {
     pub fn tick(&mut self) {
         self.frames += 1;
         let runs = (RUNS_IN_TWO_FRAMES + self.frames % 2) / 2;
-        _ = self.spent.fetch_update(Relaxed, Relaxed, |spent| Some(spent.saturating_sub(runs)));
+        _ = self.spent.try_update(Relaxed, Relaxed, |spent| Some(spent.saturating_sub(runs)));
     }
 
     /// Makes the next search cover the whole picture, changed or not, or the next few if the budget is short.

@@ -195,7 +195,7 @@ impl Atlas {
     /// The first free slot, if the atlas is for such meshes.
     pub fn take_slot(self: &Arc<Self>, corners_size: UVec2) -> Option<Slot> {
         let take = |free: u64| (free != 0 && corners_size == self.corners_size).then(|| free & (free - 1));
-        let free = self.free.fetch_update(Ordering::Acquire, Ordering::Acquire, take).ok()?;
+        let free = self.free.try_update(Ordering::Acquire, Ordering::Acquire, take).ok()?;
         Some(Slot { atlas: self.clone(), index: free.trailing_zeros() })
     }
 
