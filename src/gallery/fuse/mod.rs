@@ -1,6 +1,7 @@
 //! Fuses views into one head at rest, and one albedo with the light removed.
 
 mod complete;
+mod consensus;
 mod hair;
 mod palette;
 mod texels;
@@ -32,19 +33,22 @@ const SHARPNESS: i32 = 4;
 /// `skin` is the albedo of plain skin.
 pub(super) fn model(gpu: &Gpu, views: &[View], skin: Vec3) -> Result<Model, EnrollError> {
     let reposes: Vec<_> = views.iter().map(|view| tone::sighted(view, Repose::of)).collect();
-    let worths = views.iter().zip(&reposes).map(|(view, repose)| view.quality * repose.merit);
-    let best = worths.clone().reduce(f64::max).ok_or(EnrollError::NoEvidence)?;
-    let weights: Vec<_> = worths.map(|worth| (worth / best) as f32).collect();
-    let landmarks = resting_shape(views, &reposes, &weights);
-
     let mut renderer = Renderer::new(gpu, &Face { mesh: head::generic().clone(), albedo: Rgb32FImage::new(1, 1) })?;
     let texels = Texels::shared(&mut renderer)?;
     let mut maps = Vec::new();
-    for ((view, repose), &weight) in views.iter().zip(&reposes).zip(&weights) {
-        let map = unlit::unlit(&mut renderer, texels, view, repose, skin)?;
+    for (view, repose) in views.iter().zip(&reposes) {
+        maps.push(unlit::unlit(&mut renderer, texels, view, repose, skin)?);
+    }
+    let agreements = consensus::agreements(&maps, texels);
+    let worths = views.iter().zip(&reposes).zip(agreements);
+    let worths = worths.map(|((view, repose), agreement)| view.quality * repose.merit * agreement);
+    let best = worths.clone().reduce(f64::max).ok_or(EnrollError::NoEvidence)?;
+    let weights: Vec<_> = worths.map(|worth| (worth / best) as f32).collect();
+    let landmarks = resting_shape(views, &reposes, &weights);
+    for (map, &weight) in maps.iter_mut().zip(&weights) {
         // Eyes and lips come from the best view, since two gazes or two mouths would garble each other.
         let share = |at: &Texel| if weight == 1.0 { 1.0 } else { weight * (1.0 - 0.9 * at.mobile) };
-        maps.push(TextureMap::from_fn(SIDE, |texel| map.at(texel) * texels.at(texel).map_or(0.0, share)));
+        *map = TextureMap::from_fn(SIDE, |texel| map.at(texel) * texels.at(texel).map_or(0.0, share));
     }
     let seen = mirrored_into_gaps(&balanced(&blended(&maps, skin), texels, skin));
     if !seen.texels.iter().any(|texel| texel.truncate().max_element() > 0.0) {
