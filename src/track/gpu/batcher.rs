@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use glam::UVec2;
 
@@ -21,10 +21,10 @@ pub struct Request {
     pub after: Jobs,
 }
 
-/// The sums of each request's accumulation.
 /// An atlas is sized for this many faces a stream. Making one for all that may come costs more than a photograph does.
 const USUAL_FACES: usize = 3;
 
+/// The sums of each request's accumulation.
 type Answer = Result<Vec<Vec<CellSums>>, GpuError>;
 
 pub struct Batcher {
@@ -37,7 +37,22 @@ pub struct Batcher {
     kernels: [OnceLock<Arc<Kernels>>; 2],
     atlases: Mutex<Vec<Arc<Atlas>>>,
     /// The thread that takes the requests of several streams.
-    server: Option<Sender<(Vec<Request>, Sender<Answer>)>>,
+    server: Option<Server>,
+}
+
+struct Server {
+    inbox: Sender<(Vec<Request>, Sender<Answer>)>,
+    thread: JoinHandle<()>,
+}
+
+impl Drop for Batcher {
+    /// The server may hold the device last, and a driver crashes if it is closed while the process exits.
+    fn drop(&mut self) {
+        if let Some(Server { inbox, thread }) = self.server.take() {
+            drop(inbox);
+            _ = thread.join();
+        }
+    }
 }
 
 impl Batcher {
@@ -57,10 +72,9 @@ impl Batcher {
 
     /// A batcher that any number of threads may use at once.
     pub fn shared(gpu: &Gpu, streams: usize) -> Self {
-        let (server, inbox) = mpsc::channel();
-        let batcher = Self { streams, server: Some(server), ..Self::new(gpu) };
-        let gpu = gpu.clone();
-        thread::spawn(move || serve(&gpu, &inbox));
+        let ((inbox, requests), mut batcher, gpu) = (mpsc::channel(), Self::new(gpu), gpu.clone());
+        batcher.streams = streams;
+        batcher.server = Some(Server { inbox, thread: thread::spawn(move || serve(&gpu, &requests)) });
         batcher
     }
 
@@ -95,7 +109,7 @@ impl Batcher {
     pub fn run(&self, requests: Vec<Request>) -> Answer {
         let Some(server) = &self.server else { return round_trip(&self.gpu, &requests) };
         let (reply, answer) = mpsc::channel();
-        _ = server.send((requests, reply));
+        _ = server.inbox.send((requests, reply));
         answer.recv().expect("the server answers every request")
     }
 }
