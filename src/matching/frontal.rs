@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use glam::{DVec3, UVec2, Vec2, Vec3, Vec3A};
+use glam::{DVec2, DVec3, UVec2, Vec2, Vec3, Vec3A};
 
 use super::grid::Grid;
 use crate::face::{Face, Mesh, luminance};
@@ -43,6 +43,20 @@ pub struct Frontal {
 }
 
 impl Frontal {
+    /// The logarithm of how much brighter the right half is than the left, and the lower than the upper.
+    pub fn shading(&self) -> DVec2 {
+        let mut quarters = [Vec2::splat(1e-3); 4];
+        let width = SIZE.x as usize;
+        let halves = self.grey.values.chunks(width / 2).zip(self.weight.values.chunks(width / 2));
+        for (index, (greys, weights)) in halves.enumerate() {
+            let sum: Vec2 = greys.iter().zip(weights).map(|(grey, weight)| Vec2::new(grey + 10.0, 1.0) * weight).sum();
+            quarters[index % 2 + 2 * (index / SIZE.y as usize)] += sum;
+        }
+        let level =
+            |a: usize, b: usize| f64::from((quarters[a].x + quarters[b].x) / (quarters[a].y + quarters[b].y)).ln();
+        DVec2::new(level(1, 3) - level(0, 2), level(2, 3) - level(0, 1))
+    }
+
     /// `vertices` has each landmark's place in a picture, and as z the cosine of the angle at which the skin is seen
     /// there. `shown` gives the grey and the share that is not covered, at a place within the picture.
     pub fn new(vertices: &[Vec3A], shown: impl Fn(Vec2) -> Option<(f32, f32)>) -> Self {

@@ -6,7 +6,8 @@ use std::array;
 use std::sync::LazyLock;
 
 use bytemuck::cast_slice;
-use glam::{IVec2, Vec2, Vec4};
+use glam::{IVec2, Vec2};
+use wide::{i16x8, i32x4};
 
 use super::detail::Detail;
 use super::frontal::{Frontal, SIZE};
@@ -68,9 +69,7 @@ impl Template {
     }
 
     fn with_typicality(Detail(grids): &Detail, typicality: f32) -> Self {
-        let slopes =
-            grids.iter().flat_map(|grid| &grid.values).map(|slope| (slope / STEP + 0.5_f32.copysign(*slope)) as i8);
-        Self::from_slopes(slopes.collect(), typicality)
+        Self::from_slopes(grids.iter().flat_map(|grid| &grid.values).copied().map(in_steps).collect(), typicality)
     }
 
     fn from_slopes(slopes: Vec<i8>, typicality: f32) -> Self {
@@ -121,8 +120,8 @@ impl Matcher {
 
 /// A detail at every shift.
 pub struct Shifted {
-    /// With a border of zeros.
-    padded: [Grid; 2],
+    /// Each pixel's two slopes in steps, with a border of zeros.
+    padded: Vec<[i16; 2]>,
     /// For each patch, one over its length at each shift.
     scales: Vec<[f32; SHIFTS]>,
     /// Each patch's share of the energy. It is low for skin that was unseen, clipped or moving.
@@ -144,24 +143,25 @@ impl Shifted {
         let scales = patches().map(|patch| array::from_fn(|index| scale(of_patch(patch, index)))).collect();
         let sums = || patches().map(|patch| of_patch(patch, UNSHIFTED).iter().sum::<f32>());
         let total = sums().sum::<f32>() + LEAST_ENERGY;
+        let [x, y] = padded.each_ref().map(|grid| grid.values.iter().map(|&slope| in_steps(slope).into()));
+        let padded = x.zip(y).map(<[i16; 2]>::from).collect();
         Self { padded, scales, weights: sums().map(|sum| sum / total).collect(), typicality }
     }
 
     /// The dot product of one of a person's cells with this detail at each shift. Nearly all the time goes here.
-    fn products(&self, Detail(person): &Detail, cell: usize) -> [[f32; SPAN]; SPAN] {
+    fn products(&self, person: &[[i16; 2]], cell: usize) -> [[f32; SPAN]; SPAN] {
+        let four = |pixels: &[[i16; 2]]| bytemuck::pod_read_unaligned::<i16x8>(cast_slice(&pixels[..4]));
         array::from_fn(|down| {
-            let mut sums = [Vec4::ZERO; SPAN];
-            for (own, other) in self.padded.iter().zip(person) {
-                for y in 0..CELL {
-                    let own = &own.values[start(cell, PADDED_WIDTH) + (y + down) * PADDED_WIDTH..][..CELL + SPAN - 1];
-                    let other = &other.values[start(cell, WIDTH) + y * WIDTH..][..CELL];
-                    for (across, sum) in sums.iter_mut().enumerate() {
-                        let four = |x: usize| Vec4::from_slice(&own[x + across..]) * Vec4::from_slice(&other[x..]);
-                        *sum += four(0) + four(4) + four(8);
-                    }
+            let mut sums = [i32x4::ZERO; SPAN];
+            for y in 0..CELL {
+                let own = &self.padded[start(cell, PADDED_WIDTH) + (y + down) * PADDED_WIDTH..][..CELL + SPAN - 1];
+                let other = &person[start(cell, WIDTH) + y * WIDTH..][..CELL];
+                for (across, sum) in sums.iter_mut().enumerate() {
+                    let dot = |x: usize| four(&own[x + across..]).dot(four(&other[x..]));
+                    *sum += dot(0) + dot(4) + dot(8);
                 }
             }
-            sums.map(Vec4::element_sum)
+            sums.map(|sum| sum.reduce_add() as f32 * STEP * STEP)
         })
     }
 
@@ -177,7 +177,8 @@ impl Shifted {
 
     /// The mean correlation of the patches with a person's, from 0 to 1, and the same for the upper and the lower half.
     fn correlation(&self, person: &Template) -> (f32, [f32; 2]) {
-        let (detail, scales) = (&person.detail(), &person.scales);
+        let ((x, y), scales) = (person.slopes.split_at(person.slopes.len() / 2), &person.scales);
+        let detail = &Vec::from_iter(x.iter().zip(y).map(|(&x, &y)| [x.into(), y.into()]));
         let products: Vec<_> = (0..CELLS).map(|cell| self.products(detail, cell)).collect();
         let correlate = |((patch, own), other): (([usize; 4], &[f32; SHIFTS]), &f32)| -> [f32; SHIFTS] {
             let [a, b, c, d] = patch.map(|cell| products[cell].as_flattened());
@@ -201,6 +202,10 @@ impl Shifted {
         let whole = halves[0].x + halves[1].x;
         (whole, halves.map(|half| if half.y > LEAST_HALF { half.x / half.y } else { whole }))
     }
+}
+
+fn in_steps(slope: f32) -> i8 {
+    (slope / STEP + 0.5_f32.copysign(slope)) as i8
 }
 
 /// The cells of each patch.

@@ -50,6 +50,8 @@ pub struct FaceTrack {
     source: (f64, Vec<Vec3>),
     /// Whether the last check found no face.
     pub is_unseen: bool,
+    /// What this frame's check saw of the face, if there was one.
+    pub landmarks: Option<Landmarks>,
     /// The viewpoint at the last check that found one.
     seen_from: DVec3,
     /// The running mean of the network's evidence for this face, while nothing covers it.
@@ -96,6 +98,7 @@ impl FaceTrack {
             correction: Offset::zeros(),
             source: (seen.spread, shape),
             is_unseen: false,
+            landmarks: None,
             seen_from: seen.pose.viewpoint(),
             usual_evidence: None,
         })
@@ -148,8 +151,9 @@ impl FaceTrack {
             self.filter.cap_drift(MANUAL_SPREAD.powi(2));
         }
         let region = || self.model.region(&drift_filter::corrected(&alignment.pose, &self.correction), &frame.camera);
+        let mesh = || self.model.as_landmarks(&alignment.pose, &frame.camera);
         let check = match detector.filter(|_| behind_heads <= p.partly_hidden) {
-            Some(detector) => self.checks.finish(detector, frame, region, alignment.jolted)?,
+            Some(detector) => self.checks.finish(detector, frame, region, mesh, alignment.jolted)?,
             None => None,
         };
         let sighting = match &check {
@@ -179,10 +183,12 @@ impl FaceTrack {
             occlusion,
             frame.interval,
         );
-        match check.filter(|_| sighting == Sighting::Face) {
-            Some(check) => self.fuse(frame, alignment, &check, p)?,
+        let check = check.filter(|_| sighting == Sighting::Face);
+        match &check {
+            Some(check) => self.fuse(frame, alignment, check, p)?,
             None => self.accept(frame, alignment, p),
         }
+        self.landmarks = check.map(|check| check.landmarks);
         if self.model.occlusion > SLIGHT_COVER.max(occlusion) {
             self.checks.hasten();
         }
@@ -274,6 +280,7 @@ impl FaceTrack {
             self.accept(frame, alignment, p);
             return Ok(());
         }
+        self.checks.drop_deferred();
         let pose = drift_filter::corrected(&alignment.pose, &self.filter.correction(p));
         if !is_better_view {
             alignment = self.model.align_from(frame, pose, p)?;
@@ -308,7 +315,7 @@ impl FaceTrack {
         if let Some(seen) = seen {
             self.filter.update(&drift_filter::offset(&alignment.pose, &seen.pose), seen.spread, 0.0, p);
         }
-        (self.checks, self.neighbour_search, self.is_unseen) = Default::default();
+        (self.checks, self.neighbour_search, self.is_unseen, self.landmarks) = Default::default();
         (self.correction, self.seen_from) = (self.filter.correction(p), alignment.pose.viewpoint());
         self.accept(frame, alignment, p);
     }

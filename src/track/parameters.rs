@@ -62,6 +62,8 @@ parameters! {
 
     /// Millimetres by which predictions must lately have missed for alignment to start at the coarse level.
     erratic_miss = 3.5,
+    /// The correlation with the last frame's thumbnail above which it starts at the fine level all the same.
+    plain_shift = 0.65,
     /// Millimetres of that miss below which the next frame is drawn ahead.
     smooth_miss = 1.5,
     /// The step in millimetres below which the fine level has converged.
@@ -100,6 +102,8 @@ parameters! {
 
     // align/gauss_newton.rs, and the weights of cells
 
+    /// The millimetres by which a round after the first must change the motion, for another to follow.
+    settled_round = 0.1,
     /// How many independent samples a cell's detail is worth, against the lasting albedo.
     lasting_gain = 6.0,
     /// The same against the recent albedo.
@@ -116,10 +120,6 @@ parameters! {
     skin_spread = 0.55,
     /// What is added to both sides of that ratio, as a share of the irradiance facing the light.
     skin_floor = 0.03,
-    /// The power of a cell's lasting ZNCC in its weight against the lasting albedo.
-    lasting_likeness = 1.3,
-    /// The same against the recent albedo.
-    recent_likeness = 1.0,
     /// The least error of a pixel's logarithm, against the lasting albedo.
     lasting_noise = 0.014,
     /// The same against the recent albedo.
@@ -334,6 +334,8 @@ parameters! {
     longest_check_interval = 1.0,
     /// The variance in square degrees that the mesh may gain between them.
     unchecked_variance = 0.3,
+    /// The variance gained in a frame below which its check is collected in the next.
+    deferred_variance = 0.15,
     /// The correction in degrees from which the mesh is aligned again from the corrected pose.
     realign_from = 8.0,
     /// The least such correction, in spreads of the landmarks.
@@ -442,7 +444,7 @@ parameters! {
     /// Seconds over which the neutral face is learned.
     neutral_memory = 20.0,
     /// The share of that rate at which it moves towards an expression that is held.
-    neutral_rise = 0.3,
+    neutral_rise = 0.28,
     /// The same at which it takes up a slight one besides.
     neutral_creep = 0.2,
     /// What the alignment's weights count beside the landmarks.

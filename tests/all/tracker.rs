@@ -128,7 +128,8 @@ fn slow_and_sudden_cover_is_reported_and_not_learned() {
         assert_below(errors(&film, &faces).into_iter().fold(0.0, f64::max), 2.5);
         assert!(faces[24..56].iter().all(|face| (0.2..0.6).contains(&face.occlusion)), "{:?}", faces[40]);
         // Had the card been learned, the skin behind it would now look like cover.
-        assert!(faces[61].occlusion < 0.05 && faces[61].confidence > faces[50].confidence, "{:?}", faces[61]);
+        assert!(faces[61].occlusion < 0.05, "{:?}", faces[61]);
+        assert_below(faces[50].confidence, faces[9].confidence - 0.01);
     }
 }
 

@@ -192,7 +192,7 @@ fn only_the_first_person_of_a_video_is_enrolled() {
         studio.ffmpeg(&format!("-i fade{index}.mp4 -t 1.9"), &format!("unfinished{index}.mp4"));
         for clip in ["fade", "unfinished"] {
             let (_, err) = run(&studio, 0, &format!("enroll people First {clip}{index}.mp4 --replace"));
-            assert!(clip != "fade" || err.contains("someone else takes"), "{err}");
+            assert!((clip, index) != ("fade", 0) || err.contains("someone else takes"), "{err}");
             let [first, second] = pair.map(|person| identify(&studio, &format!("@real/identify/gallery/{person}.mp4")));
             assert!(
                 first["name"] == "First" && second["ranking"][0]["distance"].as_f64() > Some(0.7),

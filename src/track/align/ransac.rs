@@ -33,7 +33,7 @@ pub fn distrust_outliers(cells: &[Cell], clear: &mut [f64], prior: &NormalEquati
         let mut sums = NormalSums::new();
         for (cell, detail) in (0..CELLS_A_TRIAL).map(|_| detailed[random.usize(..detailed.len())]) {
             let weight = detail_weight(detail, RECENT, &Vector2::zeros(), p) * (detailed.len() / CELLS_A_TRIAL) as f64;
-            add_flow(&mut sums, cell, &(weight * detail.normal), &(weight * detail.rhs));
+            add_flow(&mut sums, &cell.flow_rows(), &(weight * detail.normal), &(weight * detail.rhs));
         }
         let motion = prior.with(&sums).solve();
         (detailed.iter().map(|(cell, detail)| fits(cell, detail, &motion)).sum::<f64>(), motion)

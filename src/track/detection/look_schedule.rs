@@ -6,7 +6,7 @@ use crate::geometry::ramp::ramp;
 use crate::matching::frontal::Frontal;
 use crate::register::{Landmarks, RegisterError};
 use crate::track::background_task::{BackgroundTask, Pacing};
-use crate::track::detection::detector::Detector;
+use crate::track::detection::detector::{Detector, LandmarkJob};
 use crate::track::face_track::FaceTrack;
 use crate::track::frame::CameraFrame;
 use crate::track::lifecycle::looks::FreshLook;
@@ -14,7 +14,7 @@ use crate::track::lifecycle::tracks::Tracks;
 use crate::track::lifecycle::verification::Due;
 
 /// The frames that a look may take, counting its own.
-const LATENCY: u32 = 2;
+const LATENCY: u32 = 3;
 /// Between these, a look goes from telling nothing to telling all: the network's evidence for a face, and the share of
 /// the face that is covered.
 const PLAIN_FACE: [f64; 2] = [6.0, 12.0];
@@ -36,7 +36,10 @@ impl LookSchedule {
             else {
                 continue;
             };
-            let job = detector.landmark_job(frame.picture, model.region(&track.face.pose(), &frame.camera), false);
+            let job: LandmarkJob = match track.face.landmarks.clone() {
+                Some(checked) => Box::new(|| Ok(checked)),
+                None => detector.landmark_job(frame.picture, model.region(&track.face.pose(), &frame.camera), false),
+            };
             let (frame, occlusion) = (frame.keep(), model.occlusion);
             let look = move |landmarks| frame.with_frame(|frame| look_at(frame, &landmarks, occlusion));
             let work = move || Ok(Some(job()?).filter(Landmarks::is_face).map(look));

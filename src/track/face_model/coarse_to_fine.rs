@@ -14,7 +14,6 @@ use crate::track::align::motion_model::MotionModel;
 use crate::track::align::ncc_search::Thumbnail;
 use crate::track::align::ransac;
 use crate::track::frame::CameraFrame;
-use crate::track::gpu::kernels::Rates;
 use crate::track::light::sh_fit::{self, LightEstimate};
 use crate::track::light::shading::Shading;
 use crate::track::linearise::cell::{COARSE, Cell, FINE, LASTING, RECENT, zncc};
@@ -22,11 +21,10 @@ use crate::track::linearise::normal_equations::NormalEquations;
 use crate::track::linearise::twist::{self, FACE, Twist};
 use crate::track::occlusion::mask::OcclusionMask;
 
-/// What was drawn ahead is used unless it is this many millimetres from the prediction, the light has changed by this
-/// much, or the frame between has this share of the recent albedo.
+/// What was drawn ahead is used unless it is this many millimetres from the prediction, or the light has changed by
+/// this much.
 const AHEAD_MOVED: f64 = 3.0;
 const AHEAD_RELIT: f64 = 0.02;
-const AHEAD_MISSED: f32 = 0.32;
 
 /// An alignment between two of its round trips.
 pub struct Iteration {
@@ -101,8 +99,9 @@ impl FaceModel {
         if let Some(found) = found.as_ref().filter(|found| found.unexpected) {
             pose.translation += frame.camera.ray(found.centre) * expected.z - expected;
         }
-        let flows_on = found.is_some_and(|found| found.likeness > 0.5);
-        let level = if self.motion.miss <= p.erratic_miss { FINE } else { COARSE };
+        let likeness = found.map_or(0.0, |found| found.likeness);
+        let flows_on = likeness > 0.5;
+        let level = if self.motion.miss <= p.erratic_miss || likeness > p.plain_shift { FINE } else { COARSE };
         Iteration {
             pose,
             drawn: self.aim_now_and_ahead(frame, pose, p),
@@ -118,11 +117,10 @@ impl FaceModel {
     /// frame's window is drawn during the frame before, so that the adapter and the CPU work side by side.
     fn aim_now_and_ahead(&mut self, frame: &CameraFrame, pose: Pose, p: &Parameters) -> Pose {
         let (camera, light) = (frame.camera, self.lighting.light);
-        let suits = |ahead: &Scene, missed: Option<Rates>| {
+        let suits = |ahead: &Scene| {
             ahead.camera == camera
                 && twist::extent(&twist::between(&ahead.pose, &pose)) < AHEAD_MOVED
                 && sh_fit::change(&ahead.light, &light) < AHEAD_RELIT
-                && missed.is_none_or(|rates| rates.recent < AHEAD_MISSED)
         };
         let drawn = self.window.use_ahead(suits).unwrap_or_else(|| {
             self.window.aim(Scene { camera, pose, light });

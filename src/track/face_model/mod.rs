@@ -61,6 +61,13 @@ impl FaceModel {
         camera.project_all(pose, &self.mesh.positions)
     }
 
+    /// The same with their depths along the line of sight, in pixels, as [`Landmarks`](crate::register::Landmarks) have.
+    pub fn as_landmarks(&self, pose: &Pose, camera: &Camera) -> Vec<DVec3> {
+        let per_millimetre = -pose.viewpoint() * camera.focal.x / pose.translation.z;
+        let depths = self.mesh.positions.iter().map(|point| point.as_dvec3().dot(per_millimetre));
+        self.pixels(pose, camera).zip(depths).map(|(pixel, depth)| pixel.extend(depth)).collect()
+    }
+
     pub fn bounds(&self, pose: &Pose, camera: &Camera) -> Rect {
         Rect::around(self.pixels(pose, camera))
     }

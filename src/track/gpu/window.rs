@@ -23,6 +23,9 @@ const LEAST_PIXEL: f64 = 0.8;
 /// Pixels around the window that the face may move into before it is drawn again.
 const MARGIN: f64 = 6.0;
 
+/// A frame's share of the recent albedo below which the next frame is compared without it.
+const SLIGHT_UPDATE: f32 = 0.32;
+
 /// What a G-buffer is drawn for.
 struct Target {
     gbuffer: u32,
@@ -83,12 +86,16 @@ impl TrackingWindow {
         self.ahead = Some(self.on_other_gbuffer(scene));
     }
 
-    /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame. It lacks the
-    /// update from the last frame, at the rates that `suits` is given.
-    pub fn use_ahead(&mut self, suits: impl FnOnce(&Scene, Option<Rates>) -> bool) -> Option<Pose> {
-        let missed = self.learning.as_ref().map(|learning| learning.params.rates);
-        let ahead = self.ahead.take().filter(|ahead| ahead.levels > 0 && suits(&ahead.scene, missed))?;
+    /// Starts on a frame with what was drawn ahead, and gives its pose, if that `suits` the frame.
+    pub fn use_ahead(&mut self, suits: impl FnOnce(&Scene) -> bool) -> Option<Pose> {
+        let ahead =
+            self.ahead.take().filter(|ahead| ahead.levels > 0 && self.may_learn_later() && suits(&ahead.scene))?;
         Some(self.drawn.insert(ahead).scene.pose)
+    }
+
+    /// Whether this frame can do without the update from the last, which then runs while the CPU solves.
+    fn may_learn_later(&self) -> bool {
+        self.learning.as_ref().is_none_or(|learning| learning.params.rates.recent < SLIGHT_UPDATE)
     }
 
     fn on_other_gbuffer(&self, scene: Scene) -> Target {
@@ -111,13 +118,14 @@ impl TrackingWindow {
 
     /// The work of that accumulation, so that several faces can share the dispatches.
     pub fn request(&mut self, picture: &Picture, level: usize, pose: &Pose) -> Request {
-        let (mut now, mut after, learning) = (Jobs::default(), Jobs::default(), self.take_learning());
-        let drawn = self.drawn.as_mut().expect("the window is aimed first");
-        if drawn.levels == 0 {
-            (now.learning, now.drawing) = (learning, Some(self.maps.drawing(&drawn.in_window(), drawn.gbuffer)));
-        } else {
-            after.learning = learning;
+        let (mut now, mut after) = (Jobs::default(), Jobs::default());
+        if !self.may_learn_later() {
+            now.learning = self.take_learning();
         }
+        let undrawn = self.drawn.as_ref().filter(|drawn| drawn.levels == 0);
+        now.drawing = undrawn.map(|drawn| self.maps.drawing(&drawn.in_window(), drawn.gbuffer));
+        after.learning = self.take_learning();
+        let drawn = self.drawn.as_mut().expect("the window is aimed first");
         now.downsampling = (level == COARSE && drawn.levels <= COARSE).then_some((drawn.gbuffer, drawn.size / 2));
         drawn.levels = drawn.levels.max(level + 1);
         now.accumulation = Some(drawn.accumulation(picture, level, pose, self.expression));

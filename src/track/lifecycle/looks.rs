@@ -1,11 +1,12 @@
 //! What each person looks like to the recogniser's matcher, and whether a face is still theirs.
 //!
 //! One frame of a poor video matches its own person hardly better than a stranger. So a low match counts against a face
-//! only as far as a high one was to be expected: from a like angle, as sharp, and where frames match their neighbours.
+//! only as far as a high one was to be expected: from a like angle, in a like light, as sharp, and where frames match
+//! their neighbours.
 
 use std::collections::VecDeque;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
 use crate::geometry::ramp::ramp;
 use crate::matching::detail::Detail;
@@ -26,10 +27,11 @@ const NEIGHBOURLY: f64 = 0.35;
 /// The excess that parts a person from strangers: this share of their repeatability, up to this much, less this.
 const BOUNDARY: [f64; 3] = [0.2, 0.55, 0.02];
 /// Between these, a low match comes to count: the repeatability, the degrees between the viewpoints, the ratio of
-/// the sharpnesses, and the pixels of the smaller face's height. Enlarged to the grid, a small face repeats its blur.
+/// the sharpnesses, the distance between the shadings, and the pixels of the smaller face's height. Enlarged to the grid, a small face repeats its blur.
 const REPEATABLE: [f64; 2] = [0.08, 0.25];
 const LIKE_ANGLE: [f64; 2] = [30.0, 15.0];
 const AS_SHARP: [f64; 2] = [0.75, 0.9];
+const LIKE_LIGHT: [f64; 2] = [0.7, 0.35];
 const LARGE: [f64; 2] = [30.0, 70.0];
 /// The shares of a face that are darker than this code, between which it comes to count as lit.
 const LIT: ([f64; 2], f32) = ([0.5, 0.2], 20.0);
@@ -43,6 +45,7 @@ pub struct Look {
     /// The direction to the camera, in head axes.
     viewpoint: DVec3,
     sharpness: [f64; 2],
+    shading: DVec2,
     /// The face's height in pixels.
     size: f64,
     /// From 0 to 1: how far its landmarks can be relied on, and nothing covers or darkens it.
@@ -63,7 +66,14 @@ impl FreshLook {
         let lit = ramp(dark.into(), LIT.0[0], LIT.0[1]);
         Self {
             shifted: Shifted::new(&template),
-            look: Look { template, viewpoint, sharpness: frontal.sharpness(), size, clarity: clarity * lit },
+            look: Look {
+                template,
+                viewpoint,
+                sharpness: frontal.sharpness(),
+                shading: frontal.shading(),
+                size,
+                clarity: clarity * lit,
+            },
         }
     }
 
@@ -190,6 +200,7 @@ fn resemblance<'a>(fresh: &FreshLook, looks: impl Iterator<Item = &'a KeptLook>,
             (least_repeatability, REPEATABLE),
             (degrees(kept), LIKE_ANGLE),
             (as_sharp, AS_SHARP),
+            (fresh.look.shading.distance(kept.look.shading), LIKE_LIGHT),
             (fresh.look.size.min(kept.look.size), LARGE),
         ];
         let reliability: f64 = factors.into_iter().map(|(value, [none, full])| ramp(value, none, full)).product();

@@ -4,18 +4,17 @@
 
 use std::collections::VecDeque;
 
-use glam::UVec2;
-use nalgebra::SVector;
+use glam::{UVec2, Vec3};
 
 use crate::Picture;
 use crate::track::Parameters;
 
 /// Samples across the picture, each of three colours.
 const SAMPLES: u32 = 16;
-type Samples = SVector<f32, { 3 * (SAMPLES * SAMPLES) as usize }>;
+const CODES: usize = 3 * (SAMPLES * SAMPLES) as usize;
 
 /// A sample has changed when it differs by this many codes.
-const CHANGED: f32 = 12.0;
+const CHANGED: u8 = 12;
 /// Two pictures show different scenes if the first share of samples has changed, and they correlate less than the second.
 /// Something large that moves does only the second, and a switched lamp only the first.
 const UNLIKE: [f32; 2] = [0.5, 0.4];
@@ -51,12 +50,22 @@ pub enum Continuity {
     None,
 }
 
+/// A recent frame.
+struct Earlier {
+    age: f64,
+    samples: Samples,
+    /// Its squared distances from those kept before it, from the newest, and from the present frame. Any dot product of
+    /// differences follows from these.
+    from_older: Vec<f32>,
+    from_now: f32,
+}
+
 #[derive(Default)]
 pub struct ShotBoundary {
     /// The last frame's samples, and how far they were from those before.
     last: Option<(Samples, f32)>,
-    /// The age in seconds and the samples of recent frames, from the oldest.
-    history: VecDeque<(f64, Samples)>,
+    /// From the oldest.
+    history: VecDeque<Earlier>,
     /// Seconds since the last cut.
     since_cut: Option<f64>,
     /// Whether the last frame is near the end of a dissolve.
@@ -69,25 +78,27 @@ impl ShotBoundary {
     /// Takes in a frame that comes `seconds` after the last, and tells whether it shows another scene: after a cut, or
     /// near the end of a dissolve.
     pub fn observe(&mut self, picture: &Picture, seconds: f64) -> bool {
-        let pixel =
-            |index: u32| (2 * UVec2::new(index % SAMPLES, index / SAMPLES) + 1) * picture.size() / (2 * SAMPLES);
-        let now = Samples::from_iterator((0..SAMPLES * SAMPLES).map(pixel).flat_map(|at| picture.colour(at.x, at.y)));
-        self.history.iter_mut().for_each(|(age, _)| *age += seconds);
-        self.history.retain(|(age, _)| *age <= SPANS[SPANS.len() - 1]);
-        let change = self.last.map_or(0.0, |(last, _)| (now - last).norm());
+        let now = Samples::of(picture);
+        for earlier in &mut self.history {
+            (earlier.age, earlier.from_now) = (earlier.age + seconds, earlier.samples.squared_distance(&now));
+        }
+        while self.history.pop_front_if(|oldest| oldest.age > SPANS[SPANS.len() - 1]).is_some() {}
+        let change = self.last.as_ref().map_or(0.0, |(last, _)| last.mean_square(&now).sqrt());
         let is_dissolving = SPANS.iter().any(|&span| self.dissolves_to(&now, span, UNLIKE_AT_REST, UNEXPLAINED[0]));
         self.is_replacing = SPANS.iter().any(|&span| self.dissolves_to(&now, span, PARTLY_UNLIKE, UNEXPLAINED[1]));
         if std::mem::replace(&mut self.is_dissolving, is_dissolving) && !is_dissolving {
             // Any later motion would seem to carry it on.
             self.history.clear();
         }
-        self.is_replacing |=
-            self.last.is_some_and(|(last, usual)| change > SUDDEN * usual && differ(&last, &now, PARTLY_UNLIKE));
-        let is_cut = self.last.replace((now, change)).is_some_and(|(last, usual)| {
-            differ(&last, &now, if change > SUDDEN * usual { UNLIKE_AT_REST } else { UNLIKE })
-        }) || self.is_dissolving;
-        if self.history.back().is_none_or(|(age, _)| *age >= KEEPING_INTERVAL) {
-            self.history.push_back((0.0, now));
+        let mut is_cut = is_dissolving;
+        if let Some((last, usual)) = self.last.replace((now.clone(), change)) {
+            let is_sudden = change > SUDDEN * usual;
+            self.is_replacing |= is_sudden && last.differs(&now, PARTLY_UNLIKE);
+            is_cut |= last.differs(&now, if is_sudden { UNLIKE_AT_REST } else { UNLIKE });
+        }
+        if self.history.back().is_none_or(|newest| newest.age >= KEEPING_INTERVAL) {
+            let from_older = self.history.iter().rev().map(|earlier| earlier.from_now).collect();
+            self.history.push_back(Earlier { age: 0.0, samples: now, from_older, from_now: 0.0 });
         }
         self.since_cut = if is_cut { Some(0.0) } else { self.since_cut.map(|since| since + seconds) };
         is_cut
@@ -103,26 +114,65 @@ impl ShotBoundary {
     }
 
     fn dissolves_to(&self, now: &Samples, span: f64, unlike: [f32; 2], unexplained: f32) -> bool {
-        let mut frames = self.history.iter().filter(|(age, _)| *age <= span).map(|(_, samples)| samples);
-        let Some(first) = frames.next().filter(|first| differ(first, now, unlike)) else { return false };
-        let whole = now - first;
-        let is_blend = |between: &Samples| {
-            let share = (between - first).dot(&whole) / whole.norm_squared();
-            BLEND.contains(&share)
-                && (between - first - whole * share).norm_squared() < unexplained * whole.norm_squared()
-        };
-        let lately = self.history.iter().find(|(age, _)| *age <= UNDER_WAY.0).map_or(now, |(_, samples)| samples);
-        let is_under_way = (now - lately).dot(&whole) > UNDER_WAY.1 * whole.norm_squared();
-        is_under_way && now.variance() < FADING_IN.powi(2) * first.variance() && frames.any(is_blend)
+        let mut frames = self.history.range(self.history.partition_point(|earlier| earlier.age > span)..);
+        let Some(first) = frames.next().filter(|first| first.samples.differs(now, unlike)) else { return false };
+        // Each later frame's share of the way from the first to this, and its squared distance from that line.
+        let whole = first.from_now;
+        let mut later = frames.enumerate().map(|(between, frame)| {
+            let from_first = frame.from_older[between];
+            let share = 0.5 * (from_first + whole - frame.from_now) / whole;
+            (frame.age, share, from_first - share * share * whole)
+        });
+        let is_under_way =
+            later.clone().find(|&(age, ..)| age <= UNDER_WAY.0).is_some_and(|(_, share, _)| 1.0 - share > UNDER_WAY.1);
+        is_under_way
+            && now.variance < FADING_IN.powi(2) * first.samples.variance
+            && later.any(|(_, share, off_line)| BLEND.contains(&share) && off_line < unexplained * whole)
     }
 }
 
-fn differ(before: &Samples, now: &Samples, [share, alike]: [f32; 2]) -> bool {
-    let changed: u32 =
-        before.as_slice().iter().zip(now.as_slice()).map(|(a, b)| u32::from((a - b).abs() > CHANGED)).sum();
-    changed as f32 > share * now.len() as f32 && {
-        let [a, b] = [before, now].map(|samples| samples.add_scalar(-samples.mean()));
-        a.dot(&b) <= alike * a.norm() * b.norm()
+#[derive(Clone)]
+struct Samples {
+    codes: [u8; CODES],
+    /// Each colour has a mean of its own, so that a lamp that changes its colour does not make another scene.
+    mean: Vec3,
+    variance: f32,
+}
+
+impl Samples {
+    fn of(picture: &Picture) -> Self {
+        let mut codes = [0; CODES];
+        for (colour, index) in codes.as_chunks_mut().0.iter_mut().zip(0..) {
+            let at = (2 * UVec2::new(index % SAMPLES, index / SAMPLES) + 1) * picture.size() / (2 * SAMPLES);
+            *colour = picture.colour(at.x, at.y).map(|code| (code + 0.5) as u8);
+        }
+        let mean = codes.as_chunks().0.iter().map(|colour| Vec3::from(colour.map(f32::from))).sum::<Vec3>()
+            / (CODES / 3) as f32;
+        let squares = codes.iter().map(|&code| u32::from(code).pow(2)).sum::<u32>() as f32 / CODES as f32;
+        Self { codes, mean, variance: (squares - mean.length_squared() / 3.0).max(0.0) }
+    }
+
+    fn gaps(&self, other: &Self) -> impl Iterator<Item = u8> {
+        self.codes.iter().zip(&other.codes).map(|(a, &b)| a.abs_diff(b))
+    }
+
+    /// The mean square of the gaps.
+    fn mean_square(&self, other: &Self) -> f32 {
+        self.gaps(other).map(|gap| u32::from(u16::from(gap).pow(2))).sum::<u32>() as f32 / CODES as f32
+    }
+
+    /// The same once each has lost its mean.
+    fn squared_distance(&self, other: &Self) -> f32 {
+        self.mean_square(other) - self.mean.distance_squared(other.mean) / 3.0
+    }
+
+    fn differs(&self, other: &Self, [share, alike]: [f32; 2]) -> bool {
+        let changed: u16 = self.gaps(other).map(|gap| u16::from(gap > CHANGED)).sum();
+        f32::from(changed) > share * CODES as f32 && {
+            let covariance = 0.5 * (self.variance + other.variance - self.squared_distance(other));
+            // A flat picture is like no other, whatever the rounding.
+            covariance <= alike * (self.variance * other.variance).sqrt() + 0.05
+        }
     }
 }
 
@@ -146,7 +196,7 @@ mod tests {
     }
 
     #[test]
-    fn a_dissolve_is_a_boundary_but_a_pan_and_a_fade_in_are_not() {
+    fn a_dissolve_is_a_boundary_but_a_pan_a_rising_light_and_a_fade_in_are_not() {
         let boundaries = |grey: &dyn Fn(f64, f64, f64) -> f64| {
             let mut shot_boundary = ShotBoundary::default();
             let is_boundary = |&frame: &u32| {
@@ -160,6 +210,7 @@ mod tests {
         let stripes = |at: f64| 30.0 + 200.0 * fastrand::Rng::with_seed((at / 7.0) as u64).f64();
         assert!(boundaries(&|x, y, share| (1.0 - share) * stripes(x) + share * stripes(y)).contains(&30));
         assert_eq!(boundaries(&|x, _, share| stripes(x + 40.0 * share)), [0; 0]);
+        assert_eq!(boundaries(&|x, _, share| 0.2 * stripes(x + 40.0 * share) + 200.0 * share), [0; 0]);
         assert_eq!(boundaries(&|x, _, share| (0.02 + 0.98 * share) * stripes(x)), [0; 0]);
     }
 }

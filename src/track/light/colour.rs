@@ -10,6 +10,7 @@ use crate::render::Scene;
 use crate::track::Tracker;
 use crate::track::frame::CameraFrame;
 use crate::track::light::sh_fit::{LightEquation, solve_light};
+use crate::track::linearise::normal_equations::Row;
 use crate::{Light, Rect};
 
 /// Seconds between the frames that skin is learned from.
@@ -74,7 +75,7 @@ fn in_colour(grey: &Light, samples: &[SkinSample], albedo: Vec3) -> [Light; 3] {
             // A dark pixel's hue is mostly noise, and one far from the rest may not be skin.
             let sureness = f64::from(sample.colour.element_sum()).min(0.3) / (1.0 + own.distance_squared(mean));
             LightEquation {
-                basis: Light::basis(sample.normal).into(),
+                basis: Row::new(&Light::basis(sample.normal)),
                 intensity: grey.irradiance(sample.normal) * own[channel],
                 weight: f64::from(sample.hue_weight()) * sureness,
             }

@@ -10,7 +10,7 @@ use nalgebra::{Matrix6, Vector6};
 use crate::track::Parameters;
 use crate::track::light::albedo_grid::LogAlbedo;
 use crate::track::light::shading::{Shading, ShadingSample};
-use crate::track::linearise::normal_equations::NormalSums;
+use crate::track::linearise::normal_equations::{NormalSums, Row};
 
 /// The places of the unknowns. The ambient share is held as its logarithm, and the direction takes two places.
 pub const LEVEL: usize = 0;
@@ -93,9 +93,9 @@ impl DominantLight {
 
     /// One damped Gauss-Newton step, with the albedo held.
     pub fn improved(self, shading: &Shading, albedo: &LogAlbedo, p: &Parameters) -> Self {
-        let mut sums = NormalSums::new();
+        let mut sums = NormalSums::<TERMS>::new();
         for LampEquation { row, residual, weight, .. } in self.equations(shading, albedo, p) {
-            sums.add(weight, &row, residual);
+            sums.add(weight, &Row::new(row.as_slice()), residual);
         }
         let ((normal, rhs), prior) = (sums.total(), Self::prior(p));
         let Some(factors) = (normal + Matrix6::from_diagonal(&prior.add_scalar(p.lamp_damping))).cholesky() else {

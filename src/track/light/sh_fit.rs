@@ -8,11 +8,11 @@ use crate::track::Parameters;
 use crate::track::light::lamp::DominantLight;
 use crate::track::light::shading::LEAST_IRRADIANCE;
 use crate::track::linearise::cell::{Cell, Vector9};
-use crate::track::linearise::normal_equations::NormalSums;
+use crate::track::linearise::normal_equations::{NormalSums, Row};
 
 /// One cell's equation: `basis · light = intensity`.
 pub struct LightEquation {
-    pub basis: Vector9,
+    pub basis: Row,
     pub intensity: f64,
     pub weight: f64,
 }
@@ -26,10 +26,10 @@ pub fn brightness_weight(observed: f64, predicted: f64, typical: f64) -> f64 {
 /// Equation 9, regularised towards `prior`, since one view does not show all nine terms. `stiffness` is the prior's
 /// weight on each band, as a share of the data's weight on the first term.
 pub fn solve_light(samples: impl Iterator<Item = LightEquation>, prior: &Light, stiffness: [f64; 3]) -> Light {
-    let prior = Vector9::from(prior.0);
-    let mut sums = NormalSums::new();
+    let (prior, prior_row) = (Vector9::from(prior.0), Row::new(&prior.0));
+    let mut sums = NormalSums::<9>::new();
     for LightEquation { basis, intensity, weight } in samples {
-        sums.add(weight, &basis, intensity - basis.dot(&prior));
+        sums.add(weight, &basis, intensity - basis.dot::<9>(&prior_row));
     }
     let (mut normal, rhs) = sums.total();
     let scale = normal[(0, 0)];
@@ -70,7 +70,7 @@ impl LightEstimate {
         let samples = weighted.iter().map(|&(cell, lit, weight)| {
             let intensity = (2.0 * cell.intensity / (cell.albedo() + cell.skin.albedo)).max(LEAST_IRRADIANCE);
             let weight = weight * brightness_weight(intensity, strength * lit, typical);
-            LightEquation { basis: cell.basis / cell.albedo(), intensity, weight }
+            LightEquation { basis: Row::new((cell.basis * cell.albedo().recip()).as_slice()), intensity, weight }
         });
         let stiffness = [p.band_0_stiffness, p.band_1_stiffness, p.band_2_stiffness];
         Self { light: solve_light(samples, &prior, stiffness), direction }

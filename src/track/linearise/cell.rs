@@ -6,7 +6,7 @@ use nalgebra::{Matrix2, Matrix6x2, SVector, Vector2};
 
 use crate::track::Parameters;
 use crate::track::linearise::cylindrical_grid::{GRID, GridPoint, Nodes, SkinPrior};
-use crate::track::linearise::normal_equations::NormalSums;
+use crate::track::linearise::normal_equations::{NormalSums, Row};
 use crate::track::linearise::twist::Twist;
 use crate::{Light, Pose};
 
@@ -99,6 +99,13 @@ impl Cell {
         self.per_slope.tr_mul(motion)
     }
 
+    /// The rows that give that flow from a motion.
+    #[inline]
+    pub fn flow_rows(&self) -> [Row; 2] {
+        let (x, y) = self.per_slope.as_slice().split_at(6);
+        [Row::new(x), Row::new(y)]
+    }
+
     /// The mean intensity that the lasting albedo would have under a light.
     pub fn lit_by(&self, light: &Light) -> f64 {
         self.basis.dot(&Vector9::from(light.0))
@@ -184,19 +191,23 @@ pub fn zncc(cells: &[Cell], clear: &[f64], layer: usize) -> f64 {
     sum / total
 }
 
-/// Adds a cost in a cell's flow.
+/// Adds the cost `fᵀ·normal·f − 2·rhsᵀ·f` in a cell's flow f, which the two rows give from the unknowns.
 #[inline]
-pub fn add_flow(sums: &mut NormalSums<6>, cell: &Cell, normal: &Matrix2<f64>, rhs: &Vector2<f64>) {
-    let weighted = cell.per_slope * normal;
-    for axis in 0..2 {
-        sums.add_product(&cell.per_slope.column(axis).into(), &weighted.column(axis).into(), rhs[axis]);
-    }
+pub fn add_flow<const N: usize>(
+    sums: &mut NormalSums<N>,
+    [x, y]: &[Row; 2],
+    normal: &Matrix2<f64>,
+    rhs: &Vector2<f64>,
+) {
+    let weighted = |axis| Row::combination(normal[(0, axis)] as f32, x, normal[(1, axis)] as f32, y);
+    sums.add_products([(x, weighted(0), rhs.x), (y, weighted(1), rhs.y)]);
 }
 
 /// The weight of a cell's detail: the inverse of the error left in it after `flow`.
+#[inline]
 pub fn detail_weight(detail: &DetailMatch, layer: usize, flow: &Vector2<f64>, p: &Parameters) -> f64 {
     let noise = [p.lasting_noise, p.recent_noise][layer];
     let variance =
         detail.error_after(flow) + noise.powi(2) + p.least_flow_error.powi(2) * detail.normal.trace().max(0.0);
-    detail.weight / CELL_PIXELS / variance
+    detail.weight / (CELL_PIXELS * variance)
 }

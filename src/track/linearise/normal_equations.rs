@@ -5,32 +5,73 @@ use nalgebra::{Matrix6, SMatrix, SVector};
 
 use crate::track::linearise::twist::Twist;
 
-/// The upper triangle of the matrix for `N` unknowns, up to 11, with the right-hand side as one more column.
-pub struct NormalSums<const N: usize>([[Vec4; 3]; N]);
+/// Up to 16 numbers, padded with zeros.
+#[derive(Clone, Copy, Default)]
+pub struct Row([Vec4; 4]);
+
+impl Row {
+    #[inline]
+    pub fn new(values: &[f64]) -> Self {
+        let mut row = Self::default();
+        row.values_mut().iter_mut().zip(values).for_each(|(entry, &value)| *entry = value as f32);
+        row
+    }
+
+    #[inline]
+    pub fn values_mut(&mut self) -> &mut [f32; 16] {
+        bytemuck::cast_mut(&mut self.0)
+    }
+
+    /// `a·x + b·y`.
+    #[inline]
+    pub fn combination(a: f32, x: &Self, b: f32, y: &Self) -> Self {
+        Self([0, 1, 2, 3].map(|block| a * x.0[block] + b * y.0[block]))
+    }
+
+    /// The dot product of rows of `N` numbers.
+    #[inline]
+    pub fn dot<const N: usize>(&self, other: &Self) -> f64 {
+        (0..N.div_ceil(4)).fold(Vec4::ZERO, |sum, block| sum + self.0[block] * other.0[block]).element_sum().into()
+    }
+}
+
+/// The upper triangle of the matrix for `N` unknowns, up to 15, with the right-hand side as one more column.
+pub struct NormalSums<const N: usize>([[Vec4; 4]; N]);
 
 impl<const N: usize> NormalSums<N> {
     pub fn new() -> Self {
-        Self([[Vec4::ZERO; 3]; N])
+        Self([[Vec4::ZERO; 4]; N])
     }
 
     /// Adds the equation `row · x = target`.
     #[inline]
-    pub fn add(&mut self, weight: f64, row: &SVector<f64, N>, target: f64) {
-        self.add_product(&(weight * row), row, target);
+    pub fn add(&mut self, weight: f64, row: &Row, target: f64) {
+        self.add_products([(row, Row(row.0.map(|block| weight as f32 * block)), weight * target)]);
     }
 
-    /// Adds `left·rightᵀ` to the matrix and `left·target` to the right-hand side. The total must be symmetric.
+    /// For each term, adds `left·rightᵀ` to the matrix and `left·target` to the right-hand side. The total must be
+    /// symmetric.
     #[inline]
-    pub fn add_product(&mut self, left: &SVector<f64, N>, right: &SVector<f64, N>, target: f64) {
-        let entry = |column: usize| right.get(column).copied().unwrap_or(target) as f32;
-        let blocks =
-            [0, 4, 8].map(|first| Vec4::new(entry(first), entry(first + 1), entry(first + 2), entry(first + 3)));
-        for row in 0..N {
-            let factor = Vec4::splat(left[row] as f32);
-            for (block, values) in blocks.iter().enumerate() {
-                if (row / 4..=N / 4).contains(&block) {
-                    self.0[row][block] += factor * *values;
+    pub fn add_products<const K: usize>(&mut self, mut terms: [(&Row, Row, f64); K]) {
+        for (_, right, target) in &mut terms {
+            right.0[N / 4] += *target as f32 * Vec4::AXES[N % 4];
+        }
+        // Each call has fixed bounds, so that its loops are unrolled.
+        self.add_rows::<0, K>(&terms);
+        self.add_rows::<1, K>(&terms);
+        self.add_rows::<2, K>(&terms);
+        self.add_rows::<3, K>(&terms);
+    }
+
+    #[inline(always)]
+    fn add_rows<const BLOCK: usize, const K: usize>(&mut self, terms: &[(&Row, Row, f64); K]) {
+        for row in 4 * BLOCK..N.min(4 * BLOCK + 4) {
+            for block in BLOCK..N / 4 + 1 {
+                let mut sum = self.0[row][block];
+                for (left, right, _) in terms {
+                    sum += left.0[BLOCK][row % 4] * right.0[block];
                 }
+                self.0[row][block] = sum;
             }
         }
     }
@@ -77,12 +118,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let (mut sums, mut normal, mut rhs) = (NormalSums::<9>::new(), SMatrix::zeros(), SVector::zeros());
         for _ in 0..400 {
-            let (weight, row, target) = (random.f64(), SVector::from_fn(|_, _| random.f64() - 0.3), random.f64());
-            sums.add(weight, &row, target);
+            let (weight, row, target) =
+                (random.f64(), SVector::<f64, 9>::from_fn(|_, _| random.f64() - 0.3), random.f64());
+            sums.add(weight, &Row::new(row.as_slice()), target);
             normal += weight * row * row.transpose();
             rhs += weight * target * row;
         }
-        let (found_normal, found_pull) = sums.total();
-        assert!((found_normal - normal).amax() < 1e-4 && (found_pull - rhs).amax() < 1e-4);
+        let (found_normal, found_rhs) = sums.total();
+        assert!((found_normal - normal).amax() < 1e-4 && (found_rhs - rhs).amax() < 1e-4);
     }
 }
