@@ -220,13 +220,19 @@ pub fn run(options: &Options) -> Result<()> {
     tables.iter().try_for_each(|table| paths::check_distinct(&tracks, &[table]))?;
 
     interrupt::catch()?;
-    let mut bar = None;
-    let watch = |progress: &Progress| {
-        bar.get_or_insert_with(|| progress::frames("synthesising", Some(progress.total_frames))).inc(1);
-        if interrupt::requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    let run = |job: &Job| {
+        let mut bar = None;
+        job.run(&gpu, &people, &options.output, |progress: &Progress| {
+            bar.get_or_insert_with(|| progress::frames("synthesising", Some(progress.total_frames))).inc(1);
+            if interrupt::requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
     };
-    let done = job.run(&gpu, &people, &options.output, watch)?;
-    drop(bar);
+    let mut done = run(&job)?;
+    for &format in Format::value_variants() {
+        if format != job.format && Job::left_frames(&people, &options.output, format) {
+            done.written += run(&Job { format, contact_sheet: false, ..job.clone() })?.written;
+        }
+    }
     // A frame is done when its picture, layers and labels all are.
     let frames = done.frames as f64 / people.first().map_or(1, |person| job.file_names(person).count()) as f64;
     let (written, rate) = (counted(done.written, "output"), frames / started.elapsed().as_secs_f64());

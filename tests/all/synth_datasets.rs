@@ -124,6 +124,11 @@ fn no_layers_of_an_earlier_run_stay_beside_other_frames() {
     synth("--yaw 40:42 --layers mask,depth,normals -o fresh");
     assert!(tree(&studio.path("out")) == tree(&studio.path("fresh")));
 
+    // Nor do frames in another format.
+    synth("--yaw 0 -o both");
+    run(&studio, 0, "synth people --size 16x16 --format png --yaw 40:42 -o both");
+    assert_eq!(npy(&studio, "both/Ada.npy"), npy(&studio, "fresh/Ada.npy"));
+
     // A file that only has a layer's name is the user's.
     fs::write(studio.path("out/Ada.basis.npy"), "mine").unwrap();
     synth("--yaw 0 -o out");

@@ -158,6 +158,11 @@ impl Job {
         holds_any(folder, people, layer.layout().0)
     }
 
+    /// The same for frames in a [format](Self::format). New poses and labels would not be theirs.
+    pub fn left_frames(people: &[Entry], folder: &Path, format: Format) -> bool {
+        holds_any(folder, people, format.suffix())
+    }
+
     /// The text of [`Self::CAMERA_FILE`].
     pub fn camera_file(&self) -> String {
         camera_json(&self.dataset.camera)
