@@ -20,12 +20,12 @@ const PATIENCE: [u32; 3] = [1, 4, 24];
 const FURTHER_BACK_PATIENCE: u32 = 12;
 /// Frames between looks at a view that has not changed, in case a face in it was missed.
 const IDLE_FRAMES: u64 = 8;
-/// The runs that every two frames allow. What is not used is saved, up to [`MOST_SAVED`], for when a face is lost or a
-/// still scene stirs.
-const RUNS_IN_TWO_FRAMES: usize = 3;
+/// Each frame allows one run. What is not used is saved, up to this many, for when a face is lost or a still scene stirs.
 const MOST_SAVED: usize = 240;
 /// The most views in one frame, unless it is searched whole.
 const MOST_VIEWS: usize = 6;
+/// When runs are short they are spent so many at a time, which keeps as many cores busy.
+const SIDE_BY_SIDE: usize = 2;
 
 struct View {
     region: Region,
@@ -46,7 +46,6 @@ pub(crate) struct Search {
     /// From coarse to fine.
     views: Vec<View>,
     searches: u64,
-    frames: usize,
     /// The runs that have been spent and not yet made up for. Sweeps add to it, on any thread.
     spent: Arc<AtomicUsize>,
 }
@@ -54,9 +53,7 @@ pub(crate) struct Search {
 impl Search {
     /// Lets a frame pass, whether it is searched or not.
     pub fn tick(&mut self) {
-        self.frames += 1;
-        let runs = (RUNS_IN_TWO_FRAMES + self.frames % 2) / 2;
-        _ = self.spent.try_update(Relaxed, Relaxed, |spent| Some(spent.saturating_sub(runs)));
+        self.spent.update(Relaxed, Relaxed, |spent| spent.saturating_sub(1));
     }
 
     /// Makes the next search cover the whole picture, changed or not, or the next few if the budget is short.
@@ -71,7 +68,7 @@ impl Search {
             self.start(picture);
             Sweep::whole(picture.size(), wanted)
         } else {
-            Sweep::of(self.due(picture, allowed.min(MOST_VIEWS)), wanted)
+            Sweep::of(self.due(picture, (allowed - allowed % SIDE_BY_SIDE).min(MOST_VIEWS)), wanted)
         };
         self.is_starting_over = false;
         sweep.charged_to(&self.spent)
@@ -144,15 +141,15 @@ mod tests {
     #[test]
     fn endless_change_is_searched_fast_at_first_and_then_within_the_budget() {
         let search = &mut Search::default();
-        let frames: Vec<_> = (0..200).map(|frame| views(search, |_, _| (frame % 7 * 40) as u8)).collect();
+        let frames: Vec<_> = (0..400).map(|frame| views(search, |_, _| (frame % 7 * 40) as u8)).collect();
         let longest_wait = |frames: &[Vec<Region>], level: usize| {
             let gaps = |tile| frames.split(move |views| views.contains(&tile)).map(|gap| gap.len() + 1);
             tiles::levels(UVec2::new(640, 480))[level].iter().copied().flat_map(gaps).max().unwrap()
         };
         let [early, late] =
-            [&frames[1..45], &frames[60..]].map(|frames| [0, 1, 2].map(|level| longest_wait(frames, level)));
+            [&frames[1..40], &frames[60..]].map(|frames| [0, 1, 2].map(|level| longest_wait(frames, level)));
         assert!(early[0] <= 2 && early[1] <= 6 && early[2] <= 30, "{early:?}");
-        assert!(late[0] <= 6 && late[1] <= 18 && late[2] <= 100, "{late:?}");
-        assert_eq!(frames[100..].concat().len(), 50 * RUNS_IN_TWO_FRAMES);
+        assert!(late[0] <= 9 && late[1] <= 27 && late[2] <= 150, "{late:?}");
+        assert_eq!(frames[100..].concat().len(), 300);
     }
 }

@@ -43,7 +43,7 @@ pub struct FaceTrack {
     /// Whether the network has been certain that this is a face.
     pub is_certain: bool,
     filter: DriftFilter,
-    checks: CheckSchedule,
+    pub checks: CheckSchedule,
     /// The filter's correction, eased in so that the reported pose does not step at each check.
     correction: Offset,
     /// The spread of the landmarks that the model's shape came from, and that shape.

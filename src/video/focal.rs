@@ -30,7 +30,7 @@ fn sensor_diagonal(size: UVec2) -> Option<f64> {
 
 /// A 35 mm-equivalent focal length, in pixels of a picture of `size`, whichever way up that is.
 pub(super) fn from_equivalent(millimetres: f64, size: UVec2) -> Option<f64> {
-    Some(millimetres / FILM_DIAGONAL * sensor_diagonal(size)?).filter(|_| PLAUSIBLE.contains(&millimetres))
+    PLAUSIBLE.contains(&millimetres).then_some(millimetres / FILM_DIAGONAL * sensor_diagonal(size)?)
 }
 
 /// The focal length in pixels from the EXIF of a photograph of `size`. It may have been scaled, but not cropped.
@@ -58,7 +58,7 @@ pub(super) fn from_exif(photograph: &mut (impl BufRead + Seek), size: UVec2) -> 
         let pixels = number(Tag::FocalLength)? * number(Tag::FocalPlaneXResolution)? / millimetres_per_unit;
         // An editor that scales a picture rewrites its stated size, and leaves the resolution as it was.
         let is_edited = exif.get_field(Tag::Software, In::PRIMARY).is_some();
-        Some(pixels * FILM_DIAGONAL / sensor_diagonal(original)?).filter(|_| !is_edited)
+        (!is_edited).then_some(pixels * FILM_DIAGONAL / sensor_diagonal(original)?)
     };
     from_equivalent(number(Tag::FocalLengthIn35mmFilm).or_else(from_focal_plane)?, size)
 }

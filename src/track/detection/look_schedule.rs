@@ -32,8 +32,12 @@ impl LookSchedule {
         for track in tracks.followed_mut() {
             let (Some(id), FaceTrack { model, .. }) = (track.id, &track.face) else { continue };
             let is_in_view = !(track.is_unseen || model.touches_other_heads());
-            let Some(due) = is_in_view.then(|| track.verification.due(track.zncc, self.0.contains_key(&id))).flatten()
-            else {
+            // A look waits for the landmarks of a check, so that one run of the network serves both.
+            let must_wait = self.0.contains_key(&id) || track.face.landmarks.is_none();
+            let Some(due) = is_in_view.then(|| track.verification.due(track.zncc, must_wait)).flatten() else {
+                if is_in_view && track.verification.has_waited(frame.interval) {
+                    track.face.checks.request();
+                }
                 continue;
             };
             let job: LandmarkJob = match track.face.landmarks.clone() {

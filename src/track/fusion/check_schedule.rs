@@ -52,6 +52,13 @@ impl CheckSchedule {
         self.need = 1.0;
     }
 
+    /// The same, unless that frame gets one anyway.
+    pub fn request(&mut self) {
+        if self.deferred.is_none() {
+            self.hasten();
+        }
+    }
+
     /// Notes that the mesh has been laid anew, so that its next move is not the face's.
     pub fn drop_deferred(&mut self) {
         self.deferred = None;

@@ -68,12 +68,17 @@ impl Verification {
         self.doubt *= (-seconds / DOUBT_TIME).exp();
     }
 
+    /// Whether the time for a look will have come in so many seconds.
+    pub fn has_waited(&self, seconds: f64) -> bool {
+        let is_urgent = self.doubt > 0.5 || self.has_crossed || self.is_unconfirmed || self.owed_looks > 0;
+        let interval = INTERVALS[if is_urgent { 0 } else { 2 - usize::from(self.since_replacing < SUSPECT_TIME) }];
+        self.waited + seconds >= interval
+    }
+
     /// Takes in this frame's ZNCC with the lasting albedo, and says whether to look. A yes counts as a look.
     pub fn due(&mut self, zncc: f64, is_busy: bool) -> Option<Due> {
         let has_jumped = std::mem::replace(&mut self.zncc, zncc) - zncc > JUMP[0] && self.since_replacing == 0.0;
-        let is_urgent = self.doubt > 0.5 || self.has_crossed || self.is_unconfirmed || self.owed_looks > 0;
-        let interval = INTERVALS[if is_urgent { 0 } else { 2 - usize::from(self.since_replacing < SUSPECT_TIME) }];
-        if !has_jumped && (is_busy || self.waited < interval) {
+        if !has_jumped && (is_busy || !self.has_waited(0.0)) {
             return None;
         }
         self.is_unconfirmed |= std::mem::take(&mut self.has_crossed);
