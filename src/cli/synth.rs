@@ -194,13 +194,16 @@ impl Options {
         Ok(self.adapter.open()?)
     }
 
+    fn samples_for(&self, format: Format) -> u32 {
+        self.samples.unwrap_or(if format == Format::Npy { 1 } else { Style::default().samples })
+    }
+
     /// What is to be drawn.
     pub fn job(&self) -> Result<Job> {
         let (variation, script) = (self.variation()?, self.script()?);
         let camera = self.camera(&script, &variation);
-        let samples = self.samples.unwrap_or(if self.format == Format::Npy { 1 } else { Style::default().samples });
         let background = if let Background::Colour(colour) = self.background { colour } else { [0; 3] };
-        let style = Style { samples, shadows: self.shadows, background };
+        let style = Style { samples: self.samples_for(self.format), shadows: self.shadows, background };
         let layers = Layer::value_variants().iter().copied().filter(|layer| self.layers.contains(layer)).collect();
         let Self { format, labels, contact_sheet, shard, .. } = *self;
         Ok(Job { dataset: Dataset { script, variation, camera, style }, format, layers, labels, contact_sheet, shard })
@@ -230,7 +233,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut done = run(&job)?;
     for &format in Format::value_variants() {
         if format != job.format && Job::left_frames(&people, &options.output, format) {
-            done.written += run(&Job { format, contact_sheet: false, ..job.clone() })?.written;
+            let mut other = Job { format, layers: Vec::new(), contact_sheet: false, ..job.clone() };
+            other.dataset.style.samples = options.samples_for(format);
+            done.written += run(&other)?.written;
         }
     }
     // A frame is done when its picture, layers and labels all are.

@@ -9,7 +9,7 @@ pub struct LensOptions {
     /// The focal length, in pixels of the picture as it is displayed
     #[arg(long, value_name = "PX", conflicts_with = "fov", value_parser = |text: &str| number_within(text, 1.0, 1e6))]
     focal: Option<f64>,
-    /// The field of view across the picture's longer side [default: from the file's metadata, else 60]
+    /// The field of view across the picture's longer side [default: from the file's metadata, else estimated]
     #[arg(long, value_name = "DEGREES", value_parser = |text: &str| number_within(text, 0.1, 170.0))]
     fov: Option<f64>,
 }

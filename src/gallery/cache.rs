@@ -84,7 +84,7 @@ impl Gallery {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(GalleryError::io("delete", &path)(error)),
             _ => Ok(()),
         };
-        let stale = cached.iter().filter(|file| !wanted.contains(&file.file_name()));
+        let stale = cached.iter().filter(|file| !wanted.contains(&file.file_name()) && !file.path().is_dir());
         Vec::from_iter(stale.map(|file| delete(file.path()))).into_iter().collect()
     }
 }

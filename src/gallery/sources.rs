@@ -65,7 +65,10 @@ impl Sources {
             Some(photographs) => photographs,
             None => {
                 let (evidence, replaced_at) = read(path, &mut on_frame)?;
-                let album = replaced_at.and_then(|_| photographs_in(path)).filter(|files| files.len() <= LARGEST_ALBUM);
+                let album = replaced_at
+                    .filter(|_| enroller.face.is_none())
+                    .and_then(|_| photographs_in(path))
+                    .filter(|files| files.len() <= LARGEST_ALBUM);
                 let Some(album) = album else {
                     self.files.push(Source { path: path.into(), evidence, is_in_folder: false });
                     self.left_out

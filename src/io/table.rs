@@ -15,7 +15,12 @@ pub type NumberedRow = (usize, Vec<f64>);
 
 /// The numbers in `text`.
 pub fn read(text: &str, columns: &[String]) -> Result<Vec<NumberedRow>, String> {
-    match filled_lines(text).as_slice() {
+    let mut lines = filled_lines(text);
+    lines.retain(|(_, line)| !line.trim_start().starts_with('#'));
+    match lines.as_slice() {
+        [(_, first), ..] if first.trim() == "[" || first.trim_start().starts_with("[{") => {
+            Err("it is a JSON array; give one object a line, as `track --format jsonl` writes".into())
+        }
         lines @ [(_, first), ..] if first.trim_start().starts_with('{') => read_json(lines, columns),
         _ => Table::read(text, columns, "columns such as pose_Tx or sh_0")?.numbers(columns),
     }
@@ -34,7 +39,8 @@ fn read_json(lines: &[(usize, &str)], columns: &[String]) -> Result<Vec<Numbered
         let value = |name: &String| match object.get(name).unwrap_or(&Value::Null) {
             Value::Null => Ok(f64::NAN),
             Value::Bool(flag) => Ok(f64::from(*flag)),
-            other => other.as_f64().ok_or_else(|| format!("line {line}: {name} is {other}, which is not a number")),
+            other => (other.as_f64().or_else(|| other.as_str()?.parse().ok().filter(|value: &f64| value.is_finite())))
+                .ok_or_else(|| format!("line {line}: {name} is {other}, which is not a number")),
         };
         Ok((line, columns.iter().map(value).collect::<Result<_, String>>()?))
     };

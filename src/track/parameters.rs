@@ -355,7 +355,7 @@ parameters! {
     /// The share of the slip's spread that shows as error. The spread that weighs the checks best is wider than the true one.
     felt_slip_share = 0.55,
     /// The least confidence that is reported.
-    least_confidence = 0.4,
+    least_confidence = 0.35,
 
     // lens_estimate.rs
 

@@ -197,7 +197,7 @@ impl Tracker {
 
     /// Whether the last frame, or a part of it, seems to be a blend of two shots.
     pub(crate) fn is_in_dissolve(&self) -> bool {
-        self.pipeline.shot_boundary.is_dissolving || self.pipeline.shot_boundary.is_replacing
+        self.pipeline.shot_boundary.is_dissolving || self.pipeline.shot_boundary.is_partly_dissolving
     }
 
     /// The camera of the last frame, without the lens's distortion.

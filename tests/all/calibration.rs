@@ -58,6 +58,7 @@ fn a_wrong_file_names_its_fault() {
         ("camera_matrix", "other", "no camera_matrix"),
         ("400.", "-400.", "nine numbers"),
         ("410.", ".nan", "expected a number"),
+        ("distortion_coefficients", "other", "no entry named distortion_coefficients"),
         ("equidistant", "double_sphere", "double_sphere"),
         (", -0.006000", "", "3 distortion_coefficients"),
         ("image_height: 180", "", "image_height"),

@@ -66,12 +66,15 @@ fn openface_and_json_lines_are_read() {
     let json = r#"{"frame":1,"pose_Tx":7,"pose_Ty":0,"pose_Tz":500,"pose_Rx":0,"pose_Ry":0,"pose_Rz":0}
         {"frame":2,"success":0,"pose_Tx":null}"#;
     assert_eq!(each(&read(json).unwrap(), |shot| shot.pose.translation.x), [7.0, 7.0]);
+    let typed = format!("# a comment\n{}", json.replace('7', "\"7\""));
+    assert_eq!(each(&read(&typed).unwrap(), |shot| shot.pose.translation.x), [7.0, 7.0]);
 }
 
 #[test]
 fn faults_are_named() {
     for (content, cause) in [
         (String::new(), "empty"),
+        ("[{\"frame\": 1}]".into(), "one object a line"),
         ("a,b,c\n1,2,3".into(), "no header"),
         (TRACK.replace("610.5", "far"), "line 5: pose_Tz is \"far\""),
         (TRACK.replace("610.5", "0.61"), "millimetres"),

@@ -10,8 +10,8 @@ use crate::Picture;
 use crate::io::text;
 
 const MATRIX: [&str; 4] = ["cameramatrix", "k", "mtx", "intrinsicmatrix"];
-const COEFFICIENTS: [&str; 7] =
-    ["distortioncoefficients", "distcoeffs", "distcoeff", "distcoefs", "distortion", "dist", "d"];
+const COEFFICIENTS: [&str; 8] =
+    ["distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distcoefs", "distortion", "dist", "d"];
 
 /// Why a calibration file cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -48,9 +48,10 @@ fn parse(text: &str) -> Result<Calibration, String> {
 }
 
 fn numbers(entries: &Entries, names: &[&str]) -> Result<Vec<f64>, String> {
+    let entry = names.iter().find(|name| !entries.words(&[name]).is_empty()).unwrap_or(&names[0]);
     let number = |word: &str| {
         let value = word.parse().ok().filter(|value: &f64| value.abs() < 1e6);
-        value.ok_or_else(|| format!("expected a number below a million, but found {word:?}"))
+        value.ok_or_else(|| format!("expected a number below a million in {entry}, but found {word:?}"))
     };
     entries.words(names).into_iter().map(number).collect()
 }
@@ -80,6 +81,7 @@ fn distortion(entries: &Entries) -> Result<Distortion, String> {
     };
     match given[..] {
         [k1, k2, k3, k4] if fisheye => Ok(Distortion::Fisheye([k1, k2, k3, k4])),
+        [] => Err("it has no entry named distortion_coefficients, dist_coeffs or D".into()),
         _ if fisheye || ![4, 5, 8, 12, 14].contains(&given.len()) => Err(format!(
             "it has {} distortion_coefficients, where a fisheye lens has 4 and any other 4, 5, 8, 12 or 14",
             given.len()

@@ -19,7 +19,7 @@ pub enum Layer {
     Normals,
     /// z in millimetres
     Depth,
-    /// 1 on the face
+    /// 1 on the head
     Mask,
     /// The nine basis images
     Basis,

@@ -70,7 +70,8 @@ pub struct ShotBoundary {
     since_cut: Option<f64>,
     /// Whether the last frame is near the end of a dissolve.
     pub is_dissolving: bool,
-    /// Whether a part of it, at least, was replaced: at once, or by a dissolve.
+    /// Whether a part of it, at least, is; and whether that or a sudden change has replaced a part.
+    pub is_partly_dissolving: bool,
     pub is_replacing: bool,
 }
 
@@ -85,11 +86,13 @@ impl ShotBoundary {
         while self.history.pop_front_if(|oldest| oldest.age > SPANS[SPANS.len() - 1]).is_some() {}
         let change = self.last.as_ref().map_or(0.0, |(last, _)| last.mean_square(&now).sqrt());
         let is_dissolving = SPANS.iter().any(|&span| self.dissolves_to(&now, span, UNLIKE_AT_REST, UNEXPLAINED[0]));
-        self.is_replacing = SPANS.iter().any(|&span| self.dissolves_to(&now, span, PARTLY_UNLIKE, UNEXPLAINED[1]));
+        self.is_partly_dissolving =
+            SPANS.iter().any(|&span| self.dissolves_to(&now, span, PARTLY_UNLIKE, UNEXPLAINED[1]));
         if std::mem::replace(&mut self.is_dissolving, is_dissolving) && !is_dissolving {
             // Any later motion would seem to carry it on.
             self.history.clear();
         }
+        self.is_replacing = self.is_partly_dissolving;
         let mut is_cut = is_dissolving;
         if let Some((last, usual)) = self.last.replace((now.clone(), change)) {
             let is_sudden = change > SUDDEN * usual;
