@@ -232,7 +232,7 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let mut done = run(&job)?;
     for &format in Format::value_variants() {
-        if format != job.format && Job::left_frames(&people, &options.output, format) {
+        if format != job.format && job.outdates_frames(&people, &options.output, format) {
             let mut other = Job { format, layers: Vec::new(), contact_sheet: false, ..job.clone() };
             other.dataset.style.samples = options.samples_for(format);
             done.written += run(&other)?.written;

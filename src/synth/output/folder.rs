@@ -43,9 +43,10 @@ impl Folder {
         check_stamped(&self.0.join(name), self.stamp(name).as_ref())
     }
 
-    /// Whether an earlier output has this name.
-    pub fn holds(&self, name: &str) -> bool {
-        self.0.join(name).exists() && self.stamp(name).is_some() && self.check_stamped(name).is_ok()
+    /// The digest of the earlier output of this name, if there is one.
+    pub fn digest_of(&self, name: &str) -> Option<String> {
+        let stamp = self.stamp(name).filter(|_| self.0.join(name).exists() && self.check_stamped(name).is_ok())?;
+        Some(stamp.digest)
     }
 
     fn stamp(&self, name: &str) -> Option<Stamp> {

@@ -113,9 +113,7 @@ impl Job {
         let (folder, mut progress) = (Folder::at(folder), Progress::default());
         let Dataset { script, variation, camera, .. } = &self.dataset;
         let (script, camera) = (script.to_csv(), camera_json(camera));
-        let settings = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")).chain_update(&script).chain_update(&camera);
-        let settings = settings.chain_update(format!("{variation:?}"));
-        let tasks = self.tasks(people, &folder, &settings, &mut progress);
+        let tasks = self.tasks(people, &folder, &self.settings(&script), &mut progress);
         self.check_replaceable(people, &tasks, &folder)?;
         let (pictures, others): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.content == Content::Pictures);
         self.check_backgrounds(people, &pictures)?;
@@ -158,9 +156,20 @@ impl Job {
         holds_any(folder, people, layer.layout().0)
     }
 
-    /// The same for frames in a [format](Self::format). New poses and labels would not be theirs.
-    pub fn left_frames(people: &[Entry], folder: &Path, format: Format) -> bool {
-        holds_any(folder, people, format.suffix())
+    /// Whether an earlier job left frames of any of `people` in this `format`, which this job's labels would not describe.
+    pub fn outdates_frames(&self, people: &[Entry], folder: &Path, format: Format) -> bool {
+        let (folder, settings) = (Folder::at(folder), self.settings(&self.dataset.script.to_csv()));
+        self.shard.share(people.iter()).any(|person| {
+            let is_other =
+                |digest: String| person.checksum().is_ok_and(|sum| !digest.starts_with(&shots_digest(&settings, sum)));
+            folder.digest_of(&(person.file_stem() + format.suffix())).is_some_and(is_other)
+        })
+    }
+
+    /// What decides the shots, given the script as text.
+    fn settings(&self, script: &str) -> Sha256 {
+        let settings = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")).chain_update(script);
+        settings.chain_update(self.camera_file()).chain_update(format!("{:?}", self.dataset.variation))
     }
 
     /// The text of [`Self::CAMERA_FILE`].
@@ -244,8 +253,7 @@ impl Job {
                     Content::Layer(_) => self.dataset.style.samples.to_string(),
                     Content::Labels => String::new(),
                 };
-                let digest = settings.clone().chain_update(checksum.to_le_bytes()).chain_update(style).finalize();
-                let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+                let digest = format!("{}-{:08x}", shots_digest(settings, checksum), crc32fast::hash(style.as_bytes()));
                 match folder.is_current(&name, &digest) {
                     true => progress.current += 1,
                     false => tasks.push(Task { person, content, name, digest }),
@@ -317,8 +325,14 @@ impl Job {
     }
 }
 
+/// The start of the digest of each of a person's outputs. The rest stands for its style.
+fn shots_digest(settings: &Sha256, person_checksum: u32) -> String {
+    let digest = settings.clone().chain_update(person_checksum.to_le_bytes()).finalize();
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 fn holds_any(folder: &Path, people: &[Entry], suffix: &str) -> bool {
-    people.iter().any(|person| Folder::at(folder).holds(&(person.file_stem() + suffix)))
+    people.iter().any(|person| Folder::at(folder).digest_of(&(person.file_stem() + suffix)).is_some())
 }
 
 fn camera_json(Camera { size, focal, centre }: &Camera) -> String {
