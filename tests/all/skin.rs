@@ -393,11 +393,13 @@ fn a_hand_is_not_enrolled() {
     let studio = Studio::new();
     run_on_data(&studio, "enroll people A @real/wild/expressions.mp4");
     let face = enrolled(&studio, "A").model.face;
-    let is_on_cheek = |point: Vec3| (15.0..45.0).contains(&point.x) && (20.0..100.0).contains(&point.y);
+    let is_on_lips = |point: Vec3| point.x < 28.0 && (62.0..78.0).contains(&point.y);
+    let is_on_cheek =
+        |point: Vec3| (15.0..45.0).contains(&point.x) && (20.0..100.0).contains(&point.y) && !is_on_lips(point);
     let vertices = (0..anatomy::LANDMARKS).filter(|&vertex| is_on_cheek(Face::generic().mesh.positions[vertex]));
     let apart = vertices
         .map(|vertex| (albedo_at(&face, &[vertex]).y / albedo_at(&face, &[anatomy::mirror()[vertex]]).y).ln().abs());
     let apart: Vec<_> = apart.collect();
     let mean = apart.iter().sum::<f32>() / apart.len() as f32;
-    assert!(mean < 0.15, "{mean}");
+    assert!(mean < 0.12, "{mean}");
 }

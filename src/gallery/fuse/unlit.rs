@@ -57,7 +57,9 @@ pub fn unlit(
         let around = palette.lightness(colour(broad.under(at, SIDE))).into();
         let is_skin = smooth_ramp(around, 0.55, 0.85) * smooth_ramp(around, 2.0, 1.3);
         let under_hair = texel.flank * (1.0 - texel.scalp) * (1.0 - is_skin.powi(3)) * (1.0 - beard);
-        let on_teeth = lips_parted * (3.0 * texel.mouth + 0.8 * texel.lips).min(1.0);
+        // A smile's dark corners reach past the lips.
+        let in_corner = texel.mobile * f32::from(texel.point.y > 40.0) * smooth_ramp(lightness.into(), 0.4, 0.2);
+        let on_teeth = lips_parted * (3.0 * texel.mouth + 0.8 * texel.lips + in_corner).min(1.0);
         let belongs = [under_hair, on_teeth, (1.0 - eyes_open) * texel.eye, texel.neck].map(|doubt| 1.0 - doubt);
         let feather = smooth_ramp(coverage.under(at, SIDE).w.into(), 0.4, 1.0).max(texel.scalp).max(texel.lips);
         Some(albedo.lerp(skin, MATTING * highlight).extend(1.0) * own.w * feather * belongs.iter().product::<f32>())

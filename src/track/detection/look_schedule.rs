@@ -13,8 +13,6 @@ use crate::track::lifecycle::looks::FreshLook;
 use crate::track::lifecycle::tracks::Tracks;
 use crate::track::lifecycle::verification::Due;
 
-/// The frames that a look may take, counting its own.
-const LATENCY: u32 = 3;
 /// Between these, a look goes from telling nothing to telling all: the network's evidence for a face, and the share of
 /// the face that is covered.
 const PLAIN_FACE: [f64; 2] = [6.0, 12.0];
@@ -32,9 +30,9 @@ impl LookSchedule {
         for track in tracks.followed_mut() {
             let (Some(id), FaceTrack { model, .. }) = (track.id, &track.face) else { continue };
             let is_in_view = !(track.is_unseen || model.touches_other_heads());
-            // A look waits for the landmarks of a check, so that one run of the network serves both.
-            let must_wait = self.0.contains_key(&id) || track.face.landmarks.is_none();
-            let Some(due) = is_in_view.then(|| track.verification.due(track.zncc, must_wait)).flatten() else {
+            let (is_busy, has_landmarks) = (self.0.contains_key(&id), track.face.landmarks.is_some());
+            let Some(due) = is_in_view.then(|| track.verification.due(track.zncc, is_busy, has_landmarks)).flatten()
+            else {
                 if is_in_view && track.verification.has_waited(frame.interval) {
                     track.face.checks.request();
                 }
@@ -47,7 +45,13 @@ impl LookSchedule {
             let (frame, occlusion) = (frame.keep(), model.occlusion);
             let look = move |landmarks| frame.with_frame(|frame| look_at(frame, &landmarks, occlusion));
             let work = move || Ok(Some(job()?).filter(Landmarks::is_face).map(look));
-            self.0.insert(id, Some(BackgroundTask::start(if due == Due::Now { 1 } else { LATENCY }, work)));
+            // The frames that it may take, counting its own.
+            let latency = match due {
+                Due::Now => 1,
+                Due::Soon => 2,
+                Due::Routine => 3,
+            };
+            self.0.insert(id, Some(BackgroundTask::start(latency, work)));
         }
     }
 

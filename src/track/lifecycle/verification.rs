@@ -28,7 +28,9 @@ const JUMP: [f64; 2] = [0.15, 2.0];
 /// When a look is wanted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Due {
-    /// Its answer may come a few frames late.
+    /// Nothing speaks against the face, so its answer may come a few frames late.
+    Routine,
+    /// Its answer is wanted in the next frame.
     Soon,
     /// The face has changed at once, and is not to be reported before the answer.
     Now,
@@ -68,23 +70,35 @@ impl Verification {
         self.doubt *= (-seconds / DOUBT_TIME).exp();
     }
 
+    fn is_urgent(&self) -> bool {
+        self.doubt > 0.5 || self.has_crossed || self.is_unconfirmed || self.owed_looks > 0
+    }
+
     /// Whether the time for a look will have come in so many seconds.
     pub fn has_waited(&self, seconds: f64) -> bool {
-        let is_urgent = self.doubt > 0.5 || self.has_crossed || self.is_unconfirmed || self.owed_looks > 0;
-        let interval = INTERVALS[if is_urgent { 0 } else { 2 - usize::from(self.since_replacing < SUSPECT_TIME) }];
+        let interval =
+            INTERVALS[if self.is_urgent() { 0 } else { 2 - usize::from(self.since_replacing < SUSPECT_TIME) }];
         self.waited + seconds >= interval
     }
 
     /// Takes in this frame's ZNCC with the lasting albedo, and says whether to look. A yes counts as a look.
-    pub fn due(&mut self, zncc: f64, is_busy: bool) -> Option<Due> {
+    /// A routine look waits for a frame that `has_landmarks`, so that one run of the network serves it and a check.
+    pub fn due(&mut self, zncc: f64, is_busy: bool, has_landmarks: bool) -> Option<Due> {
         let has_jumped = std::mem::replace(&mut self.zncc, zncc) - zncc > JUMP[0] && self.since_replacing == 0.0;
-        if !has_jumped && (is_busy || !self.has_waited(0.0)) {
+        let is_urgent = self.is_urgent();
+        if !has_jumped && (is_busy || !self.has_waited(0.0) || !(is_urgent || has_landmarks)) {
             return None;
         }
         self.is_unconfirmed |= std::mem::take(&mut self.has_crossed);
         (self.waited, self.has_jumped) = (0.0, has_jumped);
         self.owed_looks = self.owed_looks.saturating_sub(1);
-        Some(if has_jumped { Due::Now } else { Due::Soon })
+        Some(if has_jumped {
+            Due::Now
+        } else if is_urgent {
+            Due::Soon
+        } else {
+            Due::Routine
+        })
     }
 
     /// Takes in a look, and tells whether the face is someone else.
