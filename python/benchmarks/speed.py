@@ -1,4 +1,4 @@
-"""python python/benchmark.py CLIP: times the package beside the command and MediaPipe 0.10.14's Face Mesh."""
+"""python python/benchmarks/speed.py CLIP: times the package beside the command and MediaPipe 0.10.14's Face Mesh."""
 
 import os
 import statistics
