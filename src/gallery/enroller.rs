@@ -99,8 +99,11 @@ impl Enroller {
                 replaced_at = Some(frame.timestamp);
                 break;
             }
+            // The second pass chooses the views. One is kept in case that finds none.
             let seen = tracker.annotations().into_iter().find(|seen| seen.face.id == presence.id);
-            seen.map(|seen| selector.offer(&seen, &frame.picture())).transpose()?;
+            seen.filter(|_| !twice || selector.is_empty())
+                .map(|seen| selector.offer(&seen, &frame.picture()))
+                .transpose()?;
         }
         let mut presence = presence.ok_or_else(|| EnrollError::NoFace(path.into()))?;
         // It may end before the other person shows.
@@ -108,6 +111,8 @@ impl Enroller {
         let mut second = ViewSelector::new(registration.finder().cloned());
         if twice && (presence.may_have_faded || presence.last > presence.first) {
             tracker.rewind();
+            // Nobody else need be sought again if nobody else was found.
+            tracker = tracker.with_faces(presence.newest as usize + 1);
             for frame in Video::open(path)? {
                 let frame = frame?;
                 if frame.timestamp > presence.surely_alone_until() {

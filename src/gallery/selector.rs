@@ -22,7 +22,9 @@ const MOMENT: u64 = 6;
 const BETTER: f64 = 1.02;
 /// After so many frames that were no better, fewer are looked at closely, down to one in `LONGEST_STRIDE`.
 const PATIENCE: u64 = 20;
-const LONGEST_STRIDE: u64 = 5;
+const LONGEST_STRIDE: u64 = 15;
+/// The stride also grows by one with so many frames, since a long video has plenty to choose from.
+const PLENTY: u64 = 150;
 /// The factor on the quality of a frame whose expression is not known.
 const UNSEEN: f64 = 0.03;
 /// The mean distance in millimetres from which landmarks are not those of the tracked face.
@@ -57,7 +59,8 @@ impl ViewSelector {
         let rival = self.rival(&scene);
         let to_beat = rival.map_or(0.0, |rival| BETTER * self.kept[rival].worth);
         let in_vain = self.kept.last().map_or(0, |last| self.frames - last.frame);
-        let is_due = rival.is_none() || in_vain.is_multiple_of((1 + in_vain / PATIENCE).min(LONGEST_STRIDE));
+        let stride = 1 + self.frames / PLENTY + if rival.is_some() { in_vain / PATIENCE } else { 0 };
+        let is_due = self.is_empty() || in_vain.is_multiple_of(stride.min(LONGEST_STRIDE));
         let (mut quality, mut merit) = (view::quality(seen.face), 1.0);
         if !is_due || quality < to_beat {
             return Ok(());
@@ -100,6 +103,10 @@ impl ViewSelector {
             .filter(|&&last| self.frames - self.kept[last].frame < MOMENT)
             .or(poorest.filter(|_| !has_room))
             .copied()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kept.is_empty()
     }
 
     /// `None` if nothing was offered.
