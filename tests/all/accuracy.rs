@@ -67,8 +67,8 @@ const PEER: [(&str, f64); 11] = [
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn rendered_clips() {
     let scores = Scores::of("rendered/track", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 4.4), ("ghost", 0.0)]);
-    scores.assert_at_most("mean", &[("light", 7.4), ("sh", 7.2), ("axes", 3.6), ("scale", 0.04)]);
+    scores.assert_at_most("mean", &[("rotation", 1.3), ("jitter", 0.31), ("position", 4.2), ("ghost", 0.0)]);
+    scores.assert_at_most("mean", &[("light", 7.4), ("sh", 7.2), ("axes", 3.6), ("scale", 0.04), ("ids", 1.0)]);
     scores.assert_at_least("mean", "tracked", 0.995);
     scores.assert_at_most("paper", &[("rotation", 0.85)]);
     for (clip, peer) in PEER {
@@ -84,7 +84,7 @@ fn rendered_clips() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn real_clips() {
     let scores = Scores::of("real/track", &FOCAL);
-    scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.0)]);
+    scores.assert_at_most("lamps", &[("rotation", 0.85), ("light", 8.0), ("ids", 1.0)]);
     scores.assert_at_least("lamps", "tracked", 0.995);
     scores.assert_at_least("david", "on_box", 0.96);
     scores.assert_at_least("faceocc2", "on_box", 0.9);
@@ -105,7 +105,7 @@ fn expressions_landmarks_and_gaze() {
 #[ignore = "needs ../shared, the networks, and Python with SciPy"]
 fn lively_clips_with_and_without_their_lens() {
     let scores = Scores::of("rendered/lively", &FOCAL);
-    scores.assert_at_most("mean", &[("rotation", 2.1), ("wrong", 0.005), ("light", 8.3)]);
+    scores.assert_at_most("mean", &[("rotation", 2.1), ("wrong", 0.005), ("light", 8.3), ("ids", 1.0)]);
     scores.assert_at_least("mean", "tracked", 0.985);
     let scores = Scores::of("rendered/lively", &[]);
     let rotation = (scores.get("selfie", "rotation") + scores.get("long_lens", "rotation")) / 2.0;
@@ -123,7 +123,7 @@ fn real_clips_agree_with_themselves_played_backward() {
     for (clips, limit) in [("david", 1.0), ("faceocc2", 1.0), ("mean", 1.67)] {
         scores.assert_at_most(clips, &[("ids", limit)]);
     }
-    scores.assert_at_least("mean", "tracked", 0.72);
+    scores.assert_at_least("mean", "tracked", 0.74);
     Scores::by("score_reversal.py", &["real/wild"], &[]).assert_at_most("mean", &[("apart", 1.3)]);
 }
 

@@ -101,6 +101,8 @@ pub struct Resemblance {
     /// From 0 to 1: how much a low excess says, and how clear the face is.
     pub reliability: f64,
     pub clarity: f64,
+    /// From 0 to 1: how like its light is to that of the nearest look.
+    pub like_light: f64,
 }
 
 impl Resemblance {
@@ -192,6 +194,8 @@ fn resemblance<'a>(fresh: &FreshLook, looks: impl Iterator<Item = &'a KeptLook>,
     looks.extend(newest);
     let excess = looks.iter().map(|kept| fresh.excess(&kept.look)).reduce(f64::max).unwrap_or_default();
     let clarity = fresh.look.clarity;
+    let relit = |kept: &&KeptLook| fresh.look.shading.distance(kept.look.shading);
+    let like_light = ramp(looks.iter().map(relit).reduce(f64::min).unwrap_or_default(), LIKE_LIGHT[0], LIKE_LIGHT[1]);
     let by = |kept: &&KeptLook| {
         let (repeatability, least_repeatability) = (kept.repeatability, kept.repeatability.min(own));
         let ratios = [0, 1].map(|axis| fresh.look.sharpness[axis] / kept.look.sharpness[axis]);
@@ -200,7 +204,7 @@ fn resemblance<'a>(fresh: &FreshLook, looks: impl Iterator<Item = &'a KeptLook>,
             (least_repeatability, REPEATABLE),
             (degrees(kept), LIKE_ANGLE),
             (as_sharp, AS_SHARP),
-            (fresh.look.shading.distance(kept.look.shading), LIKE_LIGHT),
+            (relit(kept), LIKE_LIGHT),
             (fresh.look.size.min(kept.look.size), LARGE),
         ];
         let reliability: f64 = factors.into_iter().map(|(value, [none, full])| ramp(value, none, full)).product();
@@ -210,6 +214,7 @@ fn resemblance<'a>(fresh: &FreshLook, looks: impl Iterator<Item = &'a KeptLook>,
             least_repeatability,
             reliability: reliability * clarity.min(kept.look.clarity),
             clarity,
+            like_light,
         }
     };
     let most_telling = looks.iter().map(by).max_by(|a, b| a.reliability.total_cmp(&b.reliability));
@@ -219,5 +224,6 @@ fn resemblance<'a>(fresh: &FreshLook, looks: impl Iterator<Item = &'a KeptLook>,
         least_repeatability: 0.0,
         reliability: 0.0,
         clarity,
+        like_light,
     })
 }

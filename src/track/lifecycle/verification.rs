@@ -16,6 +16,8 @@ const DOUBT_TIME: f64 = 1.0;
 /// After a boundary between shots, even an unclear look counts this much, and in full as its excess goes between these.
 const LEAST_WEIGHT: f64 = 0.15;
 const NOBODYS: [f64; 2] = [0.0, -0.03];
+/// The share of that for a look in another light, since a switched lamp seems a cut where the face fills the picture.
+const RELIT_WEIGHT: f64 = 0.5;
 /// Seconds for which a face may have been replaced.
 const SUSPECT_TIME: f64 = 1.0;
 /// A look that does not confirm a person whose looks are so repeatable is followed by another at once.
@@ -106,7 +108,8 @@ impl Verification {
         let (margin, weight) = match self.is_unconfirmed {
             true => (
                 found.unaided_margin(),
-                found.clarity.max(LEAST_WEIGHT).max(ramp(found.excess, NOBODYS[0], NOBODYS[1])),
+                found.clarity.max(LEAST_WEIGHT).max(ramp(found.excess, NOBODYS[0], NOBODYS[1]))
+                    * found.like_light.max(RELIT_WEIGHT),
             ),
             false if self.since_replacing < SUSPECT_TIME => (found.margin(), found.reliability.powi(2)),
             false => return false,
