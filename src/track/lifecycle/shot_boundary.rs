@@ -124,10 +124,14 @@ impl ShotBoundary {
         let mut later = frames.enumerate().map(|(between, frame)| {
             let from_first = frame.from_older[between];
             let share = 0.5 * (from_first + whole - frame.from_now) / whole;
-            (frame.age, share, from_first - share * share * whole)
+            (frame, share, from_first - share * share * whole)
         });
+        // The means count here: unlike the detail, they are hardly moved by whatever follows the dissolve.
+        let by_means = |from: &Samples| (now.mean - from.mean).dot(now.mean - first.samples.mean) / 3.0;
         let is_under_way =
-            later.clone().find(|&(age, ..)| age <= UNDER_WAY.0).is_some_and(|(_, share, _)| 1.0 - share > UNDER_WAY.1);
+            later.clone().find(|(frame, ..)| frame.age <= UNDER_WAY.0).is_some_and(|(lately, share, _)| {
+                (1.0 - share) * whole + by_means(&lately.samples) > UNDER_WAY.1 * (whole + by_means(&first.samples))
+            });
         is_under_way
             && now.variance < FADING_IN.powi(2) * first.samples.variance
             && later.any(|(_, share, off_line)| BLEND.contains(&share) && off_line < unexplained * whole)
