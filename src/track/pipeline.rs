@@ -61,10 +61,12 @@ impl Pipeline {
     /// One frame, from top to bottom. `given` is the pose from points given by hand.
     pub fn advance(&mut self, frame: &CameraFrame, given: Option<Pose>) -> Result<(), TrackError> {
         // Time passes, and a cut ends all waiting.
+        let was_dissolving = self.shot_boundary.is_dissolving;
         let is_cut = self.shot_boundary.observe(frame.picture, frame.interval);
         let hidden = self.tracks.count(Track::is_hidden);
         self.tracks.tick(frame.interval, is_cut, self.shot_boundary.is_replacing, &self.parameters);
-        if self.tracks.count(Track::is_hidden) < hidden {
+        // Nobody is taken up during a dissolve, and a still face would not be sought again after it.
+        if self.tracks.count(Track::is_hidden) < hidden || (was_dissolving && !self.shot_boundary.is_dissolving) {
             self.searches.start_over();
         }
 
