@@ -32,6 +32,8 @@ const BLEND: std::ops::Range<f32> = 0.3..0.7;
 const UNEXPLAINED: [f32; 2] = [0.08, 0.035];
 /// It is over once the last so many seconds hold under this share of it.
 const UNDER_WAY: (f64, f32) = (0.13, 0.025);
+/// Seconds for which a dissolve may go on unseen. A loss in that time is put down to it.
+const UNSEEN_TIME: f64 = 0.7;
 /// A picture whose contrast grows by this factor is fading in.
 const FADING_IN: f32 = 3.0;
 
@@ -66,8 +68,9 @@ pub struct ShotBoundary {
     last: Option<(Samples, f32)>,
     /// From the oldest.
     history: VecDeque<Earlier>,
-    /// Seconds since the last cut.
+    /// Seconds since the last cut, and since the last frame of a dissolve.
     since_cut: Option<f64>,
+    since_dissolve: Option<f64>,
     /// Whether the last frame is near the end of a dissolve.
     pub is_dissolving: bool,
     /// Whether a part of it, at least, is; and whether that or a sudden change has replaced a part.
@@ -88,6 +91,7 @@ impl ShotBoundary {
         let is_dissolving = SPANS.iter().any(|&span| self.dissolves_to(&now, span, UNLIKE_AT_REST, UNEXPLAINED[0]));
         self.is_partly_dissolving =
             SPANS.iter().any(|&span| self.dissolves_to(&now, span, PARTLY_UNLIKE, UNEXPLAINED[1]));
+        self.since_dissolve = if is_dissolving { Some(0.0) } else { self.since_dissolve.map(|since| since + seconds) };
         if std::mem::replace(&mut self.is_dissolving, is_dissolving) && !is_dissolving {
             // Any later motion would seem to carry it on.
             self.history.clear();
@@ -111,6 +115,7 @@ impl ShotBoundary {
     pub fn continuity(&self, flows_on: bool, seconds: f64, p: &Parameters) -> Continuity {
         match self.since_cut {
             Some(since) if since < p.cut_time => Continuity::None,
+            _ if self.since_dissolve.is_some_and(|since| since < UNSEEN_TIME) => Continuity::None,
             _ if flows_on || seconds > SPARSE => Continuity::Smooth,
             _ => Continuity::Jump,
         }
