@@ -1,5 +1,6 @@
 //! Synthesises a gallery into a folder, doing only what is missing or out of date.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fs;
 use std::iter::repeat;
@@ -158,7 +159,8 @@ impl Job {
 
     /// Whether an earlier job left frames of any of `people` in this `format`, which this job's labels would not describe.
     pub fn outdates_frames(&self, people: &[Entry], folder: &Path, format: Format) -> bool {
-        let (folder, settings) = (Folder::at(folder), self.settings(&self.dataset.script.to_csv()));
+        // Most folders have no such frames, and a long script is slow to write out.
+        let (folder, settings) = (Folder::at(folder), LazyCell::new(|| self.settings(&self.dataset.script.to_csv())));
         self.shard.share(people.iter()).any(|person| {
             let is_other =
                 |digest: String| person.checksum().is_ok_and(|sum| !digest.starts_with(&shots_digest(&settings, sum)));

@@ -1,7 +1,7 @@
 //! Alternates between light and motion on the sums of one dispatch.
 
 use glam::{FloatExt, Mat3};
-use nalgebra::{Matrix2, SVector, Vector2};
+use nalgebra::{Matrix2, Vector2};
 
 use crate::geometry::ramp::ramp;
 use crate::track::Parameters;
@@ -122,11 +122,8 @@ pub fn alternate(cells: &[Cell], clear: &[f64], gains: [f64; 2], start: &Start, 
         (solution.motion, solution.expression) =
             solve(&flow_sums, &start.motion_prior.with(&sums), &start.expression_prior);
 
-        let (motion, mut step) = (Row::new(solution.motion.as_slice()), SVector::<f64, UNKNOWNS>::zeros());
-        step.iter_mut()
-            .zip(solution.motion.iter().chain(&solution.expression))
-            .for_each(|(entry, value)| *entry = *value);
-        let step = Row::new(step.as_slice());
+        let motion = Row::new(solution.motion.as_slice());
+        let step = Row::new(&[solution.motion.as_slice(), solution.expression.as_slice()].concat());
         for (terms, flow) in terms.iter().zip(&mut solution.flows) {
             *flow = Vector2::new(terms.flow[0].dot::<UNKNOWNS>(&step), terms.flow[1].dot::<UNKNOWNS>(&step));
         }
